@@ -1,0 +1,60 @@
+"""Compress with any offline probability estimator, and measure what converting it costs."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from offcoder.errors import OffcoderError
+
+if TYPE_CHECKING:
+    from offcoder.analysis.along import cumulative_probability, normalizers, regret_curve, sample
+    from offcoder.analysis.bernoulli import bernoulli_estimates, bernoulli_losses
+    from offcoder.analysis.compare import compare
+    from offcoder.analysis.consistency import is_time_consistent
+    from offcoder.analysis.measure import Measurement, convert, measure
+    from offcoder.analysis.worst_case import WorstCase, worst_case
+    from offcoder.archive.files import open
+    from offcoder.archive.reading import Decompressor, decompress
+    from offcoder.archive.writing import Compressor, compress
+    from offcoder.coder.coding import Decoder, Encoder, decode, encode, pack, unpack
+    from offcoder.estimators.define import estimator, family
+    from offcoder.estimators.plugins import load_plugin
+    from offcoder.estimators.source_classes import source_class
+
+__version__ = "1.0.0"
+__all__ = [
+    "Compressor", "Decoder", "Decompressor", "Encoder", "Measurement", "OffcoderError", "WorstCase",
+    "bernoulli_estimates", "bernoulli_losses", "compare", "compress", "convert",
+    "cumulative_probability", "decode", "decompress", "encode", "estimator", "family",
+    "is_time_consistent", "load_plugin", "measure", "normalizers", "open", "pack", "regret_curve",
+    "sample", "source_class", "unpack", "worst_case",
+]  # fmt: skip
+
+# Importing Numba takes half a second, so each name is loaded when it is first used.
+_HOMES = {
+    "analysis.along": ("cumulative_probability", "normalizers", "regret_curve", "sample"),
+    "analysis.bernoulli": ("bernoulli_estimates", "bernoulli_losses"),
+    "analysis.compare": ("compare",),
+    "analysis.consistency": ("is_time_consistent",),
+    "analysis.measure": ("Measurement", "convert", "measure"),
+    "analysis.worst_case": ("WorstCase", "worst_case"),
+    "archive.files": ("open",),
+    "archive.reading": ("Decompressor", "decompress"),
+    "archive.writing": ("Compressor", "compress"),
+    "coder.coding": ("Decoder", "Encoder", "decode", "encode", "pack", "unpack"),
+    "estimators.define": ("estimator", "family"),
+    "estimators.plugins": ("load_plugin",),
+    "estimators.source_classes": ("source_class",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f"offcoder.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'offcoder' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,181 @@
+"""The range coder's steps, shared by encoding, decoding and measuring.
+
+The symbols so far have narrowed [0, 1) to an interval. Its leading bytes are in `data`; below
+them it starts at `low` and is `range` units wide. Between steps:
+
+    2^38 < range <= 2^62, and low + range <= 2^63 (bit 62 of `low` is a carry into `data`).
+
+The decoder keeps in `low` the distance from the interval's start to the coded point, so there
+0 <= low < range, whatever bytes it reads.
+
+A choice among `count` outcomes cuts the range at `edge`s. Each outcome gets one unit, so that
+even probability 0 can be coded, and its share of the rest. Probabilities are never rounded to a
+fixed total: a step loses at most count / 2^38 of the range.
+"""
+
+from math import log2
+from typing import NamedTuple
+
+import numpy as np
+
+from offcoder.kernels.jit import Record, inline, int64, outlined, uint64
+from offcoder.kernels.machine import multiply_shift
+
+ENCODE, DECODE, MEASURE = range(3)
+PRECISION = 62
+WHOLE = 1 << PRECISION
+"""The range at the start, and the share that stands for probability 1."""
+SHIFT_BYTES = 3
+SHIFT = 8 * SHIFT_BYTES
+NARROWEST = 1 << (PRECISION - SHIFT)
+TINY = 1e-150
+
+
+class Coder(NamedTuple):
+    at: Record
+    """`mode`, `low`, `range`, `position` in `data`, and the ideal length so far, which is
+    `bits - log2(mass)`."""
+    data: np.ndarray
+
+
+@inline
+def decoding(coder: Coder) -> bool:
+    return coder.at.mode == DECODE
+
+
+@inline
+def share(mass: float, total: float) -> int:
+    """The probability `mass / total` in units of 1 / WHOLE."""
+    return int64(min(mass / total, 1.0) * WHOLE)
+
+
+@inline
+def edge(coder: Coder, share_below: int, outcome: int, count: int) -> int:
+    """Where `outcome` starts, given the share of the outcomes before it."""
+    return multiply_shift(coder.at.range - count, share_below, PRECISION) + outcome
+
+
+@inline
+def carry(data: np.ndarray, position: int) -> None:
+    """Add 1 to the number in `data[:position]`."""
+    position -= 1
+    while data[position] == 255:
+        data[position] = 0
+        position -= 1
+    data[position] += 1
+
+
+@inline
+def shift_out(data: np.ndarray, position: int, low: int) -> int:
+    """Write the leading bytes of `low` at `position`, and return the rest of it."""
+    if low >= WHOLE:
+        carry(data, position)
+    for i in range(SHIFT_BYTES):
+        data[uint64(position + i)] = low >> (PRECISION - 8 - 8 * i) & 255
+    return (low & (NARROWEST - 1)) << SHIFT
+
+
+@inline
+def shift_in(data: np.ndarray, position: int, low: int) -> int:
+    """`low` followed by the next SHIFT bits, of which two are in the byte before `position`.
+
+    Past the end they are zeros; `Stream.check_not_overrun` notices that.
+    """
+    bits = 0
+    for i in range(position - 1, position + SHIFT_BYTES):
+        bits = bits << 8 | (data[uint64(i)] if i < len(data) else 0)
+    return low << SHIFT | (bits >> 2) & ((1 << SHIFT) - 1)
+
+
+@outlined
+def widen(at: Record, data: np.ndarray) -> None:
+    while at.range <= NARROWEST:
+        if at.mode == ENCODE:
+            at.low = shift_out(data, at.position, at.low)
+        elif at.mode == DECODE:
+            at.low = shift_in(data, at.position, at.low)
+        else:
+            at.low = 0
+        at.position += SHIFT_BYTES
+        at.range <<= SHIFT
+
+
+@inline
+def narrow(coder: Coder, start: int, stop: int) -> None:
+    """Keep the part of the range between two edges."""
+    at = coder.at
+    at.low += -start if decoding(coder) else start
+    at.range = stop - start
+    if at.range <= NARROWEST:
+        widen(at, coder.data)
+
+
+@inline
+def charge(coder: Coder, probability: float) -> None:
+    """Count `probability` in the ideal length. This is reported, and decides no bit."""
+    at = coder.at
+    mass = at.mass * probability
+    if mass < TINY:
+        at.bits -= log2(at.mass) + log2(probability)
+        mass = 1.0
+    at.mass = mass
+
+
+@inline
+def code_bit(coder: Coder, bit: int, one: int) -> int:
+    """Code `bit`, or decode one; `one` is the share of 1. Masks stand in for branches on the bit."""
+    middle = edge(coder, one, 1, 2)
+    if decoding(coder):
+        bit = int64(coder.at.low < middle)
+    else:
+        charge(coder, (one + ((WHOLE - 2 * one) & (bit - 1))) * (1 / WHOLE))
+    narrow(coder, middle & (bit - 1), middle + ((coder.at.range - middle) & (bit - 1)))
+    return bit
+
+
+@outlined
+def code_uniform(coder: Coder, outcome: int, count: int) -> int:
+    """Code or decode one of `count` equally likely outcomes."""
+    if count == 1:
+        return 0
+    step = coder.at.range // count
+    if decoding(coder):
+        outcome = min(coder.at.low // step, count - 1)
+    charge(coder, 1.0 / count)
+    narrow(coder, outcome * step, coder.at.range if outcome == count - 1 else (outcome + 1) * step)
+    return outcome
+
+
+@outlined
+def code_choice(coder: Coder, outcome: int, masses: np.ndarray, total: float) -> int:
+    """Code or decode an outcome of probability `masses[outcome] / total`, scanning from 0."""
+    count, scale = len(masses), WHOLE / total
+    below = 0.0
+    if decoding(coder):
+        # A guess in floating point saves computing an exact edge for each outcome passed.
+        guess = coder.at.low / coder.at.range * total
+        outcome = 0
+        while outcome < count - 1 and below + masses[uint64(outcome)] <= guess:
+            below += masses[uint64(outcome)]
+            outcome += 1
+        if coder.at.low < _scaled_edge(coder, below, scale, outcome, count):
+            outcome, below = 0, 0.0
+        stop = _scaled_edge(coder, below + masses[outcome], scale, outcome + 1, count)
+        while outcome < count - 1 and coder.at.low >= stop:
+            below += masses[outcome]
+            outcome += 1
+            stop = _scaled_edge(coder, below + masses[outcome], scale, outcome + 1, count)
+        # Only damage points into the range that masses below their total leave unused.
+        coder.at.low = min(coder.at.low, stop - 1)
+    else:
+        for i in range(outcome):
+            below += masses[uint64(i)]
+        stop = _scaled_edge(coder, below + masses[outcome], scale, outcome + 1, count)
+        charge(coder, masses[outcome] / total)
+    narrow(coder, _scaled_edge(coder, below, scale, outcome, count), stop)
+    return outcome
+
+
+@inline
+def _scaled_edge(coder: Coder, below: float, scale: float, outcome: int, count: int) -> int:
+    return edge(coder, int64(min(below * scale, float(WHOLE))), outcome, count)

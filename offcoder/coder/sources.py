@@ -1,0 +1,181 @@
+"""Sources of probabilities, and the one loop that drives any of them through the coder."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Protocol
+
+import numpy as np
+
+from offcoder import progress
+from offcoder.coder import rows as kernels
+from offcoder.coder.interval import DECODE, ENCODE
+from offcoder.coder.stream import Stream
+from offcoder.errors import InputError
+
+MAX_ALPHABET = 1 << 24
+LARGEST_SLICE = 1 << 16
+
+
+class Predictor(Protocol):
+    def probabilities(self) -> Any:
+        """The probability of each symbol at the next step."""
+
+    def update(self, symbol: int) -> Any:
+        """Take `symbol` as the next."""
+
+
+class Source(ABC):
+    """Something that codes symbols in a kernel, and can resume where it stopped."""
+
+    alphabet_size: int
+    most_bytes_per_symbol = 9
+    python_code: str | None = None
+    """The name of the user's code that runs at each step, if any."""
+
+    @abstractmethod
+    def code(self, stream: Stream, symbols: np.ndarray) -> None:
+        """Code the int32 array `symbols`, or fill it when `stream` decodes."""
+
+
+def drive(source: Source, stream: Stream, symbols: np.ndarray) -> None:
+    """Code `symbols`, or fill them when `stream` decodes, a slice at a time."""
+    slow = progress.Forecast(source.python_code, len(symbols)) if source.python_code else None
+    for part in progress.slices(progress.CODING, len(symbols), LARGEST_SLICE, slow):
+        chunk = symbols[part].astype(np.int32)
+        stream.reserve(len(chunk) * source.most_bytes_per_symbol)
+        source.code(stream, chunk)
+        if stream.mode == DECODE:
+            stream.check_not_overrun()
+            symbols[part] = chunk
+
+
+def symbol_type(alphabet_size: int) -> type:
+    return np.uint8 if alphabet_size <= 256 else np.int32
+
+
+def as_symbols(symbols: Any, alphabet_size: int) -> np.ndarray:
+    """`symbols` as an integer array, every one of them in the alphabet."""
+    if isinstance(symbols, bytes | bytearray):
+        array = np.frombuffer(symbols, np.uint8)
+    elif isinstance(symbols, str):
+        raise InputError("symbols must be bytes or integers, not str: encode the text first")
+    else:
+        array = np.asarray(symbols if isinstance(symbols, np.ndarray | list) else list(symbols))
+    if array.ndim != 1:
+        raise InputError(f"symbols must be a flat sequence, not of shape {array.shape}")
+    if not len(array):
+        return np.zeros(0, np.uint8)
+    if array.dtype.kind not in "biu":
+        given = symbols if isinstance(symbols, list) else array
+        whole = (isinstance(s, int | np.integer) and 0 <= s < alphabet_size for s in given)
+        position = next((i for i, valid in enumerate(whole) if not valid), None)
+        if position is None:
+            return array.astype(np.int32)
+        raise _bad_symbol(given[position], position, alphabet_size)
+    if int(array.min()) < 0 or int(array.max()) >= alphabet_size:
+        position = int(np.argmax((array < 0) | (array >= alphabet_size)))
+        raise _bad_symbol(array[position], position, alphabet_size)
+    return array
+
+
+def _bad_symbol(value: Any, position: int, alphabet_size: int) -> InputError:
+    shown = value.item() if isinstance(value, np.generic) else value
+    return InputError(
+        f"symbol {shown!r} at position {position} is not an integer from 0 to {alphabet_size - 1}"
+    )
+
+
+def as_source(probabilities: Any, step: int = 0) -> Source:
+    """A source for a predictor, an (n, d) array of rows, or one row for all symbols."""
+    if isinstance(probabilities, Source):
+        return probabilities
+    if hasattr(probabilities, "probabilities"):
+        return Stepwise(probabilities, step)
+    rows = _as_floats(probabilities, step)
+    if rows.ndim not in (1, 2) or not 1 <= rows.shape[-1] <= MAX_ALPHABET:
+        raise InputError(
+            f"probabilities must be a predictor, or rows of 1 to {MAX_ALPHABET:,} numbers, "
+            f"not of shape {rows.shape}"
+        )
+    return Fixed(rows, step) if rows.ndim == 1 else Rows(rows, step)
+
+
+def _as_floats(rows: Any, step: int) -> np.ndarray:
+    try:
+        array = np.asarray(rows)
+        return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        if isinstance(rows, list) and all(hasattr(row, "__len__") for row in rows):
+            step += next((t for t, row in enumerate(rows) if len(row) != len(rows[0])), 0)
+        raise InputError(
+            f"the probabilities at step {step} are not numbers in a row of the right length"
+        ) from error
+
+
+def _bad_row(row: np.ndarray, step: int) -> InputError:
+    bad = row[~(np.isfinite(row) & (row >= 0))]
+    fault = f"hold {bad[0]}" if len(bad) else "are too large" if row.any() else "are all zero"
+    return InputError(f"the probabilities at step {step} {fault}")
+
+
+class Rows(Source):
+    def __init__(self, rows: np.ndarray, step: int) -> None:
+        self.rows, self.alphabet_size = rows, rows.shape[1]
+        self._first_step, self._used = step, 0
+        self._scratch = kernels.group_scratch(self.alphabet_size)
+
+    def code(self, stream: Stream, symbols: np.ndarray) -> None:
+        rows = np.ascontiguousarray(self.rows[self._used : self._used + len(symbols)])
+        done = kernels.code_rows(stream.coder, symbols, rows, self._scratch)
+        if done < len(symbols):
+            raise _bad_row(rows[done], self._first_step + self._used + done)
+        self._used += done
+
+
+class Fixed(Source):
+    def __init__(self, row: np.ndarray, step: int) -> None:
+        self.alphabet_size = len(row)
+        if not (np.all(np.isfinite(row) & (row >= 0)) and row.any()):
+            raise _bad_row(row, step)
+        self._row = row.astype(np.float64) / row.max()
+        self._shares = np.empty(len(row) + 1, np.int64)
+        self._guesses = np.empty(1 << kernels.GUESS_BITS, np.int32)
+        self._total = kernels.tabulate(self._row, self._shares, self._guesses)
+
+    def code(self, stream: Stream, symbols: np.ndarray) -> None:
+        if stream.mode == DECODE:
+            kernels.decode_fixed(stream.coder, symbols, self._shares, self._guesses)
+        elif stream.mode == ENCODE:
+            kernels.encode_fixed(stream.coder, symbols, self._shares)
+
+    def ideal_bits(self, symbols: np.ndarray) -> float:
+        """The fast loops keep no ideal length, which here follows from the counts."""
+        used, counts = np.unique(symbols, return_counts=True)
+        with np.errstate(divide="ignore"):
+            return float(counts @ -np.log2(self._row[used.astype(np.int64)] / self._total))
+
+
+class Stepwise(Source):
+    """Any Python object with `probabilities()` and `update()`, asked once for each symbol."""
+
+    def __init__(self, predictor: Predictor, step: int) -> None:
+        self._predictor, self._step = predictor, step
+        self._row: np.ndarray | None = _as_floats(predictor.probabilities(), step)
+        self.alphabet_size = self._row.size
+        self.python_code = type(predictor).__name__
+        self._scratch = kernels.group_scratch(self.alphabet_size)
+
+    def code(self, stream: Stream, symbols: np.ndarray) -> None:
+        for i in range(len(symbols)):
+            row, self._row = self._row, None
+            if row is None:
+                row = _as_floats(self._predictor.probabilities(), self._step)
+            if row.shape != (self.alphabet_size,):
+                raise InputError(
+                    f"the probabilities at step {self._step} have shape {row.shape}, "
+                    f"not ({self.alphabet_size},)"
+                )
+            rows = np.array([row], np.float64)
+            if not kernels.code_rows(stream.coder, symbols[i : i + 1], rows, self._scratch):
+                raise _bad_row(row, self._step)
+            self._predictor.update(int(symbols[i]))
+            self._step += 1

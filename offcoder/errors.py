@@ -1,0 +1,41 @@
+"""The errors that offcoder raises on purpose. Each message is one line."""
+
+
+class OffcoderError(Exception):
+    """Bad data, or work that cannot be done."""
+
+
+class SettingsError(OffcoderError, ValueError):
+    """An unknown name or key, or settings that cannot work together."""
+
+
+class InputError(OffcoderError, ValueError):
+    """Symbols or probabilities that cannot be coded."""
+
+
+class UncodableError(InputError):
+    """A row of the `rat` conversion sums to more than 1."""
+
+
+class LimitError(OffcoderError):
+    """The work is beyond a stated limit."""
+
+
+class EstimatorError(OffcoderError):
+    """A user's estimator failed, or returned something that is no probability."""
+
+
+class DamagedError(OffcoderError):
+    """The data is not what an encoder wrote."""
+
+
+class TruncatedError(DamagedError, EOFError):
+    """The data ends too early."""
+
+
+class MissingExtraError(OffcoderError):
+    """An optional dependency is not installed."""
+
+    @classmethod
+    def of(cls, extra: str, purpose: str) -> "MissingExtraError":
+        return cls(f"{purpose} needs the {extra} extra: pip install 'offcoder[{extra}]'")
