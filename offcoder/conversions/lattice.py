@@ -1,0 +1,162 @@
+"""The weighted sum of an estimator's extensions, Σ_s w_s q̄_s(x), over all states to a horizon.
+
+The terms with s ≥ n depend on the state alone, and come from one backward pass:
+F(c) = w_n q(c) + Σ_a F(c + a). The terms with s < n have passed to the tail, and are one running
+number G. The mass of x is F + G. All three are kept as logarithms, since one level can span
+thousands of bits.
+"""
+
+import threading
+from functools import lru_cache
+from itertools import islice
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from offcoder import progress
+from offcoder.errors import LimitError
+from offcoder.estimators.base import Estimator
+from offcoder.estimators.profile import Profile, most_classes
+from offcoder.estimators.rule import Online, Rule, learn, log_mass, to_mass, total_mass, weigh
+from offcoder.estimators.states import levels, longest_within, state_counts
+from offcoder.kernels.exact import exp, log, log_add
+from offcoder.kernels.jit import kernel
+from offcoder.spec import whole_number
+
+MOST_EDGES = 1 << 25
+MOST_WORK = 1 << 28
+DEFAULT_WORK = 9_000_000
+"""About a second. It sets the horizon of plain `mix`, and so is part of the archive format."""
+BYTES_PER_STATE = 48
+NODE, LOG_G, TAIL_MEMORY = range(3)
+
+
+def largest_horizon(estimator: Estimator) -> int:
+    # The cap on work stops an archive from asking for a long set-up. A user's code is trusted.
+    edges = MOST_EDGES if estimator.python_code else min(MOST_EDGES, MOST_WORK // estimator.effort)
+    return longest_within(estimator.structure, estimator.d, edges)
+
+
+def default_horizon(estimator: Estimator) -> int:
+    return longest_within(estimator.structure, estimator.d, DEFAULT_WORK // estimator.effort)
+
+
+def checked_horizon(estimator: Estimator, horizon: int) -> int:
+    horizon, largest = whole_number("horizon", horizon, 0, 1 << 62), largest_horizon(estimator)
+    if horizon > largest:
+        raise LimitError(
+            f"horizon {horizon} is too large for {estimator.spec} on {estimator.d} symbols; "
+            f"the largest that works is {largest}"
+        )
+    return horizon
+
+
+def bytes_needed(estimator: Estimator, horizon: int) -> int:
+    return BYTES_PER_STATE * sum(
+        islice(state_counts(estimator.structure, estimator.d), horizon + 1)
+    )
+
+
+def weight(prior: str, horizon: int, s: int) -> float:
+    """w_s, where s = horizon takes all the weight that is left."""
+    if prior == "last":
+        return float(s == horizon)
+    if prior == "sparse":
+        if s == horizon:
+            return 1 / (max(s - 1, 0).bit_length() + 1)
+        return 1 / (s.bit_length() * (s.bit_length() + 1)) if s.bit_count() == 1 else 0.0
+    return 1 / (s + 1) if s == horizon else 1 / ((s + 1) * (s + 2))
+
+
+class Lattice(NamedTuple):
+    horizon: int
+    first_edges: np.ndarray
+    successors: np.ndarray
+    log_own: np.ndarray
+    """ln w_n q(c)"""
+    log_f: np.ndarray
+
+
+@kernel
+def _sum_backward(lattice: Lattice, sizes: np.ndarray, start: int, stop: int) -> None:
+    for node in range(stop - 1, start - 1, -1):
+        edges = range(lattice.first_edges[node], lattice.first_edges[node + 1])
+        top = lattice.log_own[node]
+        for edge in edges:
+            top = max(top, lattice.log_f[lattice.successors[edge]])
+        total = exp(lattice.log_own[node] - top)
+        for edge in edges:
+            total += sizes[edge] * exp(lattice.log_f[lattice.successors[edge]] - top)
+        lattice.log_f[node] = top + log(total)
+
+
+@lru_cache(2)
+def _build(estimator: Estimator, horizon: int, prior: str) -> Lattice:
+    counts = list(islice(state_counts(estimator.structure, estimator.d), horizon + 1))
+    nodes = sum(counts)
+    estimator.expect(nodes)
+    room = min(MOST_EDGES, (nodes - counts[-1]) * most_classes(estimator.d, True))
+    successors, sizes = np.empty(room, np.int32), np.empty(room, np.int32)
+    lattice = Lattice(
+        horizon, np.empty(nodes + 1, np.int32), successors, np.empty(nodes), np.empty(nodes)
+    )
+    node = edge = 0
+    for n, (level, arrivals) in enumerate(levels(estimator.structure, estimator.d, horizon)):
+        successors[edge - len(arrivals) : edge] = arrivals + node
+        here, w = slice(node, node + counts[n]), weight(prior, horizon, n)
+        lattice.log_own[here] = estimator.level_log_probabilities(level, n) + log(w) if w else -inf
+        starts = level.profiles.starts if n < horizon else np.zeros(counts[n] + 1, np.int64)
+        lattice.first_edges[here.start : here.stop + 1] = starts + edge
+        sizes[edge : edge + starts[-1]] = level.profiles.sizes[: starts[-1]]
+        node, edge = here.stop, edge + int(starts[-1])
+        progress.report("setting up", node, nodes)
+    for part in progress.slices("summing", nodes, 1 << 20):
+        _sum_backward(lattice, sizes, nodes - part.stop, nodes - part.start)
+    return lattice
+
+
+class LatticeRule(NamedTuple):
+    lattice: Lattice
+    tail: Rule
+    has_tail: bool
+    log_passed: np.ndarray
+    """For each class, what G becomes after one of its symbols."""
+
+    def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
+        weigh(self.tail, memory[TAIL_MEMORY:], profile, masses)
+        if profile.n >= self.lattice.horizon:
+            return 1.0
+        lattice, node = self.lattice, int(memory[NODE])
+        passed = log_add(memory[LOG_G], lattice.log_own[node]) if self.has_tail else -inf
+        passed -= log(total_mass(profile, masses))
+        top = -inf
+        for j in range(len(masses)):
+            log_size = log(float(profile.sizes[j]))
+            self.log_passed[j] = passed + log_mass(masses[j]) - log_size
+            log_f = lattice.log_f[lattice.successors[lattice.first_edges[node] + j]]
+            masses[j] = log_add(log_f, self.log_passed[j]) + log_size
+            top = max(top, masses[j])
+        for j in range(len(masses)):
+            masses[j] = to_mass(masses[j] - top) if top > -inf else 0.0
+        return 1.0
+
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        if profile.n < self.lattice.horizon:
+            edge = self.lattice.first_edges[int(memory[NODE])] + chosen
+            memory[NODE], memory[LOG_G] = self.lattice.successors[edge], self.log_passed[chosen]
+        learn(self.tail, memory[TAIL_MEMORY:], profile, chosen)
+
+
+_building = threading.Lock()
+
+
+def over(
+    estimator: Estimator, horizon: int, prior: str, tail: Online, has_tail: bool = True
+) -> Online:
+    """The predictor of the lattice with this prior and tail."""
+    with _building:
+        lattice = _build(estimator, horizon, prior)
+    scratch = np.empty(most_classes(estimator.d, estimator.structure.labelled))
+    rule = LatticeRule(lattice, tail.rule, has_tail, scratch)
+    return Online(rule, (0.0, -inf, *tail.memory), tail.hosts)

@@ -1,0 +1,35 @@
+"""The conditionals of q_S summed over all continuations: at a horizon S, or in the limit."""
+
+from offcoder.conversions import lattice
+from offcoder.conversions.base import Conversion
+from offcoder.estimators.base import Estimator
+from offcoder.estimators.rule import Online
+
+
+class Lim(Conversion):
+    """The marginals of q at a horizon, or their limit in closed form"""
+
+    spec = "lim"
+    goes_with = "any, given a horizon"
+
+    def __init__(self, estimator: Estimator, horizon: int | None = None) -> None:
+        super().__init__(estimator)
+        self.horizon = horizon
+        if horizon is None:
+            self.start()
+        else:
+            self.spec = f"lim:horizon={lattice.checked_horizon(estimator, horizon)}"
+            self.set_up_bytes = lattice.bytes_needed(estimator, horizon)
+
+    def start(self) -> Online:
+        if self.horizon is not None and not self.estimator.time_consistent:
+            return lattice.over(self.estimator, self.horizon, "last", self.estimator.ratios())
+        if limit := self.estimator.limit():
+            return limit
+        nearest = f"lim:horizon={lattice.default_horizon(self.estimator)}"
+        raise self.impossible("has no known limit", nearest)
+
+    def bound(self, n: int) -> float | None:
+        if self.horizon is None or self.estimator.time_consistent:
+            return self.estimator.limit_bound(n)
+        return 0.0 if n == self.horizon else None

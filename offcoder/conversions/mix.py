@@ -1,0 +1,64 @@
+"""The mixture of an estimator's extensions from every length (Hutter 2014).
+
+For any estimator its regret up to the horizon is at most log2(1/w_n).
+"""
+
+from math import log2
+
+from offcoder.conversions import lattice
+from offcoder.conversions.base import Conversion
+from offcoder.conversions.hedge import Hedge
+from offcoder.conversions.n1 import N1
+from offcoder.estimators.base import Estimator
+from offcoder.estimators.rule import Online
+from offcoder.estimators.uniform import Uniform
+from offcoder.spec import choice
+
+TAILS = ("uniform", "n1", "hedge", "zero")
+PRIORS = ("dense", "sparse")
+
+
+class Mix(Conversion):
+    """A mixture over lengths: regret at most 2 log2(n+2) up to the horizon"""
+
+    def __init__(
+        self, estimator: Estimator, horizon: int | None = None, tail: str = "", prior: str = "dense"
+    ) -> None:
+        super().__init__(estimator)
+        if horizon is None:
+            horizon = lattice.default_horizon(estimator)
+        self.horizon = lattice.checked_horizon(estimator, horizon)
+        self.set_up_bytes = lattice.bytes_needed(estimator, self.horizon)
+        self.prior = choice("prior", prior, PRIORS)
+        usual_tail = "hedge" if estimator.limit() else "n1"
+        self.tail_name = choice("tail", usual_tail if tail == "" else tail, TAILS)
+        self.spec = f"mix:horizon={self.horizon}"
+        self.spec += f",tail={self.tail_name}" * (tail != "")
+        self.spec += f",prior={self.prior}" * (self.prior != "dense")
+        self._own_tail = self.tail_name in ("n1", "hedge")
+        self._tail = (Hedge if self.tail_name == "hedge" else N1)(
+            estimator if self._own_tail else Uniform(estimator.d)
+        )
+        # Every extension of a time-consistent estimator by its own ratios is that estimator.
+        self._is_estimator = self._own_tail and estimator.time_consistent
+        self.depends_on_order = self.tail_name != "zero" and not self._is_estimator
+        if self.tail_name == "zero":
+            self.longest = self.horizon
+
+    def start(self) -> Online:
+        tail = self._tail.start()
+        if self._is_estimator:
+            return tail
+        return lattice.over(
+            self.estimator, self.horizon, self.prior, tail, self.tail_name != "zero"
+        )
+
+    def bound(self, n: int) -> float | None:
+        if self._is_estimator:
+            return 0.0
+        bounds = []
+        if n <= self.horizon and (weight := lattice.weight(self.prior, self.horizon, n)):
+            bounds.append(log2(1 / weight))
+        if self._own_tail and self.prior == "dense" and (tail := self._tail.bound(n)) is not None:
+            bounds.append(1 + tail)
+        return min(bounds, default=None)

@@ -1,0 +1,16 @@
+"""Naive normalization: the ratios q(xa) / q(x), divided by their sum."""
+
+from offcoder.conversions.base import Conversion
+from offcoder.estimators.rule import Online
+
+
+class N1(Conversion):
+    """The ratios q(xa)/q(x), normalized"""
+
+    spec = "n1"
+
+    def start(self) -> Online:
+        return self.estimator.ratios()
+
+    def bound(self, n: int) -> float | None:
+        return self.estimator.n1_bound(n)

@@ -1,0 +1,1 @@
+"""Offline estimators: each scores whole strings, and has a rule for its ratios."""

@@ -1,0 +1,84 @@
+"""The decorators with which users define estimators."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from itertools import product
+from typing import Any, TypeVar
+
+from offcoder.errors import SettingsError
+from offcoder.estimators.base import Estimator
+from offcoder.estimators.family import Family
+from offcoder.estimators.registry import ESTIMATORS, Entry
+from offcoder.estimators.user import Definition, OfCounts, OfString
+from offcoder.spec import Spec, choice, keys_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _register(name: str, build: Callable[[int, Spec], Estimator], function: Any, skip: int) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
+        raise SettingsError(f"an estimator needs a name of letters, digits and - _ . not {name!r}")
+    if name.lower() in ESTIMATORS and ESTIMATORS[name.lower()].built_in:
+        raise SettingsError(f"{name!r} is a built-in estimator: choose another name")
+    summary = (inspect.getdoc(function) or "The user's").splitlines()[0].rstrip(".")
+    ESTIMATORS[name.lower()] = Entry(build, summary, keys_of(function, skip))
+
+
+def estimator(
+    name: str,
+    of: str = "counts",
+    *,
+    label_invariant: bool = False,
+    ratio: Callable[..., Any] | None = None,
+    score: bool = False,
+) -> Callable[[Function], Function]:
+    """Register a function that returns the natural log of q_n(x) as the estimator `name`.
+
+    It is called as `(counts, **params)` with an integer array, or with `of="string"` as
+    `(string, alphabet_size, **params)` with a tuple.
+
+    label_invariant: it ignores which symbol has which count. This allows far longer horizons.
+    ratio: takes the same arguments, and returns weights in proportion to q(xa) for every a.
+    score: it needs dividing by its sum over all strings of the same length.
+    """
+    of_counts = choice("value of 'of'", of, ("counts", "string")) == "counts"
+
+    def register(function: Function) -> Function:
+        definition = Definition(function, label_invariant, ratio, score)
+
+        def build(d: int, spec: Spec) -> Estimator:
+            params = spec.arguments(function, 1 if of_counts else 2)
+            built = (OfCounts if of_counts else OfString)(d, spec.name, definition, params)
+            built.check_short_strings()
+            return built
+
+        _register(name, build, function, 1 if of_counts else 2)
+        return function
+
+    return register
+
+
+def family(name: str, **grid: Iterable[Any]) -> Callable[[Function], Function]:
+    """Register `make(alphabet_size, **keys)`, which returns a predictor, as a fitted estimator.
+
+    q_n(x) is the best probability over every combination of the values in `grid`, divided by the
+    number of combinations. Ties go to the earlier. A key given in a spec is fixed, not fitted.
+    """
+    values = {key: list(options) for key, options in grid.items()}
+    if not all(values.values()):
+        raise SettingsError(f"each parameter of the family {name!r} needs at least one value")
+
+    def register(make: Function) -> Function:
+        def build(d: int, spec: Spec) -> Estimator:
+            firsts = {key: options[0] for key, options in values.items()}
+            fixed = Spec(spec.name, firsts | spec.params).arguments(make, 1)
+            given = {key.lower() for key in spec.params}
+            free = {key: options for key, options in values.items() if key.lower() not in given}
+            members = [fixed | dict(zip(free, row, strict=True)) for row in product(*free.values())]
+            return Family(d, spec.name, make, members)
+
+        _register(name, build, make, 1)
+        return make
+
+    return register

@@ -1,0 +1,90 @@
+"""Normalized maximum likelihood (Shtarkov 1987): each string's best likelihood, over their sum."""
+
+from math import e
+from typing import NamedTuple
+
+import numpy as np
+
+from offcoder.estimators.base import Estimator
+from offcoder.estimators.dirichlet import DirichletRule
+from offcoder.estimators.profile import Profile
+from offcoder.estimators.rule import Online
+from offcoder.kernels.exact import log
+from offcoder.kernels.jit import inline, kernel
+
+SERIES_FROM = 128
+SMALL_GAINS = np.array([(r + 1) ** (r + 1) / r**r for r in range(SERIES_FROM)])
+
+
+@inline
+def _series_gain(r: int) -> float:
+    """(r + 1)^(r + 1) / r^r, to double precision from SERIES_FROM on."""
+    middle = r + 0.5
+    inverse = 1.0 / middle
+    square = inverse * inverse
+    return e * (middle - inverse * (1 / 24 + square * (13 / 5760 + square * (737 / 2903040))))
+
+
+@inline
+def _gain(r: int) -> float:
+    return SMALL_GAINS[r] if r < SERIES_FROM else _series_gain(r)
+
+
+class NmlRule(NamedTuple):
+    d: int
+
+    def score(self, profile: Profile) -> float:
+        total = 0.0
+        for j in range(len(profile.counts)):
+            if profile.counts[j]:
+                total += profile.sizes[j] * profile.counts[j] * log(profile.counts[j] / profile.n)
+        return total
+
+    def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
+        for j in range(len(masses)):
+            masses[j] = profile.sizes[j] * _series_gain(profile.counts[j])
+        j = len(masses) - 1
+        while j >= 0 and profile.counts[j] < SERIES_FROM:
+            masses[j] = profile.sizes[j] * SMALL_GAINS[profile.counts[j]]
+            j -= 1
+        return 1.0 / _gain(profile.n)
+
+
+class FrequencyRule(NamedTuple):
+    d: int
+
+    def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
+        for j in range(len(masses)):
+            masses[j] = profile.sizes[j] * float(profile.counts[j])
+        return 1.0
+
+
+@kernel
+def log_shtarkov_sum(n: int, d: int) -> float:
+    """ln of the sum of the best likelihoods, by Kontkanen and Myllymäki's recurrence in d."""
+    ratio, term, k = 1.0, 1.0, 0  # S(n, 2) = Σ_k n! / ((n - k)! n^k)
+    while k < n and term > 1e-20:
+        term *= (n - k) / n
+        ratio += term
+        k += 1
+    total = 0.0
+    for size in range(1, d):
+        total += log(ratio)
+        ratio = 1.0 + n / (size * ratio)
+    return total
+
+
+class Nml(Estimator):
+    """Normalized maximum likelihood"""
+
+    def ratios(self, exact: bool = False) -> Online:
+        return Online(NmlRule(self.d))
+
+    def log_scale(self, n: int) -> float:
+        return -log_shtarkov_sum(n, self.d)
+
+    def limit(self) -> Online:
+        return Online(DirichletRule(0.5))
+
+    def plugin(self) -> Online:
+        return Online(FrequencyRule(self.d))
