@@ -1,0 +1,1 @@
+"""Models: a converted estimator in every context."""

@@ -1,0 +1,1 @@
+"""`mixing:level=L`: context mixing, with one engine and a recipe for each level."""

@@ -1,0 +1,131 @@
+"""Setting up the engine for a recipe and a string."""
+
+import numpy as np
+
+from offcoder.coder.sources import Source
+from offcoder.coder.stream import Stream
+from offcoder.conversions.base import Conversion
+from offcoder.errors import SettingsError
+from offcoder.kernels.jit import aligned_zeros, record
+from offcoder.kernels.vectors import width
+from offcoder.models.base import Model
+from offcoder.models.binary import Constant
+from offcoder.models.decisions import DEEPEST, Tree, code_tree, only_symbol
+from offcoder.models.mixing import engine, features
+from offcoder.models.mixing.engine import BUCKET, CERTAIN, COUNT_BITS, INPUTS, Mixer, Shape
+from offcoder.models.mixing.histories import STATES, histories
+from offcoder.models.mixing.levels import DEFAULT_LEVEL, LEVELS
+from offcoder.models.mixing.matches import new_matches
+from offcoder.models.mixing.recipes import RECIPES, Recipe
+from offcoder.models.mixing.seeds import code_seeds
+from offcoder.spec import whole_number
+
+LINE_BYTES = 64
+
+
+def _lines(recipe: Recipe, length: int) -> int:
+    pages = len(recipe.contexts) * length // engine.PAGE_LINES + 16
+    return min(pages * engine.PAGE_LINES, (recipe.table_mib << 20) // LINE_BYTES)
+
+
+def _selectors(recipe: Recipe) -> tuple[np.ndarray, int]:
+    """The selectors, and the number of weight sets. Set 0 holds the starting weights."""
+    rows, sets = [], 1
+    for feature, (shift, bits) in recipe.selectors:
+        rows.append((feature, shift, (1 << bits) - 1, sets, 0))
+        sets += features.VALUES[feature] << bits
+    return np.array(rows, engine.SELECTOR), sets
+
+
+def _contexts(recipe: Recipe) -> np.ndarray:
+    rows = []
+    for mask, first, second in recipe.contexts:
+        spread = bytes(255 * (mask >> i & 1) for i in range(8))
+        rows.append((int.from_bytes(spread, "little", signed=True), first, second, 0))
+    return np.array(rows, engine.CONTEXT)
+
+
+def _mixer(recipe: Recipe, seeds: np.ndarray, length: int) -> Mixer:
+    contexts, (selectors, sets) = len(recipe.contexts), _selectors(recipe)
+    lanes = contexts + len(recipe.matches)
+    rates = ("early_rate", "late_rate", "rate_span", "correction_rate", "confidence")
+    at = record(lines=np.int64, **dict.fromkeys(rates, np.float64))
+    for rate in rates:
+        at[rate] = getattr(recipe, rate)
+    at.lines, at.early_rate = _lines(recipe, length), recipe.early_rate * recipe.rate_span
+    # A match model's state ends with the bit it expects.
+    chances = [seeds] * contexts + [np.tile([0.25, 0.75], STATES // 2)] * len(recipe.matches)
+    weights = aligned_zeros(sets * INPUTS * lanes, np.float32)
+    weights[:lanes], weights[2 * lanes : 3 * lanes] = recipe.first_weight / lanes, 1
+    weights[: INPUTS * lanes] *= engine.STEPS_PER_NAT
+    constants = np.zeros(2 * lanes, np.float32)
+    constants[:contexts], constants[contexts:lanes] = recipe.half_state, 1
+    constants[lanes] = recipe.bias
+    squash = np.empty(engine.SQUASH_STEPS, np.uint32)
+    engine.fill_squash(squash)
+    return Mixer(
+        Shape(width(lanes), width(contexts), width(len(selectors))),
+        at,
+        _contexts(recipe),
+        aligned_zeros(at.lines * 2 * BUCKET, np.uint16),
+        histories().following,
+        (np.concatenate(chances) * (CERTAIN - 2) + 1).astype(np.int64) << COUNT_BITS,
+        selectors,
+        weights,
+        squash,
+        constants,
+        buckets=np.zeros(contexts, np.int64),
+        checks=np.zeros(contexts, np.uint16),
+        states=aligned_zeros(lanes, np.int32),
+        entries=aligned_zeros(lanes, np.int64),
+        selected=np.zeros(len(selectors), np.int64),
+    )
+
+
+class _MixingSource(Source):
+    most_bytes_per_symbol = 4 * DEEPEST
+
+    def __init__(self, recipe: Recipe, d: int, tree: Tree, seeds: np.ndarray, length: int) -> None:
+        self.alphabet_size = d
+        past, matches = (
+            features.new_past(length),
+            new_matches(recipe.matches, length, recipe.match_bits),
+        )
+        self._state = tree, _mixer(recipe, seeds, length), past, matches
+
+    def code(self, stream: Stream, symbols: np.ndarray) -> None:
+        engine.run(stream.coder, symbols, *self._state)
+
+
+class Mixing(Model):
+    """Context mixing, its counters seeded by the binary estimator"""
+
+    binary = True
+
+    def __init__(self, level: int = DEFAULT_LEVEL, recipe: int | None = None) -> None:
+        level = whole_number("level", level, 1, 9)
+        if recipe is not None and recipe not in RECIPES:
+            raise SettingsError(f"unknown mixing recipe {recipe!r}")
+        self.number = LEVELS[level] if recipe is None else int(recipe)
+        self.spec = f"mixing:level={level}" if recipe is None else f"mixing:recipe={self.number}"
+        self._recipe = RECIPES[self.number]
+
+    def memory(self, length: int) -> int:
+        recipe = self._recipe
+        weights = 4 * INPUTS * (len(recipe.contexts) + len(recipe.matches)) * _selectors(recipe)[1]
+        matches = min(32 * length, 4 << recipe.match_bits)
+        return LINE_BYTES * _lines(recipe, length) + weights + matches + length
+
+    def start(
+        self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+    ) -> Source:
+        return self.seeded(conversion, d, stream, symbols)
+
+    def seeded(
+        self, conversion: Conversion | None, d: int, stream: Stream, symbols: np.ndarray
+    ) -> Source:
+        """As `start`. A decoder needs no conversion, since the seeds are in the stream."""
+        tree = code_tree(stream, symbols, d)
+        if (symbol := only_symbol(tree)) is not None:
+            return Constant(d, symbol)
+        return _MixingSource(self._recipe, d, tree, code_seeds(stream, conversion), len(symbols))
