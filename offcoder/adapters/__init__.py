@@ -1,0 +1,1 @@
+"""Plugs for other libraries. Each module imports its library, which offcoder does not require."""

@@ -1,0 +1,108 @@
+"""An executor that runs blocks and comparisons on a Dask cluster."""
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from offcoder.errors import MissingExtraError, OffcoderError
+
+try:
+    import distributed
+except ImportError as error:
+    raise MissingExtraError.of("dask", "a cluster") from error
+
+WAIT_SECONDS = 30
+"""How long a scheduler may stay silent, or a cluster be without workers."""
+ATTEMPTS = 4
+POLL_SECONDS = 0.5
+MOST_IN_FLIGHT = 256
+
+
+class _Estimators(distributed.WorkerPlugin):
+    """Runs the user's plugin files on every worker, also on those that join later."""
+
+    name = "offcoder-estimators"
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.sources = [(Path(path).name, Path(path).read_bytes()) for path in paths]
+
+    def setup(self, worker: Any) -> None:
+        from offcoder.estimators.plugins import run_source
+
+        for name, source in self.sources:
+            run_source(name, source)
+
+
+class _Job:
+    """A call as one opaque value, which Dask can scatter instead of putting it in a graph."""
+
+    def __init__(self, function: Callable[..., Any], args: tuple, keywords: dict) -> None:
+        self.function, self.args, self.keywords = function, args, keywords
+
+    def run(self) -> tuple[Any, OffcoderError | None]:
+        try:
+            return self.function(*self.args, **self.keywords), None
+        except OffcoderError as error:  # an answer, not a failure for the worker to log
+            return None, error
+
+
+class DaskExecutor(ThreadPoolExecutor):
+    """Each local thread sees one job through the cluster, and sends it again if it is lost."""
+
+    def __init__(
+        self, address: str, plugins: Iterable[str] = (), wait: float = WAIT_SECONDS
+    ) -> None:
+        super().__init__(MOST_IN_FLIGHT, "offcoder-dask")
+        self._address, self._wait = address, wait
+        try:
+            self._client = distributed.Client(address, timeout=wait, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise OffcoderError(f"no scheduler at {address}: {error}") from error
+        try:
+            self.threads = min(self._await_workers(), MOST_IN_FLIGHT - 1)
+            if plugins:
+                self._client.register_plugin(_Estimators(plugins))
+        except BaseException:
+            self._client.close()
+            raise
+
+    def _await_workers(self) -> int:
+        deadline = time.monotonic() + self._wait
+        while not (threads := sum(self._client.nthreads().values())):
+            if time.monotonic() > deadline:
+                raise OffcoderError(
+                    f"the cluster at {self._address} had no workers for {self._wait:g} seconds"
+                )
+            time.sleep(POLL_SECONDS)
+        return threads
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future[Any]:
+        return super().submit(self._see_through, _Job(function, args, keywords))
+
+    def _see_through(self, job: _Job) -> Any:
+        for _ in range(ATTEMPTS):
+            try:
+                result, error = self._attempt(job)
+            except (CancelledError, distributed.KilledWorker, OSError, RuntimeError) as lost:
+                cause = lost
+                continue
+            if error:
+                raise error
+            return result
+        raise OffcoderError(f"the cluster at {self._address} keeps losing a job: {cause!r}")
+
+    def _attempt(self, job: _Job) -> tuple[Any, OffcoderError | None]:
+        self._await_workers()
+        data = self._client.scatter(job, hash=False, direct=False)
+        task = self._client.submit(_Job.run, data, pure=False)
+        while True:
+            try:
+                return task.result(timeout=POLL_SECONDS)
+            except TimeoutError:
+                self._await_workers()
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        super().shutdown(wait, cancel_futures=cancel_futures)
+        self._client.close()

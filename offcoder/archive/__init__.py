@@ -1,0 +1,1 @@
+"""The archive: header, blocks, checksums, streams and parallel blocks."""
