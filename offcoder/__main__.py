@@ -1,0 +1,3 @@
+from offcoder.cli import main
+
+main()

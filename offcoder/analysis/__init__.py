@@ -1,0 +1,1 @@
+"""Measurements: code lengths, regret, the Bernoulli study and plots."""

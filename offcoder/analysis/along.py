@@ -1,0 +1,85 @@
+"""What happens along one string: regret, normalizers, cumulative probability and samples."""
+
+from itertools import pairwise
+from math import nan
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from offcoder import progress
+from offcoder.analysis.measure import convert
+from offcoder.coder.coding import MAX_SYMBOLS
+from offcoder.coder.interval import MEASURE
+from offcoder.coder.sources import Predictor, as_symbols, drive
+from offcoder.coder.stream import Stream
+from offcoder.conversions.registry import DEFAULT_CONVERSION
+from offcoder.models.registry import DEFAULT_MODEL
+from offcoder.spec import whole_number
+
+
+class RegretCurve(NamedTuple):
+    """Ideal regret after `n` symbols, and its proven bound. NaN where there is none."""
+
+    n: np.ndarray
+    regret_bits: np.ndarray
+    bound_bits: np.ndarray
+
+
+def regret_curve(
+    symbols: Any,
+    estimator: str,
+    conversion: str = DEFAULT_CONVERSION,
+    alphabet_size: int = 256,
+    *,
+    model: str = DEFAULT_MODEL,
+    points: int | None = None,
+) -> RegretCurve:
+    """The regret after each prefix, or after about `points` evenly spaced ones."""
+    predictor = convert(estimator, conversion, alphabet_size, model=model)
+    array, stream = as_symbols(symbols, alphabet_size), Stream(MEASURE)
+    count = len(array) if points is None else whole_number("points", points, 1, MAX_SYMBOLS)
+    ends = np.linspace(0, len(array), min(count, len(array)) + 1).round().astype(np.int64)
+    regrets, bounds = [], []
+    for start, stop in pairwise(ends.tolist()):
+        with progress.quietly():
+            drive(predictor, stream, array[start:stop])
+            offline = predictor.offline_bits(array[:stop])
+        regrets.append(nan if offline is None else stream.ideal_bits - offline)
+        bounds.append(predictor.bound_bits())
+        progress.report("tracing", stop, len(array))
+    return RegretCurve(ends[1:], np.array(regrets), np.array(bounds, np.float64))
+
+
+def normalizers(symbols: Any, estimator: str, alphabet_size: int = 256) -> np.ndarray:
+    """N = Σ_a q(xa) / q(x), where x is the past of each symbol."""
+    predictor, sums = convert(estimator, "rat", alphabet_size), []
+    for symbol in as_symbols(symbols, alphabet_size):
+        predictor.update(symbol)
+        sums.append(predictor.last_row_sum)
+    return np.array(sums)
+
+
+def _row(predictor: Predictor) -> np.ndarray:
+    row = np.asarray(predictor.probabilities(), np.float64)
+    return row / row.sum()
+
+
+def cumulative_probability(symbols: Any, predictor: Predictor) -> float:
+    """The probability of the strings of this length up to `symbols`, in lexicographic order."""
+    below, own = 0.0, 1.0
+    for symbol in as_symbols(symbols, len(predictor.probabilities())).tolist():
+        row = _row(predictor)
+        below, own = below + own * row[:symbol].sum(), own * row[symbol]
+        predictor.update(symbol)
+    return float(below + own)
+
+
+def sample(predictor: Predictor, n: int, seed: Any = None) -> np.ndarray:
+    """A string of `n` symbols drawn from `predictor`, which is advanced."""
+    generator = np.random.default_rng(seed)
+    symbols = np.zeros(whole_number("n", n, 0, MAX_SYMBOLS), np.int32)
+    for t in range(n):
+        row = _row(predictor)
+        symbols[t] = generator.choice(len(row), p=row)
+        predictor.update(int(symbols[t]))
+    return symbols

@@ -1,0 +1,133 @@
+"""Figures. Each function returns a matplotlib `Figure`, which `render` turns into PNG or SVG."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import cycle, product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from offcoder.errors import MissingExtraError
+
+try:
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator, ScalarFormatter
+except ImportError as error:
+    raise MissingExtraError.of("plot", "a plot") from error
+
+if TYPE_CHECKING:
+    from offcoder.analysis.along import RegretCurve
+    from offcoder.analysis.bernoulli import Loss
+    from offcoder.analysis.worst_case import WorstCase
+
+COLOURS = [f"C{i}" for i in range(10)]
+MARKERS = "osD^v"
+
+
+def _panels(titles: Sequence[str], x: str, y: str) -> tuple[Figure, list[Any]]:
+    figure = Figure(figsize=(10, 1 + 4.5 * len(titles)), layout="constrained")
+    panels = list(figure.subplots(len(titles), squeeze=False)[:, 0])
+    for axes, title in zip(panels, titles, strict=True):
+        axes.set_title(title, parse_math=False)
+        axes.set(xlabel=x, ylabel=y)
+        axes.grid(alpha=0.25)
+    return figure, panels
+
+
+def _legend(axes: Any, entries: Mapping[str, Any]) -> None:
+    """Labels are the user's text: no mathematics, and none hidden for a leading underscore."""
+    place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
+    legend = axes.legend(list(entries.values()), [""] * len(entries), fontsize="small", **place)
+    for text, label in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=label, parse_math=False)
+
+
+def _regret_lines(axes: Any, curves: Mapping[str, tuple[Any, Any, Any]]) -> None:
+    entries, largest = {}, 0.0
+    for (label, (n, regrets, bounds)), (marker, colour) in zip(
+        curves.items(), cycle(product(MARKERS, COLOURS)), strict=False
+    ):
+        style = {"marker": marker, "markersize": 4, "markevery": len(n) // 20 + 1}
+        (entries[label],) = axes.plot(n, regrets, color=colour, **style)
+        axes.plot(n, bounds, color=colour, linestyle="--", linewidth=1)
+        values = np.abs(np.concatenate([regrets, bounds]))
+        largest = max(largest, values[np.isfinite(values)].max(initial=0))
+    (entries["proven bound"],) = axes.plot([], [], color="grey", linestyle="--", linewidth=1)
+    if largest > 300:
+        axes.set_yscale("symlog", linthresh=10)
+        axes.set_ylabel(f"{axes.get_ylabel()}; logarithmic beyond ±10")
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    _legend(axes, entries)
+
+
+def regret_along(files: Mapping[str, Mapping[str, "RegretCurve"]]) -> Figure:
+    """A panel for each file, with a line for each labelled curve."""
+    figure, panels = _panels(list(files), "symbols coded", "regret (bits)")
+    for axes, curves in zip(panels, files.values(), strict=True):
+        _regret_lines(axes, curves)
+    return figure
+
+
+def worst_cases(results: Sequence["WorstCase"], alphabet_size: int) -> Figure:
+    title = f"Worst-case regret on {alphabet_size} symbols"
+    figure, (axes,) = _panels([title], "length n (symbols)", "regret (bits)")
+    curves = {}
+    for result in results:
+        table = np.array([(r.n, r.regret_bits, r.bound_bits) for r in result.by_length], np.float64)
+        n, regrets, bounds = table.reshape(-1, 3).T
+        curves[f"{result.estimator}, {result.conversion}"] = n, regrets, bounds
+    _regret_lines(axes, curves)
+    return figure
+
+
+def losses(results: Sequence["Loss"], title: str) -> Figure:
+    figure, (total, step) = _panels([title, ""], "symbols seen", "cumulative square loss")
+    step.set(ylabel="instantaneous square loss", yscale="log")
+    entries = {}
+    for result, colour in zip(results, COLOURS, strict=False):
+        (entries[result.method],) = total.plot(result.losses.cumsum(), color=colour)
+        step.plot(np.where(result.losses > 1e-16, result.losses, np.nan), color=colour)
+        if result.bound is not None:
+            entries["Bayes's bound"] = total.axhline(result.bound, color=colour, linestyle="--")
+    for axes in total, step:
+        axes.set_xscale("symlog", linthresh=1)
+        axes.set_xlim(left=0)
+    _legend(total, entries)
+    return figure
+
+
+def estimates(series: Mapping[str, np.ndarray], title: str) -> Figure:
+    figure, (axes,) = _panels([title], "symbols seen", "estimate of θ")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _legend(axes, {name: axes.plot(values, marker=".")[0] for name, values in series.items()})
+    return figure
+
+
+def size_against_speed(points: Mapping[str, tuple[float, float]], title: str) -> Figure:
+    """`points` has each method's (MB/s, bits per byte)."""
+    x = "compression speed (MB/s, logarithmic)"
+    figure, (axes,) = _panels([title], x, "size (bits per byte; lower is better)")
+    entries = {}
+    for (label, (speed, size)), (marker, colour) in zip(
+        points.items(), cycle(product(MARKERS, COLOURS)), strict=False
+    ):
+        entries[label] = axes.scatter(speed, size, color=colour, marker=marker, s=50)
+        if len(label) <= 12:
+            offset = {"xytext": (6, 4), "textcoords": "offset points", "fontsize": "small"}
+            axes.annotate(label, (speed, size), parse_math=False, **offset)
+    axes.set_xscale("log")
+    axes.margins(0.1)
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    _legend(axes, entries)
+    return figure
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    image = io.BytesIO()
+    with warnings.catch_warnings(), matplotlib.rc_context({"svg.fonttype": "none"}):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format=kind, dpi=110)
+    return image.getvalue()

@@ -1,0 +1,129 @@
+"""Compressors under test, and offcoder's own."""
+
+import time
+import tracemalloc
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from offcoder.analysis.compare import combinations
+from offcoder.analysis.measure import measure
+from offcoder.archive.alphabets import find_alphabet
+from offcoder.archive.format import DEFAULT_BLOCK_SIZE
+from offcoder.archive.probe import looks_random
+from offcoder.archive.reading import decompress
+from offcoder.archive.writing import compress
+from offcoder.models.registry import DEFAULT_MODEL, find_model
+
+DEFAULT_LEVELS = (1, 6, 9)
+WARM_UP_BYTES = 4096
+
+
+class Run(NamedTuple):
+    output: bytes
+    seconds: float
+    peak_bytes: int | None
+
+
+class Method:
+    name: str
+
+    def prepare(self, data: bytes) -> None:
+        """Do what should not be timed."""
+
+    def compress(self, data: bytes) -> Run:
+        raise NotImplementedError
+
+    def decompress(self, archive: bytes) -> Run:
+        raise NotImplementedError
+
+    def regret_bits(self, data: bytes) -> float | None:
+        return None
+
+
+def in_process(function: Callable[[], bytes]) -> Run:
+    """Time a call, and find the most memory it allocates."""
+    tracemalloc.start()
+    try:
+        began = time.perf_counter()
+        output = function()
+        return Run(output, time.perf_counter() - began, tracemalloc.get_traced_memory()[1])
+    finally:
+        tracemalloc.stop()
+
+
+class Own(Method):
+    def __init__(
+        self, name: str, model: str, estimator: str, conversion: str, alphabet: str
+    ) -> None:
+        self.name = name
+        self._model, self._estimator, self._conversion, self._alphabet = (
+            model,
+            estimator,
+            conversion,
+            alphabet,
+        )
+
+    def _compress(self, data: bytes) -> bytes:
+        return compress(
+            data,
+            model=self._model,
+            estimator=self._estimator,
+            conversion=self._conversion,
+            alphabet=self._alphabet,
+            threads=1,
+        )
+
+    def prepare(self, data: bytes) -> None:
+        """Compile or load the kernels, and build the conversion's tables."""
+        decompress(
+            self._compress(bytes(sorted(set(data[:DEFAULT_BLOCK_SIZE]))) + data[:WARM_UP_BYTES])
+        )
+        looks_random(bytes(1 << 16))
+
+    def compress(self, data: bytes) -> Run:
+        return in_process(lambda: self._compress(data))
+
+    def decompress(self, archive: bytes) -> Run:
+        return in_process(lambda: decompress(archive, threads=1))
+
+    def regret_bits(self, data: bytes) -> float | None:
+        """The sum over the blocks."""
+        if not self._model.startswith("order"):
+            return None
+        total = 0.0
+        for start in range(0, len(data), DEFAULT_BLOCK_SIZE):
+            block, names = (
+                data[start : start + DEFAULT_BLOCK_SIZE],
+                (self._estimator, self._conversion),
+            )
+            regret = measure(block, *names, model=self._model, alphabet=self._alphabet).regret_bits
+            if regret is None:
+                return None
+            total += regret
+        return total
+
+
+def own_methods(
+    levels: Sequence[int],
+    estimators: Sequence[str],
+    conversions: Sequence[str],
+    models: Sequence[str],
+    alphabet: str | None,
+) -> list[Method]:
+    """The levels, and the combinations that `compare` would run for the same options."""
+    chosen = bool(estimators or conversions or models or alphabet)
+    methods: list[Method] = [
+        Own(f"offcoder -{level}", f"mixing:level={level}", "kt", "n1", "bytes")
+        for level in levels or (() if chosen else DEFAULT_LEVELS)
+    ]
+    if chosen:
+        symbols = find_alphabet(alphabet or "bytes")
+        models = models or [DEFAULT_MODEL]
+        for model in models:
+            find_model(model).check_alphabet(symbols.largest)
+        for model, estimator, conversion in combinations(
+            min(symbols.largest, 256), estimators, conversions, models
+        ):
+            words = [model, estimator, conversion] + [symbols.name] * (symbols.name != "bytes")
+            methods.append(Own(" ".join(words), model, estimator, conversion, symbols.name))
+    return methods

@@ -1,0 +1,76 @@
+"""`offcoder compress`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+import offcoder
+from offcoder.cli import console, options
+from offcoder.cli.transfer import Pieces, Transfer
+
+READ_BYTES = 1 << 20
+
+
+@click.command()
+@options.files
+@options.destination
+@options.compression
+@options.workers
+@options.verbose
+@options.common
+def compress(**given: Any) -> int:
+    """Compress each FILE to FILE.ofc, or standard input to standard output."""
+    return run_compress(**given)
+
+
+def run_compress(
+    files: Sequence[str],
+    level: int | None,
+    preset: int | None,
+    model: str | None,
+    estimator: str | None,
+    conversion: str | None,
+    alphabet: str | None,
+    block_size: int,
+    threads: int | None,
+    scheduler: str | None,
+    **destination: Any,
+) -> int:
+    transfer = Transfer(True, **destination)
+    transfer.check_usage(files)
+    chosen: dict[str, Any] = {
+        "level": level or preset,
+        "model": model,
+        "estimator": estimator,
+        "conversion": conversion,
+        "alphabet": alphabet,
+        "block_size": block_size,
+    }
+    settings = offcoder.Compressor(**chosen).settings
+    if transfer.rm and settings.needs_user_code:
+        raise click.ClickException(
+            f"--rm is refused: the archive would need the estimator {settings.estimator!r} to decode"
+        )
+    if transfer.verbose and (model or estimator or conversion or alphabet):
+        used = settings.model, settings.estimator, settings.conversion, settings.alphabet
+        console.say("model {}, estimator {}, conversion {}, alphabet {}".format(*used))
+
+    with options.connected(scheduler, threads) as (threads, executor):
+
+        def convert(source: Any) -> Pieces:
+            compressor = offcoder.Compressor(**chosen, threads=threads, executor=executor)
+            try:
+                while data := source.read(READ_BYTES):
+                    yield compressor.compress(data)
+                yield compressor.flush()
+            finally:
+                compressor.abandon()
+
+        def verify(path: Path) -> None:
+            with offcoder.open(path, threads=threads, executor=executor) as archive:
+                while archive.read(READ_BYTES):
+                    pass
+
+        return transfer.run(files, convert, verify)

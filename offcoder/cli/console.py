@@ -1,0 +1,99 @@
+"""Standard error: messages, and a progress bar on terminals."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from offcoder import progress
+from offcoder.errors import OffcoderError, SettingsError
+
+STANDARD = "-"
+SHOW_CURSOR = b"\x1b[?25h\n"
+_bars: list[Any] = []
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control characters and bytes that are not UTF-8 spelt out."""
+    text = text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def shown(name: str) -> str:
+    return "(stdin)" if name == STANDARD else printable(name)
+
+
+def say(message: str, prefix: str = "offcoder: ") -> None:
+    if sys.stderr:
+        print(prefix + printable(message), file=sys.stderr)
+
+
+def describe(error: BaseException, subject: str | None = None) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        names = [shown(os.fsdecode(name)) for name in (subject, error.filename) if name is not None]
+        return ": ".join([*dict.fromkeys(names), error.strerror])
+    message = "out of memory" if isinstance(error, MemoryError) else str(error)
+    return message if subject is None else f"{shown(subject)}: {message}"
+
+
+def each_file(names: Iterable[str], work: Callable[[str], None]) -> int:
+    """Work on every file whatever becomes of the others, and return the exit status."""
+    status = 0
+    for name in names:
+        try:
+            work(name)
+        except (OffcoderError, OSError, MemoryError) as error:
+            say(describe(error, name))
+            status = max(status, 2 if isinstance(error, SettingsError) else 1)
+    return status
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def start_logging() -> None:
+    progress.log.addHandler(_Handler())
+    progress.log.propagate = False
+    progress.log.setLevel(logging.INFO if os.isatty(2) else logging.WARNING)
+
+
+def be_quiet() -> None:
+    progress.log.setLevel(logging.ERROR)
+
+
+@contextmanager
+def progress_bar(subject: str, size: int | None = None) -> Iterator[None]:
+    """Show the library's progress. `size` is the total of what it reports without one."""
+    if not progress.log.isEnabledFor(logging.INFO):
+        yield
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn()
+    label = bars.TextColumn("{task.description}", markup=False)
+    with bars.Progress(
+        label, *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(printable(subject), total=size)
+
+        def watch(activity: str, done: int, total: int) -> None:
+            text = printable(f"{subject}: {activity}" if total else subject)
+            bar.update(task, description=text, completed=done, total=total or size)
+
+        _bars.append(bar)
+        try:
+            with progress.watching(watch):
+                yield
+        finally:
+            _bars.pop()
+
+
+def restore() -> None:
+    """Leave the terminal usable, from a signal handler."""
+    if _bars:
+        os.write(2, SHOW_CURSOR)

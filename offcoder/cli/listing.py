@@ -1,0 +1,67 @@
+"""`offcoder list`"""
+
+import contextlib
+from typing import Any
+
+import click
+
+from offcoder.cli import options, reports
+from offcoder.cli.reports import Column, Row
+from offcoder.errors import OffcoderError
+from offcoder.spec import keys_of
+
+COLUMNS = [
+    Column("spec", "name"),
+    Column("goes_with", "goes with"),
+    Column("summary", "what it is"),
+]
+
+
+def registries() -> dict[str, Any]:
+    from offcoder.archive.alphabets import ALPHABETS
+    from offcoder.conversions.registry import CONVERSIONS
+    from offcoder.estimators.plugins import load_installed
+    from offcoder.estimators.registry import ESTIMATORS
+    from offcoder.models.registry import MODELS
+
+    load_installed()
+    return {registry.kind: registry for registry in (ESTIMATORS, CONVERSIONS, MODELS, ALPHABETS)}
+
+
+@click.command("list")
+@options.table
+@options.common
+def listing(form: str) -> None:
+    """Show the estimators, conversions, models and alphabets, and what goes with what."""
+    known = registries()
+    rows = []
+    for name, entry in known["estimator"].items():
+        conversions = [conversion for conversion in known["conversion"] if _works(name, conversion)]
+        rows.append(_row("estimator", name, entry.keys, " ".join(conversions), entry.summary))
+    for name, kind in known["conversion"].items():
+        rows.append(_row("conversion", name, keys_of(kind, 1), kind.goes_with, kind.__doc__))
+    for name, kind in known["model"].items():
+        alphabets = [
+            a.name for a in known["alphabet"].values() if a.largest <= kind.largest_alphabet
+        ]
+        rows.append(_row("model", name, keys_of(kind), " ".join(alphabets), kind.__doc__))
+    for name, alphabet in known["alphabet"].items():
+        models = [
+            m for m, kind in known["model"].items() if alphabet.largest <= kind.largest_alphabet
+        ]
+        rows.append(_row("alphabet", name, (), " ".join(models), alphabet.summary))
+    reports.show(rows, form, COLUMNS, ["kind"])
+
+
+def _row(kind: str, name: str, keys: tuple[str, ...], goes_with: str, summary: str) -> Row:
+    spec = name + ":" * bool(keys) + ",".join(keys)
+    return {"kind": kind, "name": name, "spec": spec, "goes_with": goes_with, "summary": summary}
+
+
+def _works(estimator: str, conversion: str) -> bool:
+    from offcoder.conversions.registry import find_conversion
+
+    for d in 2, 256:
+        with contextlib.suppress(OffcoderError):
+            return bool(find_conversion(estimator, conversion, d))
+    return False
