@@ -94,7 +94,8 @@ def _decode_payload(frame: Frame, payload: bytes, memory_limit: int) -> bytes:
     count, d, join = alphabet.read_side(cursor.read, frame.length)
     left = _spend(left, 0 if model.grows else model.memory(count), memory_limit)
     model.check_alphabet(d)
-    stream, symbols = Stream(DECODE, payload[cursor.position :]), np.zeros(count, symbol_type(d))
+    stream = Stream(DECODE, payload[cursor.position :])
+    symbols: np.ndarray = np.zeros(count, symbol_type(d))
     source: Source
     if isinstance(model, Mixing):
         source = model.seeded(None, d, stream, symbols)

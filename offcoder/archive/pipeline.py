@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -71,12 +72,12 @@ class Pipeline(Generic[T]):
             self._jobs.append((self._executor.submit(function, *args), memory, size))
             return
         self._threads = self._threads or ThreadPoolExecutor(self._workers, "offcoder")
-        job = (self._meter, self._stopped, size, function, *args)
+        job = partial(_watched, self._meter, self._stopped, size, function, *args)
         try:
-            future = self._threads.submit(_watched, *job)
+            future = self._threads.submit(job)
         except RuntimeError:  # no new threads, as when a file is closed at interpreter exit
             future = Future()
-            future.set_result(_watched(*job))
+            future.set_result(job())
         self._jobs.append((future, memory, 0))
 
     def oldest_is_done(self) -> bool:

@@ -70,7 +70,8 @@ def download(corpus: str, expected: CorpusFile, cache: Path | None = None) -> Pa
                 fetched.write_bytes(contents)
         except (OSError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
             raise OffcoderError(
-                f"could not download {expected.url} ({_cause(error)}); --corpus-dir uses a copy on disk"
+                f"could not download {expected.url} ({_cause(error)}); "
+                "--corpus-dir uses a copy on disk"
             ) from error
         if not _is_intact(fetched, expected):
             raise OffcoderError(f"the download from {expected.url} has the wrong hash")

@@ -82,7 +82,7 @@ def compare(
                     if model in with_regret
                 }
         if split.side and form == "table":
-            side = f"{split.d:,} symbols, whose {len(split.side):,} bytes of vocabulary count in bits/B"
+            side = f"{split.d:,} symbols, whose {len(split.side):,} bytes count in bits/B"
             progress.log.warning("%s has %s", console.shown(name), side)
 
     with options.connected(scheduler, threads) as workers:

@@ -51,7 +51,7 @@ def run_compress(
     settings = offcoder.Compressor(**chosen).settings
     if transfer.rm and settings.needs_user_code:
         raise click.ClickException(
-            f"--rm is refused: the archive would need the estimator {settings.estimator!r} to decode"
+            f"--rm is refused: decoding would need the user's estimator {settings.estimator!r}"
         )
     if transfer.verbose and (model or estimator or conversion or alphabet):
         used = settings.model, settings.estimator, settings.conversion, settings.alphabet

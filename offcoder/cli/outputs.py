@@ -54,7 +54,7 @@ def check_is_no_input(target: Path | int, inputs: Sequence[os.stat_result]) -> N
 
 
 def is_stream(path: Path | None) -> bool:
-    """Whether the output is written to as it is, not made anew: a device, a pipe, standard output."""
+    """Whether the output is written to, not made anew: a device, a pipe, standard output."""
     if path is None:
         return True
     status, stdout = _status(path), _status(STDOUT)
@@ -65,7 +65,7 @@ def is_stream(path: Path | None) -> bool:
 
 @contextlib.contextmanager
 def output(path: Path | None, source: os.stat_result | None, force: bool) -> Iterator[Write]:
-    """Write to `path`, or with None to standard output. A file appears only when whole and synced."""
+    """Write to `path`, or with None to standard output. A file appears only whole and synced."""
     check_is_no_input(STDOUT if path is None else path, [source] if source else [])
     if path is None:
         yield write_stdout

@@ -30,7 +30,7 @@ class Column(NamedTuple):
 def show(
     rows: Sequence[Row], form: str, columns: Sequence[Column], titled_by: Sequence[str] = ()
 ) -> None:
-    """A table has only `columns`, and starts anew under a title when a key of `titled_by` changes."""
+    """A table has only `columns`. It starts anew, with a title, when `titled_by` changes."""
     if form == "json":
         plain = [{key: _json(value) for key, value in row.items()} for row in rows]
         outputs.write_stdout(f"{json.dumps(plain, indent=2)}\n".encode())

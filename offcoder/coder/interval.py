@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offcoder.kernels.jit import Record, inline, int64, outlined, uint64
-from offcoder.kernels.machine import multiply_shift
+from offcoder.kernels.machine import multiply_high, select
 
 ENCODE, DECODE, MEASURE = range(3)
 PRECISION = 62
@@ -50,9 +50,14 @@ def share(mass: float, total: float) -> int:
 
 
 @inline
+def portion(units: int, share: int) -> int:
+    return multiply_high(units << (64 - PRECISION), share)
+
+
+@inline
 def edge(coder: Coder, share_below: int, outcome: int, count: int) -> int:
     """Where `outcome` starts, given the share of the outcomes before it."""
-    return multiply_shift(coder.at.range - count, share_below, PRECISION) + outcome
+    return portion(coder.at.range - count, share_below) + outcome
 
 
 @inline
@@ -66,13 +71,9 @@ def carry(data: np.ndarray, position: int) -> None:
 
 
 @inline
-def shift_out(data: np.ndarray, position: int, low: int) -> int:
-    """Write the leading bytes of `low` at `position`, and return the rest of it."""
-    if low >= WHOLE:
-        carry(data, position)
+def put_digit(data: np.ndarray, position: int, digit: int) -> None:
     for i in range(SHIFT_BYTES):
-        data[uint64(position + i)] = low >> (PRECISION - 8 - 8 * i) & 255
-    return (low & (NARROWEST - 1)) << SHIFT
+        data[uint64(position + i)] = digit >> (SHIFT - 8 - 8 * i) & 255
 
 
 @inline
@@ -91,7 +92,10 @@ def shift_in(data: np.ndarray, position: int, low: int) -> int:
 def widen(at: Record, data: np.ndarray) -> None:
     while at.range <= NARROWEST:
         if at.mode == ENCODE:
-            at.low = shift_out(data, at.position, at.low)
+            if at.low >= WHOLE:
+                carry(data, at.position)
+            put_digit(data, at.position, at.low >> (PRECISION - SHIFT))
+            at.low = (at.low & (NARROWEST - 1)) << SHIFT
         elif at.mode == DECODE:
             at.low = shift_in(data, at.position, at.low)
         else:
@@ -123,13 +127,13 @@ def charge(coder: Coder, probability: float) -> None:
 
 @inline
 def code_bit(coder: Coder, bit: int, one: int) -> int:
-    """Code `bit`, or decode one; `one` is the share of 1. Masks stand in for branches on the bit."""
+    """Code `bit`, or decode one; `one` is the share of 1."""
     middle = edge(coder, one, 1, 2)
     if decoding(coder):
         bit = int64(coder.at.low < middle)
     else:
-        charge(coder, (one + ((WHOLE - 2 * one) & (bit - 1))) * (1 / WHOLE))
-    narrow(coder, middle & (bit - 1), middle + ((coder.at.range - middle) & (bit - 1)))
+        charge(coder, select(bit != 0, one, WHOLE - one) * (1 / WHOLE))
+    narrow(coder, select(bit != 0, 0, middle), select(bit != 0, middle, coder.at.range))
     return bit
 
 
@@ -146,7 +150,7 @@ def code_uniform(coder: Coder, outcome: int, count: int) -> int:
     return outcome
 
 
-@outlined
+@inline
 def code_choice(coder: Coder, outcome: int, masses: np.ndarray, total: float) -> int:
     """Code or decode an outcome of probability `masses[outcome] / total`, scanning from 0."""
     count, scale = len(masses), WHOLE / total

@@ -8,7 +8,7 @@ from offcoder.coder import interval
 from offcoder.coder.interval import NARROWEST, PRECISION, SHIFT, SHIFT_BYTES, WHOLE, Coder
 from offcoder.kernels import vectors
 from offcoder.kernels.jit import inline, int64, kernel, uint64
-from offcoder.kernels.machine import multiply_shift, prefetch
+from offcoder.kernels.machine import prefetch, select
 
 GROUP = 32
 """A row is summed in groups of this many, so that a symbol is found in two short scans."""
@@ -19,7 +19,7 @@ GUESS_BITS = 12
 
 @inline
 def _sum_groups(rows: np.ndarray, step: int, before: np.ndarray) -> float:
-    """Set `before[g]` to the mass of the groups before `g`. Return the total, or 0 for a bad row."""
+    """Set `before[g]` to the mass of the groups before `g`. Return the total; 0 if bad."""
     d = rows.shape[1]
     mass = 0.0
     smallest = 0.0
@@ -143,19 +143,29 @@ def tabulate(row: np.ndarray, shares: np.ndarray, guesses: np.ndarray) -> float:
 
 
 @kernel
-def encode_fixed(coder: Coder, symbols: np.ndarray, shares: np.ndarray) -> None:
+def encode_fixed(coder: Coder, symbols: np.ndarray, shares: np.ndarray, digits: np.ndarray) -> None:
+    """Digits of SHIFT bits and a carry go to `digits` first, so that shifting needs no branch."""
     at, d = coder.at, len(shares) - 1
-    low, width, position = at.low, at.range, at.position
+    low, width, made = at.low, at.range, 0
     for symbol in symbols:
-        index = uint64(symbol)
-        start = multiply_shift(width - d, shares[index], PRECISION)
-        width = multiply_shift(width - d, shares[index + uint64(1)], PRECISION) - start + 1
+        start = interval.portion(width - d, shares[uint64(symbol)])
+        width = interval.portion(width - d, shares[uint64(symbol + 1)]) - start + 1
         low += start + symbol
-        while width <= NARROWEST:
-            low = interval.shift_out(coder.data, position, low)
-            position += SHIFT_BYTES
-            width <<= SHIFT
-    at.low, at.range, at.position = low, width, position
+        while True:
+            digits[uint64(made)], narrow = low >> (PRECISION - SHIFT), width <= NARROWEST
+            made += narrow
+            low = select(narrow, (low & (NARROWEST - 1)) << SHIFT, low)
+            width = select(narrow, width << SHIFT, width)
+            if width > NARROWEST:
+                break
+    carried = 0
+    for i in range(made - 1, -1, -1):
+        digit = digits[uint64(i)] + carried
+        interval.put_digit(coder.data, at.position + SHIFT_BYTES * i, digit)
+        carried = digit >> SHIFT
+    if carried:
+        interval.carry(coder.data, at.position)
+    at.low, at.range, at.position = low, width, at.position + SHIFT_BYTES * made
 
 
 @kernel
@@ -168,8 +178,8 @@ def decode_fixed(
         symbol = int64(guesses[uint64(low // ((width >> GUESS_BITS) + 1))])
         lowest, highest, stride = 0, d - 1, 1
         while True:
-            start = multiply_shift(width - d, shares[uint64(symbol)], PRECISION) + symbol
-            stop = multiply_shift(width - d, shares[uint64(symbol + 1)], PRECISION) + symbol + 1
+            start = interval.portion(width - d, shares[uint64(symbol)]) + symbol
+            stop = interval.portion(width - d, shares[uint64(symbol + 1)]) + symbol + 1
             if low >= stop:
                 lowest = symbol + 1
             elif low < start:

@@ -71,7 +71,9 @@ def as_symbols(symbols: Any, alphabet_size: int) -> np.ndarray:
         if position is None:
             return array.astype(np.int32)
         raise _bad_symbol(given[position], position, alphabet_size)
-    if int(array.min()) < 0 or int(array.max()) >= alphabet_size:
+    # Read as unsigned, a negative symbol is a large one: one pass finds both faults.
+    largest = int(array.view(array.dtype.str.replace("i", "u")).max())
+    if largest >= alphabet_size or (array.dtype.kind == "i" and largest > np.iinfo(array.dtype).max):
         position = int(np.argmax((array < 0) | (array >= alphabet_size)))
         raise _bad_symbol(array[position], position, alphabet_size)
     return array
@@ -145,7 +147,8 @@ class Fixed(Source):
         if stream.mode == DECODE:
             kernels.decode_fixed(stream.coder, symbols, self._shares, self._guesses)
         elif stream.mode == ENCODE:
-            kernels.encode_fixed(stream.coder, symbols, self._shares)
+            digits = np.empty(3 * len(symbols) + 1, np.int32)
+            kernels.encode_fixed(stream.coder, symbols, self._shares, digits)
 
     def ideal_bits(self, symbols: np.ndarray) -> float:
         """The fast loops keep no ideal length, which here follows from the counts."""

@@ -60,5 +60,5 @@ class Stream:
         if point >= WHOLE:
             carry(written, len(written))
         bits = bitarray(endian="big")
-        bits.frombytes(written.data)
+        bits.frombytes(written.tobytes())
         return bits + int2ba(point % WHOLE, PRECISION, "big")[:length]

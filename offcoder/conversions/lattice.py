@@ -92,7 +92,7 @@ def _sum_backward(lattice: Lattice, sizes: np.ndarray, start: int, stop: int) ->
 
 
 @lru_cache(2)
-def _build(estimator: Estimator, horizon: int, prior: str) -> Lattice:
+def build(estimator: Estimator, horizon: int, prior: str) -> Lattice:
     counts = list(islice(state_counts(estimator.structure, estimator.d), horizon + 1))
     nodes = sum(counts)
     estimator.expect(nodes)
@@ -156,7 +156,7 @@ def over(
 ) -> Online:
     """The predictor of the lattice with this prior and tail."""
     with _building:
-        lattice = _build(estimator, horizon, prior)
+        lattice = build(estimator, horizon, prior)
     scratch = np.empty(most_classes(estimator.d, estimator.structure.labelled))
     rule = LatticeRule(lattice, tail.rule, has_tail, scratch)
     return Online(rule, (0.0, -inf, *tail.memory), tail.hosts)

@@ -8,24 +8,27 @@ import numpy as np
 from offcoder.errors import SettingsError
 from offcoder.estimators.base import Estimator
 from offcoder.estimators.profile import Profile
-from offcoder.estimators.rule import FAINT, Online, first_best, rebase, to_mass
+from offcoder.estimators.rule import FAINT, LANES, Online, first_best, rebase, to_mass
 from offcoder.estimators.source_classes import find_class
 from offcoder.estimators.states import Structure
-from offcoder.kernels.exact import exp, log, log_add
+from offcoder.kernels import vectors
+from offcoder.kernels.exact import exp, exp_of_lanes, log, log_add
 from offcoder.kernels.jit import inline
+from offcoder.kernels.vectors import Vector, load, store
 from offcoder.spec import Spec, Value
 
 SUM, LARGEST, FITTED = range(3)
-NEGLIGIBLE = 40.0
 
 
 @inline
-def _log_term(rule: "ClassRule", profile: Profile, k: int) -> float:
-    term = rule.log_weights[k]
+def _log_terms(rule: "ClassRule", profile: Profile, start: int) -> Vector:
+    """ln w P(x) of the sources from `start`."""
+    terms = load(rule.log_weights, start, LANES)
     for a in range(profile.d):
         if profile.counts[a]:
-            term += profile.counts[a] * rule.log_sources[k, a]
-    return term
+            logs = load(rule.log_sources, a * len(rule.log_weights) + start, LANES)
+            terms = terms + logs * profile.counts[a]
+    return terms
 
 
 class ClassRule(NamedTuple):
@@ -34,19 +37,23 @@ class ClassRule(NamedTuple):
     combine: int
     sources: np.ndarray
     log_sources: np.ndarray
+    """A row for each symbol. Both logarithms are padded to whole vectors with -inf."""
     log_weights: np.ndarray
+    terms: np.ndarray
 
     def score(self, profile: Profile) -> float:
-        top, total = -inf, 0.0
-        for k in range(len(self.log_weights)):
-            top = max(top, _log_term(self, profile, k))
-        if self.combine != SUM:
+        tops = _log_terms(self, profile, 0)
+        for start in range(0, len(self.terms), len(LANES)):
+            terms = _log_terms(self, profile, start)
+            store(self.terms, start, terms)
+            tops = vectors.maximum(tops, terms)
+        top = -vectors.least(0 - tops)
+        if self.combine != SUM or top == -inf:
             return top
-        for k in range(len(self.log_weights)):
-            gap = _log_term(self, profile, k) - top
-            if gap > -NEGLIGIBLE:
-                total += exp(gap)
-        return top + log(total)
+        sums = exp_of_lanes(load(self.terms, 0, LANES) - top)
+        for start in range(len(LANES), len(self.terms), len(LANES)):
+            sums = sums + exp_of_lanes(load(self.terms, start, LANES) - top)
+        return top + log(vectors.total(sums))
 
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
         for a in range(len(masses)):
@@ -63,14 +70,14 @@ class ClassRule(NamedTuple):
             if masses[a] < FAINT and self.combine != FITTED:
                 exact = -inf
                 for k in range(len(memory)):
-                    term = memory[k] + self.log_sources[k, a]
+                    term = memory[k] + self.log_sources[a, k]
                     exact = log_add(exact, term) if self.combine == SUM else max(exact, term)
                 masses[a] = to_mass(exact)
         return 1.0 / past if self.combine == SUM and past else 1.0
 
     def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
         for k in range(len(memory)):
-            memory[k] += self.log_sources[k, chosen]
+            memory[k] += self.log_sources[chosen, k]
         rebase(memory)
 
 
@@ -83,13 +90,16 @@ class OverClass(Estimator):
         if (symbols := self._sources.shape[1]) != d:
             hint = ": use the alphabet bits" if symbols == 2 else ""
             raise SettingsError(f"the class {class_} has {symbols} symbols, not {d}{hint}")
-        self._log_sources = np.vectorize(log)(self._sources)
-        self._log_weights = np.vectorize(log)(weights)
-        self.effort = 1 + self._sources.size // 32
+        logs = np.vectorize(log)(np.vstack([self._sources.T, weights]))
+        self._prior = tuple(logs[-1] - logs[-1].max())
+        padding = (0, 0), (0, -len(weights) % len(LANES))
+        self._logs = np.ascontiguousarray(np.pad(logs, padding, constant_values=-inf))
+        self.effort = 1 + self._sources.size // 128
 
     def _online(self, combine: int) -> Online:
-        rule = ClassRule(combine, self._sources, self._log_sources, self._log_weights)
-        return Online(rule, tuple(self._log_weights - self._log_weights.max()))
+        logs = self._logs
+        rule = ClassRule(combine, self._sources, logs[:-1], logs[-1], np.empty(logs.shape[1]))
+        return Online(rule, self._prior)
 
 
 class Bayes(OverClass):

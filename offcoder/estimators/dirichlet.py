@@ -45,7 +45,8 @@ class Dirichlet(Estimator):
         super().__init__(d)
         if isinstance(alpha, str) or not SMALLEST_ALPHA <= alpha <= LARGEST_ALPHA:
             raise SettingsError(
-                f"alpha must be a number from {SMALLEST_ALPHA:g} to {LARGEST_ALPHA:g}, not {alpha!r}"
+                f"alpha must be a number from {SMALLEST_ALPHA:g} to {LARGEST_ALPHA:g}, "
+                f"not {alpha!r}"
             )
         self.alpha = float(alpha)
 

@@ -6,10 +6,13 @@ to a few units in the last place, and give the same results compiled or in plain
 """
 
 from math import inf
+from typing import Any
 
 import numpy as np
 
+from offcoder.kernels import vectors
 from offcoder.kernels.jit import inline, outlined
+from offcoder.kernels.vectors import Vector, convert, reinterpret
 
 LN2 = 0.6931471805599453
 # ln 2 in two parts, the first so short that its product with an exponent is exact.
@@ -50,12 +53,27 @@ def exp(x: float) -> float:
     if x > 709.0:
         return inf
     twos = int(x * (1 / LN2) + 1024.5) - 1024
+    return float(_exp_of_rest(x, twos) * np.int64((twos + 1023) << 52).view(np.float64))
+
+
+@inline
+def exp_of_lanes(x: Vector) -> Vector:
+    """e^x in each lane, for x at most 0. Below -708 it is e^-708."""
+    x = vectors.maximum(x, -708.0)
+    twos = convert(x * (1 / LN2) + 1024.5, np.int32) - 1024
+    power = reinterpret(convert(twos + 1023, np.int64) << 52, np.float64)
+    return _exp_of_rest(x, convert(twos, np.float64)) * power
+
+
+@inline
+def _exp_of_rest(x: Any, twos: Any) -> Any:
+    """e^x / 2^twos, which is near 1."""
     r = (x - twos * LN2_HIGH) - twos * LN2_LOW
     z = r * r
     even = 1 / 720 + z * (1 / 40320 + z * (1 / 3628800 + z * (1 / 479001600)))
     odd = 1 / 5040 + z * (1 / 362880 + z * (1 / 39916800 + z * (1 / 6227020800)))
     rest = (1 / 2 + z * (1 / 24 + z * even)) + r * (1 / 6 + z * (1 / 120 + z * odd))
-    return float((1.0 + (r + z * rest)) * np.int64((twos + 1023) << 52).view(np.float64))
+    return 1.0 + (r + z * rest)
 
 
 @inline

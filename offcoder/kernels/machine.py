@@ -15,14 +15,26 @@ SPREADER = 0x3C6EF372FE94F82B
 
 
 @intrinsic
-def multiply_shift(_: Any, a: Any, b: Any, shift: Any) -> Any:
-    """`(a * b) >> shift` for non-negative 64-bit integers, without overflow in the product."""
+def multiply_high(_: Any, a: Any, b: Any) -> Any:
+    """The upper half of the 128-bit product of `a` and `b`, read as unsigned."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        a, b, shift = (builder.zext(value, ir.IntType(128)) for value in values)
-        return builder.trunc(builder.lshr(builder.mul(a, b), shift), ir.IntType(64))
+        a, b = (builder.zext(value, ir.IntType(128)) for value in values)
+        return builder.trunc(builder.lshr(builder.mul(a, b), a.type(64)), ir.IntType(64))
 
-    return types.int64(types.int64, types.int64, types.int64), generate
+    return types.int64(types.int64, types.int64), generate
+
+
+@intrinsic
+def select(_: Any, condition: Any, a: Any, b: Any) -> Any:
+    """`a if condition else b`, marked as unpredictable so that it does not become a branch."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = builder.select(*values)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
 
 
 @intrinsic

@@ -33,8 +33,8 @@ class Model:
     def check_alphabet(self, d: int) -> None:
         if d > self.largest_alphabet:
             raise SettingsError(
-                f"{self.spec} takes at most {self.largest_alphabet} symbols, which rules out words; "
-                "the nearest that works is order:k=1"
+                f"{self.spec} takes at most {self.largest_alphabet} symbols, "
+                "which rules out words; the nearest that works is order:k=1"
             )
 
     def check(self, conversion: Conversion) -> None:

@@ -15,7 +15,7 @@ from offcoder.errors import InputError, LimitError, UncodableError
 from offcoder.estimators.rule import FAINT, Rule, learn, log_mass, total_mass, weigh
 from offcoder.estimators.uniform import Uniform
 from offcoder.kernels.exact import LN2
-from offcoder.kernels.jit import Record, inline, kernel, outlined, record, uint64
+from offcoder.kernels.jit import Record, inline, kernel, record, uint64
 from offcoder.kernels.machine import window
 from offcoder.models import tally as counting
 from offcoder.models.base import DEFAULT_MEMORY_LIMIT, Model
@@ -34,7 +34,7 @@ def _charge_faint(coder: Coder, mass: float, total: float, before: tuple[float, 
     coder.at.bits -= (log_mass(mass) - log_mass(total)) / LN2
 
 
-@outlined
+@inline
 def _code_symbol(
     coder: Coder, tally: Tally, head: Record, total: float, symbol: int
 ) -> tuple[int, tuple[int, int, int]]:
@@ -85,7 +85,7 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, at: Record
 
 
 class OrderPredictor(Source):
-    """A converted estimator in each context: `probabilities()` and `update()`, or a compiled loop."""
+    """A converted estimator in each context, to step by hand or to run in a compiled loop."""
 
     most_bytes_per_symbol = 15
 

@@ -204,7 +204,7 @@ def _index_entry(pool: np.ndarray, head: Record, symbol: int) -> int:
     return index + slot
 
 
-@outlined
+@inline
 def rank_of(pool: np.ndarray, head: Record, symbol: int) -> int:
     if head.capacity > INDEXED_ABOVE:
         return pool[_index_entry(pool, head, symbol)] - 1
@@ -271,7 +271,7 @@ def _place(pool: np.ndarray, head: Record, symbol: int, rank: int) -> None:
     block(pool, head).ranked[rank] = symbol
 
 
-@outlined
+@inline
 def count(
     at: Record, pool: np.ndarray, head: Record, symbol: int, place: tuple[int, int, int]
 ) -> None:

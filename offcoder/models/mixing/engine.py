@@ -18,7 +18,7 @@ from offcoder.kernels.jit import Record, inline, int64, kernel, uint64
 from offcoder.kernels.machine import (
     GOLDEN,
     SPREADER,
-    multiply_shift,
+    multiply_high,
     prefetch,
     wrapping_multiply_add,
 )
@@ -30,7 +30,7 @@ from offcoder.models.mixing.histories import STATES
 from offcoder.models.mixing.matches import LENGTH_GROUP, Matches
 
 BUCKET = 16
-"""A check, then the histories of the 15 decisions of four levels. Two buckets share a cache line."""
+"""A check, then the histories of the 15 decisions of four levels. Two share a cache line."""
 BUCKET_LANES = vectors.width(BUCKET)
 PAGE_LINES = 64
 INPUTS = 3
@@ -109,7 +109,7 @@ def request_buckets(mixer: Mixer, node: int) -> None:
     spread = wrapping_multiply_add(node, GOLDEN, 0) >> 40
     for i in range(len(mixer.shape.contexts)):
         digest = mixer.contexts[i].digest
-        line = (multiply_shift(digest, mixer.at.lines, 64) ^ spread & PAGE_LINES - 1) * (2 * BUCKET)
+        line = (multiply_high(digest, mixer.at.lines) ^ spread & PAGE_LINES - 1) * (2 * BUCKET)
         mixer.buckets[i], mixer.checks[i] = line, digest >> 20 ^ spread >> 6
         prefetch(mixer.table, line)
 

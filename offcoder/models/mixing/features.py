@@ -165,7 +165,7 @@ def _observe_layout(past: Past, byte: int) -> None:
 
 @inline
 def _observe_records(past: Past, byte: int) -> None:
-    """A byte that recurs at the same distance twice votes for that distance as the record length."""
+    """A byte that recurs at the same distance twice votes for it as the record length."""
     at, f, history = past.at, past.features, past.history
     gap = at.position - past.sightings[byte, 0]
     if gap == past.sightings[byte, 1] and 2 < gap <= LONGEST_RECORD:

@@ -71,7 +71,7 @@ def search(matches: Matches, match: Record, past: Past, byte: int) -> None:
 
 @inline
 def expect(match: Record, past: Past, paths: np.ndarray) -> None:
-    """Set the decisions expected for the next byte, and the state that says how far to trust them."""
+    """Set the decisions expected next, and a state that says how far to trust them."""
     match.path = paths[past.history[uint64(match.source)]]
     trust = LENGTH_CLASS[uint64(match.length)] * 4 + min(match.misses, 3)
     match.state = 4 * (trust + 1) * (match.source != 0)
