@@ -45,7 +45,9 @@ class Benchmark:
     def show(
         self, label: str, value: float, least: float | None = None, most: float | None = None
     ) -> None:
-        target = f"at least {least}" if least is not None else f"at most {most}" * (most is not None)
+        target = (
+            f"at least {least}" if least is not None else f"at most {most}" * (most is not None)
+        )
         met = (least is None or value >= least) and (most is None or value <= most)
         self.missed += not met
         print(f"  {label:66} {value:9.3f}  {target}{'' if met else '  MISSED'}", flush=True)

@@ -45,7 +45,9 @@ def speed(benchmark):
             jobs["decompressing", peer] = partial(ZPAQ[peer].decompress, archive)
             for label, (options, its_peer, _, _) in TARGETS.items():
                 if its_peer == peer:
-                    jobs["compressing", label] = partial(offcoder.compress, data, threads=1, **options)
+                    jobs["compressing", label] = partial(
+                        offcoder.compress, data, threads=1, **options
+                    )
                     archive = jobs["compressing", label]()
                     jobs["decompressing", label] = partial(offcoder.decompress, archive, threads=1)
                     verified(jobs["decompressing", label](), data)
@@ -59,7 +61,9 @@ def speed(benchmark):
 def memory(benchmark):
     """On a whole block of text. This reads Linux's /proc."""
     with tempfile.NamedTemporaryFile() as file:
-        file.write((benchmark.read("silesia/dickens") + benchmark.read("silesia/reymont"))[: 16 << 20])
+        file.write(
+            (benchmark.read("silesia/dickens") + benchmark.read("silesia/reymont"))[: 16 << 20]
+        )
         file.flush()
         for label, (options, _, _, most) in TARGETS.items():
             code = PEAK_ABOVE_IDLE.format(options=options, path=file.name)
@@ -70,13 +74,18 @@ def memory(benchmark):
 def first_use(benchmark):
     def cold(level):
         with tempfile.TemporaryDirectory() as cache:
-            python(f"import offcoder; offcoder.compress(b'ab' * 50_000, {level})", NUMBA_CACHE_DIR=cache)
+            python(
+                f"import offcoder; offcoder.compress(b'ab' * 50_000, {level})",
+                NUMBA_CACHE_DIR=cache,
+            )
 
     jobs = {level: partial(cold, level) for level in (1, 6, 9)}
     peer = partial(ZPAQ["zpaq -m5"].compress, benchmark.read("silesia/dickens"))
     times = benchmark.interleave(jobs | {"peer": peer})
     for level in jobs:
-        benchmark.show(f"level {level}: first run / zpaq -m5 on dickens", times.ratio(level, "peer"), most=1)
+        benchmark.show(
+            f"level {level}: first run / zpaq -m5 on dickens", times.ratio(level, "peer"), most=1
+        )
 
 
 if __name__ == "__main__":

@@ -42,6 +42,12 @@ def report(activity: str, done: int, total: int) -> None:
         watcher(activity, done, total)
 
 
+def even_slices(activity: str, total: int, size: int) -> Iterator[slice]:
+    for start in range(0, total, size):
+        yield slice(start, min(start + size, total))
+        report(activity, min(start + size, total), total)
+
+
 def slices(
     activity: str, total: int, largest: int, slow: "Forecast | None" = None
 ) -> Iterator[slice]:

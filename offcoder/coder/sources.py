@@ -28,6 +28,8 @@ class Source(ABC):
 
     alphabet_size: int
     most_bytes_per_symbol = 9
+    slice_size: int | None = None
+    """How many symbols it must be given at a time, if that matters."""
     python_code: str | None = None
     """The name of the user's code that runs at each step, if any."""
 
@@ -39,7 +41,11 @@ class Source(ABC):
 def drive(source: Source, stream: Stream, symbols: np.ndarray) -> None:
     """Code `symbols`, or fill them when `stream` decodes, a slice at a time."""
     slow = progress.Forecast(source.python_code, len(symbols)) if source.python_code else None
-    for part in progress.slices(progress.CODING, len(symbols), LARGEST_SLICE, slow):
+    if source.slice_size:
+        parts = progress.even_slices(progress.CODING, len(symbols), source.slice_size)
+    else:
+        parts = progress.slices(progress.CODING, len(symbols), LARGEST_SLICE, slow)
+    for part in parts:
         chunk = symbols[part].astype(np.int32)
         stream.reserve(len(chunk) * source.most_bytes_per_symbol)
         source.code(stream, chunk)
@@ -73,7 +79,9 @@ def as_symbols(symbols: Any, alphabet_size: int) -> np.ndarray:
         raise _bad_symbol(given[position], position, alphabet_size)
     # Read as unsigned, a negative symbol is a large one: one pass finds both faults.
     largest = int(array.view(array.dtype.str.replace("i", "u")).max())
-    if largest >= alphabet_size or (array.dtype.kind == "i" and largest > np.iinfo(array.dtype).max):
+    if largest >= alphabet_size or (
+        array.dtype.kind == "i" and largest > np.iinfo(array.dtype).max
+    ):
         position = int(np.argmax((array < 0) | (array >= alphabet_size)))
         raise _bad_symbol(array[position], position, alphabet_size)
     return array

@@ -40,7 +40,7 @@ class Stream:
         """Make room for `size` more bytes. Kernels write without looking."""
         at, data = self.coder
         if self.mode == ENCODE and at.position + size > len(data):
-            self.coder = Coder(at, grown(data[: at.position], 2 * (at.position + size)))
+            self.coder = Coder(at, grown(data[: at.position], 2 * at.position + size + (1 << 20)))
 
     def check_not_overrun(self) -> None:
         at, data = self.coder

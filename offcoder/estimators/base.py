@@ -102,13 +102,12 @@ def _log_reciprocal_sum(estimator: Estimator, n: int) -> float | None:
 def _log_binary_sum(estimator: Estimator, n: int) -> float:
     parts = []
     # Slices of a fixed size, since the order of a sum can decide a coded bit.
-    for start in range(0, n + 1, 1 << 16):
-        ones = np.arange(start, min(start + (1 << 16), n + 1))
+    for part in progress.even_slices("normalizing", n + 1, 1 << 16):
+        ones = np.arange(part.start, part.stop)
         counts = np.column_stack([n - ones, ones])
         terms = estimator.scores(profiles_of(counts, estimator.structure.labelled))
-        _add_log_binomials(terms, n, start)
+        _add_log_binomials(terms, n, part.start)
         parts.append(log_sum(terms))
-        progress.report("normalizing", start + len(ones), n + 1)
     return log_sum(np.array(parts))
 
 

@@ -4,9 +4,13 @@ Each context keeps a bit history for each decision, and each match model has a s
 the *lanes*. For each lane a map takes the state to three inputs: log-odds, a probability scaled
 by confidence, and a correction learnt from the mixer's own error. The weights are the sum of
 several sets, each selected by a small context, and all learn by gradient descent.
+
+Most of the time would go in waiting for buckets to come from memory. So two cursors take turns,
+each in its own stripe of the input: while one codes, the other's buckets arrive. They share all
+that is learnt.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +29,7 @@ from offcoder.kernels.machine import (
 from offcoder.kernels.vectors import Vector, Width, convert, load, reinterpret, store
 from offcoder.models.decisions import Tree
 from offcoder.models.mixing import features, matches
-from offcoder.models.mixing.features import EXPECTED, MATCH_LENGTH, PADDING, Past
+from offcoder.models.mixing.features import EXPECTED, MATCH_LENGTH, Past
 from offcoder.models.mixing.histories import STATES
 from offcoder.models.mixing.matches import LENGTH_GROUP, Matches
 
@@ -48,8 +52,15 @@ SQUASH_STEPS, STEPS_PER_NAT = 2048, 64
 # What is known at a decision, packed into one integer for the selectors: (shift, bits).
 NO_FACT, NODE, DEPTH, EXPECTATIONS, KNOWN = (0, 0), (0, 8), (8, 3), (11, 4), (15, 32)
 
-CONTEXT = np.dtype([(field, np.int64) for field in ("mask", "first", "second", "digest")])
-SELECTOR = np.dtype([(field, np.int64) for field in ("feature", "shift", "mask", "offset", "base")])
+MOST_LANES = 32
+CONTEXT = np.dtype([(field, np.int64) for field in ("mask", "first", "second")])
+SELECTOR = np.dtype([(field, np.int64) for field in ("feature", "shift", "mask", "offset")])
+CURSOR = np.dtype(
+    [(field, np.int64) for field in ("node", "depth", "path")]
+    + [(field, np.int64, MOST_LANES) for field in ("digests", "buckets", "bases")]
+    + [("checks", np.uint16, MOST_LANES)]
+)
+"""How far a cursor is in its byte. `node` is negative once the byte is complete."""
 
 
 class Shape(NamedTuple):
@@ -73,9 +84,11 @@ class Mixer(NamedTuple):
     squash: np.ndarray
     constants: np.ndarray
     """For each lane: the state at which confidence is a half, then its bias."""
+    cursors: np.ndarray
+    places: np.ndarray
+    history: np.ndarray
+    followers: np.ndarray
     # What one decision leaves for its update:
-    buckets: np.ndarray
-    checks: np.ndarray
     states: np.ndarray
     entries: np.ndarray
     selected: np.ndarray
@@ -88,38 +101,38 @@ def fill_squash(table: np.ndarray) -> None:
 
 
 @inline
-def hash_contexts(mixer: Mixer, past: Past) -> None:
+def hash_contexts(mixer: Mixer, cursor: Record, past: Past) -> None:
     for i in range(len(mixer.shape.contexts)):
         context = mixer.contexts[i]
         digest = wrapping_multiply_add(past.at.last_8 & context.mask, GOLDEN, i)
         first, second = (
-            past.features[uint64(context.first)],
-            past.features[uint64(context.second)],
+            past.at.features[uint64(context.first)],
+            past.at.features[uint64(context.second)],
         )
         digest = wrapping_multiply_add(digest ^ (digest >> 32) ^ first << 6, SPREADER, second)
-        context.digest = wrapping_multiply_add(digest ^ (digest >> 29), GOLDEN, 0)
+        cursor.digests[i] = wrapping_multiply_add(digest ^ (digest >> 29), GOLDEN, 0)
 
 
 @inline
-def request_buckets(mixer: Mixer, node: int) -> None:
+def request_buckets(mixer: Mixer, cursor: Record) -> None:
     """Choose each context's cache line, and start loading it.
 
     The lines of one context share a page of memory, which saves translating its address again.
     """
-    spread = wrapping_multiply_add(node, GOLDEN, 0) >> 40
+    spread = wrapping_multiply_add(max(cursor.node, 0), GOLDEN, 0) >> 40
     for i in range(len(mixer.shape.contexts)):
-        digest = mixer.contexts[i].digest
+        digest = cursor.digests[i]
         line = (multiply_high(digest, mixer.at.lines) ^ spread & PAGE_LINES - 1) * (2 * BUCKET)
-        mixer.buckets[i], mixer.checks[i] = line, digest >> 20 ^ spread >> 6
+        cursor.buckets[i], cursor.checks[i] = line, digest >> 20 ^ spread >> 6
         prefetch(mixer.table, line)
 
 
 @inline
-def find_buckets(mixer: Mixer) -> None:
+def find_buckets(mixer: Mixer, cursor: Record) -> None:
     """Take the bucket of each line whose check matches, or empty the one that knows less."""
     table = mixer.table
     for i in range(len(mixer.shape.contexts)):
-        line, check = mixer.buckets[i], mixer.checks[i]
+        line, check = cursor.buckets[i], cursor.checks[i]
         in_first, in_second = (
             table[uint64(line)] == check,
             table[uint64(line + BUCKET)] == check,
@@ -127,20 +140,22 @@ def find_buckets(mixer: Mixer) -> None:
         second_knows_less = table[uint64(line + BUCKET + 1)] < table[uint64(line + 1)]
         bucket = line + BUCKET * (~in_first & (in_second | second_knows_less))
         store(table, bucket, load(table, bucket, BUCKET_LANES) & -int64(in_first | in_second))
-        table[uint64(bucket)], mixer.buckets[i] = check, bucket
+        table[uint64(bucket)], cursor.buckets[i] = check, bucket
 
 
 @inline
-def look_up(mixer: Mixer, matched: Matches, cell: int, depth: int) -> tuple[Vector, Vector, int]:
+def look_up(
+    mixer: Mixer, cursor: Record, models: np.ndarray, cell: int, depth: int
+) -> tuple[Vector, Vector, int]:
     """Each lane's state and map entry, and the facts that follow from them."""
     lanes, contexts, facts = mixer.shape.lanes, len(mixer.shape.contexts), 0
     states, entries = load(mixer.states, 0, lanes), load(mixer.entries, 0, lanes)
     for i in range(len(lanes)):
         if i < contexts:
-            state = int64(mixer.table[uint64(mixer.buckets[i] + cell)])
+            state = int64(mixer.table[uint64(cursor.buckets[i] + cell)])
             facts |= int64(state != 0) << (KNOWN[0] + i)
         else:
-            match = matched.models[i - contexts]
+            match = models[i - contexts]
             alive, expected = int64(match.state != 0), match.path >> depth & 1
             state = match.state + alive * (2 * (depth > 0) + expected)
             facts |= (alive + alive * expected) << (EXPECTATIONS[0] + 2 * (i - contexts))
@@ -164,15 +179,15 @@ def inputs_of(mixer: Mixer, states: Vector, entries: Vector) -> tuple[Vector, Ve
 
 
 @inline
-def select_for_byte(mixer: Mixer, past: Past) -> None:
+def select_for_byte(mixer: Mixer, cursor: Record, past: Past) -> None:
     for i in range(len(mixer.shape.selectors)):
         selector = mixer.selectors[i]
-        value = past.features[uint64(selector.feature)]
-        selector.base = selector.offset + value * (selector.mask + 1)
+        value = past.at.features[uint64(selector.feature)]
+        cursor.bases[i] = selector.offset + value * (selector.mask + 1)
 
 
 @inline
-def mix(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], facts: int) -> int:
+def mix(mixer: Mixer, cursor: Record, inputs: tuple[Vector, Vector, Vector], facts: int) -> int:
     """The probability of 1, in units of 2^-32."""
     lanes, weights = mixer.shape.lanes, mixer.weights
     a, b, c = (
@@ -182,7 +197,9 @@ def mix(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], facts: int) -> int:
     )
     for i in range(len(mixer.shape.selectors)):
         selector = mixer.selectors[i]
-        start = (selector.base + (facts >> selector.shift & selector.mask)) * (INPUTS * len(lanes))
+        start = (cursor.bases[i] + (facts >> selector.shift & selector.mask)) * (
+            INPUTS * len(lanes)
+        )
         mixer.selected[i] = start
         a = a + load(weights, start, lanes)
         b = b + load(weights, start + len(lanes), lanes)
@@ -192,7 +209,7 @@ def mix(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], facts: int) -> int:
 
 
 @inline
-def train(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], step: float) -> None:
+def train(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], step: Any) -> None:
     lanes, weights = mixer.shape.lanes, mixer.weights
     a, b, c = inputs[0] * step, inputs[1] * step, inputs[2] * step
     for i in range(len(mixer.shape.selectors)):
@@ -204,7 +221,13 @@ def train(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], step: float) -> N
 
 @inline
 def update_lanes(
-    mixer: Mixer, matched: Matches, cell: int, bit: int, entries: Vector, corrections: Vector
+    mixer: Mixer,
+    cursor: Record,
+    models: np.ndarray,
+    cell: int,
+    bit: int,
+    entries: Vector,
+    corrections: Vector,
 ) -> None:
     lanes, contexts = mixer.shape.lanes, len(mixer.shape.contexts)
     packed = convert(entries, np.int32)
@@ -218,60 +241,86 @@ def update_lanes(
         state = mixer.states[i]
         mixer.maps[uint64(i * STATES + state)] = mixer.entries[i]
         if i < contexts:
-            mixer.table[uint64(mixer.buckets[i] + cell)] = mixer.following[uint64(2 * state + bit)]
+            mixer.table[uint64(cursor.buckets[i] + cell)] = mixer.following[uint64(2 * state + bit)]
         else:
-            matched.models[i - contexts].state *= state & 1 == bit
+            models[i - contexts].state *= state & 1 == bit
 
 
 @inline
-def close_byte(mixer: Mixer, past: Past, matched: Matches, byte: int) -> None:
+def open_byte(
+    mixer: Mixer, cursor: Record, past: Past, matched: Matches, side: int, tree: Tree
+) -> None:
+    models = matched.models[side]
+    for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
+        matches.search(matched, models[i], past)
+        matches.expect(models[i], past, tree.paths)
+    group = LENGTH_GROUP[uint64(models[0].length)]
+    past.at.features[MATCH_LENGTH] = group * (models[0].source != 0)
+    select_for_byte(mixer, cursor, past)
+
+
+@inline
+def close_byte(mixer: Mixer, cursor: Record, past: Past, models: np.ndarray) -> None:
+    byte = ~cursor.node
     features.observe(past, byte)
     if len(mixer.shape.contexts) > FEW_CONTEXTS:
         features.observe_more(past, byte)
     for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
-        matches.follow(matched.models[i], past, byte)
-    source = matched.models[0].source
-    past.features[EXPECTED] = (past.history[uint64(source)] + 1) * (source != 0)
-    hash_contexts(mixer, past)
+        matches.follow(models[i], past, byte)
+    source = models[0].source
+    past.at.features[EXPECTED] = (past.history[uint64(source)] + 1) * (source != 0)
+    hash_contexts(mixer, cursor, past)
 
 
 @inline
-def open_byte(mixer: Mixer, past: Past, matched: Matches, tree: Tree) -> None:
-    for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
-        matches.search(matched, matched.models[i], past, past.at.last_8 & 255)
-        matches.expect(matched.models[i], past, tree.paths)
-    first = matched.models[0]
-    past.features[MATCH_LENGTH] = LENGTH_GROUP[uint64(first.length)] * (first.source != 0)
-    select_for_byte(mixer, past)
+def take_turn(
+    coder: Coder, tree: Tree, mixer: Mixer, matched: Matches, side: int, rate: Any
+) -> None:
+    """Code the decisions of one bucket, and request the next."""
+    cursor, models = mixer.cursors[side], matched.models[side]
+    past = Past(mixer.places[side], mixer.history, mixer.followers)
+    correction_rate = np.float32(mixer.at.correction_rate / (1 << 32))
+    node, depth, cell = cursor.node, cursor.depth, 1
+    if not depth:
+        open_byte(mixer, cursor, past, matched, side, tree)
+    find_buckets(mixer, cursor)
+    while node >= 0 and cell < BUCKET:
+        states, entries, facts = look_up(mixer, cursor, models, cell, depth)
+        inputs = inputs_of(mixer, states, entries)
+        one = int64(mix(mixer, cursor, inputs, facts | node | min(depth, 7) << DEPTH[0]))
+        bit = interval.code_bit(coder, cursor.path >> depth & 1, one << (interval.PRECISION - 32))
+        error = np.float32((bit << 32) - one)
+        update_lanes(mixer, cursor, models, cell, bit, entries, inputs[2] + error * correction_rate)
+        train(mixer, inputs, error * rate)
+        node, depth, cell = tree.children[uint64(2 * node + bit)], depth + 1, 2 * cell + bit
+    cursor.node, cursor.depth = node, depth
+    if node < 0:
+        close_byte(mixer, cursor, past, models)
+    request_buckets(mixer, cursor)
 
 
 @kernel
 def run(
-    coder: Coder, symbols: np.ndarray, tree: Tree, mixer: Mixer, past: Past, matched: Matches
+    coder: Coder, symbols: np.ndarray, sides: int, tree: Tree, mixer: Mixer, matched: Matches
 ) -> None:
-    """Buckets are requested before the last decision is learnt, so that memory works meanwhile."""
-    at = mixer.at
-    correction_rate = np.float32(at.correction_rate / (1 << 32))
-    for t in range(len(symbols)):
-        open_byte(mixer, past, matched, tree)
-        early = at.early_rate / (past.at.position - PADDING + at.rate_span)
+    """Code `symbols` as one stripe or as two. `at.lead` is the cursor that stands at their start."""
+    at, stripe = mixer.at, len(symbols) // sides
+    if sides == 2:
+        features.jump(mixer.places[1 - at.lead], mixer.places[at.lead].position + stripe)
+        for match in matched.models[1 - at.lead]:
+            match.source = match.length = 0
+    for t in range(stripe):
+        early = at.early_rate / (at.done + sides * t + at.rate_span)
         rate = np.float32((at.late_rate + early) * (STEPS_PER_NAT / (1 << 32)))
-        path = tree.paths[uint64(symbols[t])]
-        node, depth, cell = 0, 0, 1
-        while node >= 0:
-            if cell == 1:
-                find_buckets(mixer)
-            states, entries, facts = look_up(mixer, matched, cell, depth)
-            inputs = inputs_of(mixer, states, entries)
-            one = int64(mix(mixer, inputs, facts | node | min(depth, 7) << DEPTH[0]))
-            bit = interval.code_bit(coder, path >> depth & 1, one << (interval.PRECISION - 32))
-            error = np.float32((bit << 32) - one)
-            update_lanes(mixer, matched, cell, bit, entries, inputs[2] + error * correction_rate)
-            node, depth, cell = tree.children[uint64(2 * node + bit)], depth + 1, 2 * cell + bit
-            if node < 0:
-                close_byte(mixer, past, matched, ~node)
-            if node < 0 or cell >= BUCKET:
-                request_buckets(mixer, max(node, 0))
-                cell = 1
-            train(mixer, inputs, error * rate)
-        symbols[t] = ~node
+        for i in range(sides):
+            cursor = mixer.cursors[uint64(at.lead ^ i)]
+            cursor.node, cursor.depth = 0, 0
+            cursor.path = tree.paths[uint64(symbols[uint64(t + i * stripe)])]
+        side = at.lead
+        while mixer.cursors[uint64(side)].node >= 0:
+            take_turn(coder, tree, mixer, matched, uint64(side), rate)
+            side ^= mixer.cursors[uint64(side ^ 1)].node >= 0
+        for i in range(sides):
+            symbols[uint64(t + i * stripe)] = ~mixer.cursors[uint64(at.lead ^ i)].node
+    at.lead ^= sides - 1
+    at.done += len(symbols)

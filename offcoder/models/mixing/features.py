@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.kernels.jit import Record, inline, int64, record, uint64
+from offcoder.kernels.jit import Record, inline, int64, uint64
 from offcoder.kernels.machine import GOLDEN, wrapping_multiply_add
 
 (
@@ -49,8 +49,8 @@ VALUES = {
 
 VOWEL, CONSONANT, CAPITAL, DIGIT, SPACE, LINE_END, STOP, OTHER = range(8)
 PADDING = 1 << 17
-"""Zeros before the history, so that looking back needs no check."""
-LONGEST_RECORD = PADDING // 2 - 1
+"""Zeros on both sides of the history, so that looking back or ahead needs no check."""
+LONGEST_RECORD = 1 << 16
 
 
 def _table(values: dict[str, int], default: np.ndarray) -> np.ndarray:
@@ -74,29 +74,26 @@ OPENS, CLOSES, SEPARATES = 1, 2, 3
 ROLE = _table({"([{<": OPENS, ")]}>": CLOSES, ",;|\t": SEPARATES}, np.zeros(256))
 
 
+_NUMBERS = "position last_8 line previous_line capital depth record candidate votes"
+PLACE = np.dtype(
+    [(field, np.int64) for field in _NUMBERS.split()]
+    + [("features", np.int64, FEATURES), ("brackets", np.uint8, 256)]
+    + [("last_seen", np.int64, 256), ("last_gap", np.int64, 256)]
+)
+"""What one cursor knows."""
+FOLLOWERS = 256 + 65536
+
+
 class Past(NamedTuple):
     at: Record
     history: np.ndarray
-    features: np.ndarray
     followers: np.ndarray
-    brackets: np.ndarray
-    sightings: np.ndarray
-    """For each byte: where it was last, and how far that was from the time before."""
 
 
-def new_past(length: int) -> Past:
-    fields = "position last_8 line previous_line capital depth record candidate votes"
-    at = record(**dict.fromkeys(fields.split(), np.int64))
-    at.position = at.line = at.previous_line = PADDING
-    at.record = 1
-    return Past(
-        at,
-        np.zeros(PADDING + length + 1, np.uint8),
-        np.zeros(FEATURES, np.int64),
-        np.zeros(256 + 65536, np.uint16),
-        np.zeros(256, np.uint8),
-        np.zeros((256, 2), np.int64),
-    )
+@inline
+def jump(place: Record, position: int) -> None:
+    place.position = place.line = place.previous_line = position
+    place.record = max(place.record, 1)
 
 
 @inline
@@ -106,7 +103,7 @@ def _extended(digest: int, value: int) -> int:
 
 @inline
 def observe(past: Past, byte: int) -> None:
-    at, f, kind = past.at, past.features, KIND[uint64(byte)]
+    at, f, kind = past.at, past.at.features, KIND[uint64(byte)]
     past.history[uint64(at.position)] = byte
     at.position += 1
     at.last_8 = at.last_8 << 8 | byte
@@ -127,7 +124,7 @@ def observe(past: Past, byte: int) -> None:
 @inline
 def observe_more(past: Past, byte: int) -> None:
     """After `observe`."""
-    at, f, kind = past.at, past.features, KIND[byte]
+    at, f, kind = past.at, past.at.features, KIND[byte]
     f[BYTE_2] = at.last_8 >> 8 & 255
     f[WORDS_1_2] = _extended(_extended(0, f[WORD_1]), f[WORD_2])
     at.capital = kind == CAPITAL if f[WORD_LENGTH] <= 1 else at.capital
@@ -146,7 +143,7 @@ def observe_more(past: Past, byte: int) -> None:
 
 @inline
 def _observe_layout(past: Past, byte: int) -> None:
-    at, f, role = past.at, past.features, ROLE[byte]
+    at, f, role = past.at, past.at.features, ROLE[byte]
     if byte == 10:
         at.previous_line, at.line = at.line, at.position
         f[LINE_OPENER] = f[FIELD] = 0
@@ -157,24 +154,24 @@ def _observe_layout(past: Past, byte: int) -> None:
     f[FIELD] += role == SEPARATES
     if role == OPENS:
         at.depth = at.depth % 255 + 1
-        past.brackets[at.depth] = byte
+        at.brackets[at.depth] = byte
     elif role == CLOSES and at.depth:
         at.depth -= 1
-    f[BRACKET] = past.brackets[at.depth]
+    f[BRACKET] = at.brackets[at.depth]
 
 
 @inline
 def _observe_records(past: Past, byte: int) -> None:
     """A byte that recurs at the same distance twice votes for it as the record length."""
-    at, f, history = past.at, past.features, past.history
-    gap = at.position - past.sightings[byte, 0]
-    if gap == past.sightings[byte, 1] and 2 < gap <= LONGEST_RECORD:
+    at, f, history = past.at, past.at.features, past.history
+    gap = at.position - at.last_seen[byte]
+    if gap == at.last_gap[byte] and 2 < gap <= LONGEST_RECORD:
         at.votes += 1 if gap == at.candidate else -1
         if at.votes <= 0:
             at.candidate, at.votes = gap, 1
         elif at.votes > 8:
             at.record, at.votes = gap, 8
-    past.sightings[byte, 0], past.sightings[byte, 1] = at.position, gap
+    at.last_seen[byte], at.last_gap[byte] = at.position, gap
     above = at.position - at.record
     f[RECORD_COLUMN] = at.position % at.record | at.record << 16
     f[RECORD_ABOVE] = history[above]

@@ -21,6 +21,7 @@ LENGTH_GROUP = np.searchsorted([0, 8, 16, 32], range(LONGEST + 1), "right")
 
 class Matches(NamedTuple):
     models: np.ndarray
+    """A row for each cursor."""
     table: np.ndarray
     """Where each hash of the latest bytes last occurred."""
     checks: int
@@ -28,7 +29,7 @@ class Matches(NamedTuple):
 
 
 def new_matches(shortest: tuple[int, ...], length: int, most_bits: int) -> Matches:
-    models = np.zeros(len(shortest), MATCH)
+    models = np.zeros((2, len(shortest)), MATCH)
     models["shortest"] = shortest
     models["step"] = -(-60 // (models["shortest"] - 1))
     bits = min((2 * len(shortest) * length).bit_length(), most_bits)
@@ -48,13 +49,14 @@ def follow(match: Record, past: Past, byte: int) -> None:
 
 
 @inline
-def search(matches: Matches, match: Record, past: Past, byte: int) -> None:
+def search(matches: Matches, match: Record, past: Past) -> None:
     """Try the slot chosen a byte ago, which is in the cache by now, and choose the next."""
-    history, position = past.history, past.at.position
+    history, position, byte = past.history, past.at.position, past.at.last_8 & 255
     candidate = matches.table[uint64(match.slot)] ^ match.check
     matches.table[uint64(match.slot)] = position | match.check
-    # With a wrong check the candidate lies ahead. That saves reading the history from memory.
-    if (match.length < match.shortest) & (candidate < position) & (candidate > PADDING):
+    # The check saves reading the history from memory for most false candidates.
+    checked = (candidate & matches.checks == 0) & (candidate > PADDING)
+    if checked & (match.length < match.shortest):
         length = 0
         while length < LONGEST_CHECKED and (
             history[uint64(candidate - 1 - length)] == history[uint64(position - 1 - length)]

@@ -13,6 +13,7 @@ from offcoder.models.binary import Constant
 from offcoder.models.decisions import DEEPEST, Tree, code_tree, only_symbol
 from offcoder.models.mixing import engine, features
 from offcoder.models.mixing.engine import BUCKET, CERTAIN, COUNT_BITS, INPUTS, Mixer, Shape
+from offcoder.models.mixing.features import PADDING
 from offcoder.models.mixing.histories import STATES, histories
 from offcoder.models.mixing.levels import DEFAULT_LEVEL, LEVELS
 from offcoder.models.mixing.matches import new_matches
@@ -21,6 +22,9 @@ from offcoder.models.mixing.seeds import code_seeds
 from offcoder.spec import whole_number
 
 LINE_BYTES = 64
+STRIPE = 1 << 14
+STRIPED_FROM = 1 << 20
+"""A shorter string is coded in order, which compresses a little better."""
 
 
 def _lines(recipe: Recipe, length: int) -> int:
@@ -32,7 +36,7 @@ def _selectors(recipe: Recipe) -> tuple[np.ndarray, int]:
     """The selectors, and the number of weight sets. Set 0 holds the starting weights."""
     rows, sets = [], 1
     for feature, (shift, bits) in recipe.selectors:
-        rows.append((feature, shift, (1 << bits) - 1, sets, 0))
+        rows.append((feature, shift, (1 << bits) - 1, sets))
         sets += features.VALUES[feature] << bits
     return np.array(rows, engine.SELECTOR), sets
 
@@ -41,7 +45,7 @@ def _contexts(recipe: Recipe) -> np.ndarray:
     rows = []
     for mask, first, second in recipe.contexts:
         spread = bytes(255 * (mask >> i & 1) for i in range(8))
-        rows.append((int.from_bytes(spread, "little", signed=True), first, second, 0))
+        rows.append((int.from_bytes(spread, "little", signed=True), first, second))
     return np.array(rows, engine.CONTEXT)
 
 
@@ -49,7 +53,7 @@ def _mixer(recipe: Recipe, seeds: np.ndarray, length: int) -> Mixer:
     contexts, (selectors, sets) = len(recipe.contexts), _selectors(recipe)
     lanes = contexts + len(recipe.matches)
     rates = ("early_rate", "late_rate", "rate_span", "correction_rate", "confidence")
-    at = record(lines=np.int64, **dict.fromkeys(rates, np.float64))
+    at = record(lines=np.int64, lead=np.int64, done=np.int64, **dict.fromkeys(rates, np.float64))
     for rate in rates:
         at[rate] = getattr(recipe, rate)
     at.lines, at.early_rate = _lines(recipe, length), recipe.early_rate * recipe.rate_span
@@ -63,6 +67,9 @@ def _mixer(recipe: Recipe, seeds: np.ndarray, length: int) -> Mixer:
     constants[lanes] = recipe.bias
     squash = np.empty(engine.SQUASH_STEPS, np.uint32)
     engine.fill_squash(squash)
+    cursors, places = np.zeros(2, engine.CURSOR), np.zeros(2, features.PLACE)
+    cursors["node"] = -1
+    features.jump(places.view(np.recarray)[0], PADDING)
     return Mixer(
         Shape(width(lanes), width(contexts), width(len(selectors))),
         at,
@@ -74,8 +81,10 @@ def _mixer(recipe: Recipe, seeds: np.ndarray, length: int) -> Mixer:
         weights,
         squash,
         constants,
-        buckets=np.zeros(contexts, np.int64),
-        checks=np.zeros(contexts, np.uint16),
+        cursors,
+        places,
+        history=np.zeros(PADDING + length + PADDING, np.uint8),
+        followers=np.zeros(features.FOLLOWERS, np.uint16),
         states=aligned_zeros(lanes, np.int32),
         entries=aligned_zeros(lanes, np.int64),
         selected=np.zeros(len(selectors), np.int64),
@@ -83,18 +92,16 @@ def _mixer(recipe: Recipe, seeds: np.ndarray, length: int) -> Mixer:
 
 
 class _MixingSource(Source):
-    most_bytes_per_symbol = 4 * DEEPEST
+    most_bytes_per_symbol = 3 * DEEPEST + 1
 
     def __init__(self, recipe: Recipe, d: int, tree: Tree, seeds: np.ndarray, length: int) -> None:
         self.alphabet_size = d
-        past, matches = (
-            features.new_past(length),
-            new_matches(recipe.matches, length, recipe.match_bits),
-        )
-        self._state = tree, _mixer(recipe, seeds, length), past, matches
+        self.slice_size = 2 * STRIPE if recipe.striped and length >= STRIPED_FROM else None
+        matches = new_matches(recipe.matches, length, recipe.match_bits)
+        self._state = tree, _mixer(recipe, seeds, length), matches
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
-        engine.run(stream.coder, symbols, *self._state)
+        engine.run(stream.coder, symbols, 2 if len(symbols) == self.slice_size else 1, *self._state)
 
 
 class Mixing(Model):

@@ -28,6 +28,7 @@ class Recipe(NamedTuple):
     early_rate: float
     late_rate: float
     correction_rate: float
+    striped: bool = True
     rate_span: float = 1e5
     confidence: float = 3.4
     half_state: float = 16
