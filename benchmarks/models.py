@@ -15,7 +15,6 @@ ZPAQ = {program.name: program for program in PROGRAMS}
 # Options, the peer, the least speed over the peer's, and the most MiB.
 TARGETS = {
     "level 1": ({"level": 1}, "zpaq -m4", 3, 128),
-    "level 2": ({"level": 2}, "zpaq -m4", None, None),
     "level 6": ({"level": 6}, "zpaq -m4", 1.5, 320),
     "level 7": ({"level": 7}, "zpaq -m5", None, None),
     "level 9": ({"level": 9}, "zpaq -m5", 2, 1024),

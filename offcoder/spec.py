@@ -41,13 +41,14 @@ class Spec:
 
         A key that is a Python keyword, such as `class`, has a trailing underscore there.
         """
-        declared = list(inspect.signature(function).parameters.values())[skip:]
+        parameters = inspect.signature(function).parameters
+        declared = list(parameters.values())[skip:]
         named = {p.name.rstrip("_").lower(): p for p in declared if p.kind != p.VAR_KEYWORD}
         arguments = {}
         for key, value in self.params.items():
             if key.lower() in named:
                 arguments[named[key.lower()].name] = value
-            elif len(named) < len(declared):
+            elif len(named) < len(declared) and key not in ("self", *parameters):
                 arguments[key] = value
             else:
                 valid = f"valid keys: {', '.join(named)}" if named else "it takes none"

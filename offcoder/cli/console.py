@@ -11,6 +11,7 @@ from offcoder import progress
 from offcoder.errors import OffcoderError, SettingsError
 
 STANDARD = "-"
+LABEL_WIDTH = 28
 SHOW_CURSOR = b"\x1b[?25h\n"
 _bars: list[Any] = []
 
@@ -74,7 +75,8 @@ def progress_bar(subject: str, size: int | None = None) -> Iterator[None]:
     from rich import progress as bars
     from rich.console import Console
 
-    columns = bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn()
+    columns = bars.BarColumn(24), bars.TaskProgressColumn(), bars.TimeRemainingColumn()
+    subject = subject if len(subject) <= LABEL_WIDTH else f"...{subject[3 - LABEL_WIDTH :]}"
     label = bars.TextColumn("{task.description}", markup=False)
     with bars.Progress(
         label, *columns, console=Console(stderr=True), transient=True, redirect_stdout=False

@@ -29,7 +29,7 @@ from offcoder.kernels.machine import (
 from offcoder.kernels.vectors import Vector, Width, convert, load, reinterpret, store
 from offcoder.models.decisions import Tree
 from offcoder.models.mixing import features, matches
-from offcoder.models.mixing.features import EXPECTED, MATCH_LENGTH, Past
+from offcoder.models.mixing.features import MATCH_LENGTH, Past
 from offcoder.models.mixing.histories import STATES
 from offcoder.models.mixing.matches import LENGTH_GROUP, Matches
 
@@ -46,13 +46,17 @@ CERTAIN = 1 << PROBABILITY_BITS
 SEED_WEIGHT = 12
 """How many observations the estimator's seed counts for."""
 
+FULL_CONFIDENCE = 3.4
+RATE_SPAN = 100_000
+"""The bytes after which the early rate has halved."""
+
 SQUASH_STEPS, STEPS_PER_NAT = 2048, 64
 """The table from log-odds to probability. Weights are scaled so that their sum counts its steps."""
 
 # What is known at a decision, packed into one integer for the selectors: (shift, bits).
-NO_FACT, NODE, DEPTH, EXPECTATIONS, KNOWN = (0, 0), (0, 8), (8, 3), (11, 4), (15, 32)
+NO_FACT, NODE, EXPECTATIONS, KNOWN = (0, 0), (0, 8), (8, 4), (12, 32)
 
-MOST_LANES = 32
+MOST_LANES = 16
 CONTEXT = np.dtype([(field, np.int64) for field in ("mask", "first", "second")])
 SELECTOR = np.dtype([(field, np.int64) for field in ("feature", "shift", "mask", "offset")])
 CURSOR = np.dtype(
@@ -74,7 +78,7 @@ class Shape(NamedTuple):
 class Mixer(NamedTuple):
     shape: Shape
     at: Record
-    """The `lines` of the table, and the recipe's rates."""
+    """The `lines` of the table, the rates, the bytes `done` and the cursor in the `lead`."""
     contexts: np.ndarray
     table: np.ndarray
     following: np.ndarray
@@ -173,7 +177,7 @@ def inputs_of(mixer: Mixer, states: Vector, entries: Vector) -> tuple[Vector, Ve
     logs = reinterpret(ones, np.int32) - reinterpret(CERTAIN - ones, np.int32)
     seen = convert(states, np.float32)
     log_odds = convert(logs, np.float32) * (vectors.minimum(seen, 1) * (LN2 / (1 << 23)))
-    confidence = seen * mixer.at.confidence / (seen + load(mixer.constants, 0, lanes))
+    confidence = seen * FULL_CONFIDENCE / (seen + load(mixer.constants, 0, lanes))
     lean = (ones * (1 / CERTAIN) - 0.5) * confidence + load(mixer.constants, len(lanes), lanes)
     return log_odds, lean, reinterpret(convert(entries >> 32, np.int32), np.float32)
 
@@ -267,8 +271,6 @@ def close_byte(mixer: Mixer, cursor: Record, past: Past, models: np.ndarray) -> 
         features.observe_more(past, byte)
     for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
         matches.follow(models[i], past, byte)
-    source = models[0].source
-    past.at.features[EXPECTED] = (past.history[uint64(source)] + 1) * (source != 0)
     hash_contexts(mixer, cursor, past)
 
 
@@ -287,7 +289,7 @@ def take_turn(
     while node >= 0 and cell < BUCKET:
         states, entries, facts = look_up(mixer, cursor, models, cell, depth)
         inputs = inputs_of(mixer, states, entries)
-        one = int64(mix(mixer, cursor, inputs, facts | node | min(depth, 7) << DEPTH[0]))
+        one = int64(mix(mixer, cursor, inputs, facts | node))
         bit = interval.code_bit(coder, cursor.path >> depth & 1, one << (interval.PRECISION - 32))
         error = np.float32((bit << 32) - one)
         update_lanes(mixer, cursor, models, cell, bit, entries, inputs[2] + error * correction_rate)
@@ -310,7 +312,7 @@ def run(
         for match in matched.models[1 - at.lead]:
             match.source = match.length = 0
     for t in range(stripe):
-        early = at.early_rate / (at.done + sides * t + at.rate_span)
+        early = at.early_rate * RATE_SPAN / (at.done + sides * t + RATE_SPAN)
         rate = np.float32((at.late_rate + early) * (STEPS_PER_NAT / (1 << 32)))
         for i in range(sides):
             cursor = mixer.cursors[uint64(at.lead ^ i)]

@@ -22,13 +22,19 @@ from offcoder.models.mixing.seeds import code_seeds
 from offcoder.spec import whole_number
 
 LINE_BYTES = 64
+BYTES_A_LINE = 3
+"""The table gets a line for each context and this many bytes of input. Text needs about half."""
+LOG_ODDS_WEIGHT = 2.0
+"""What the weights of all the lanes' log-odds sum to at the start."""
+HALF_CONFIDENT_STATE = 16
+BIAS = 1.6
 STRIPE = 1 << 14
 STRIPED_FROM = 1 << 20
 """A shorter string is coded in order, which compresses a little better."""
 
 
 def _lines(recipe: Recipe, length: int) -> int:
-    pages = len(recipe.contexts) * length // engine.PAGE_LINES + 16
+    pages = len(recipe.contexts) * length // (BYTES_A_LINE * engine.PAGE_LINES) + 64
     return min(pages * engine.PAGE_LINES, (recipe.table_mib << 20) // LINE_BYTES)
 
 
@@ -52,19 +58,20 @@ def _contexts(recipe: Recipe) -> np.ndarray:
 def _mixer(recipe: Recipe, seeds: np.ndarray, length: int) -> Mixer:
     contexts, (selectors, sets) = len(recipe.contexts), _selectors(recipe)
     lanes = contexts + len(recipe.matches)
-    rates = ("early_rate", "late_rate", "rate_span", "correction_rate", "confidence")
-    at = record(lines=np.int64, lead=np.int64, done=np.int64, **dict.fromkeys(rates, np.float64))
-    for rate in rates:
-        at[rate] = getattr(recipe, rate)
-    at.lines, at.early_rate = _lines(recipe, length), recipe.early_rate * recipe.rate_span
+    at = record(
+        **dict.fromkeys(("lines", "lead", "done"), np.int64),
+        **dict.fromkeys(("early_rate", "late_rate", "correction_rate"), np.float64),
+    )
+    at.lines, at.correction_rate = _lines(recipe, length), recipe.correction_rate
+    at.early_rate, at.late_rate = recipe.early_rate, recipe.late_rate
     # A match model's state ends with the bit it expects.
     chances = [seeds] * contexts + [np.tile([0.25, 0.75], STATES // 2)] * len(recipe.matches)
     weights = aligned_zeros(sets * INPUTS * lanes, np.float32)
-    weights[:lanes], weights[2 * lanes : 3 * lanes] = recipe.first_weight / lanes, 1
+    weights[:lanes], weights[2 * lanes : 3 * lanes] = LOG_ODDS_WEIGHT / lanes, 1
     weights[: INPUTS * lanes] *= engine.STEPS_PER_NAT
     constants = np.zeros(2 * lanes, np.float32)
-    constants[:contexts], constants[contexts:lanes] = recipe.half_state, 1
-    constants[lanes] = recipe.bias
+    constants[:contexts], constants[contexts:lanes] = HALF_CONFIDENT_STATE, 1
+    constants[lanes] = BIAS
     squash = np.empty(engine.SQUASH_STEPS, np.uint32)
     engine.fill_squash(squash)
     cursors, places = np.zeros(2, engine.CURSOR), np.zeros(2, features.PLACE)
@@ -84,7 +91,7 @@ def _mixer(recipe: Recipe, seeds: np.ndarray, length: int) -> Mixer:
         cursors,
         places,
         history=np.zeros(PADDING + length + PADDING, np.uint8),
-        followers=np.zeros(features.FOLLOWERS, np.uint16),
+        followers=np.zeros(1 << 16, np.uint16),
         states=aligned_zeros(lanes, np.int32),
         entries=aligned_zeros(lanes, np.int64),
         selected=np.zeros(len(selectors), np.int64),

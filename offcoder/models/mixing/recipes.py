@@ -1,9 +1,9 @@
-"""What each level mixes. An archive stores a recipe's number, so a released recipe never changes."""
+"""What each level mixes. Archives store a recipe's number, so a released one never changes."""
 
 from typing import NamedTuple
 
 from offcoder.models.mixing import features as f
-from offcoder.models.mixing.engine import DEPTH, EXPECTATIONS, KNOWN, NO_FACT, NODE
+from offcoder.models.mixing.engine import EXPECTATIONS, KNOWN, NO_FACT, NODE
 
 
 class Context(NamedTuple):
@@ -26,14 +26,11 @@ class Recipe(NamedTuple):
     table_mib: int
     match_bits: int
     early_rate: float
+    """The weights learn at this plus `late_rate` at first, and at `late_rate` in the end."""
     late_rate: float
     correction_rate: float
     striped: bool = True
-    rate_span: float = 1e5
-    confidence: float = 3.4
-    half_state: float = 16
-    bias: float = 0.5
-    first_weight: float = 2.0
+    """Whether two cursors take turns on a long string: about 1% larger, and much faster."""
 
 
 def order(k: int) -> Context:
@@ -45,71 +42,56 @@ def known(first: int, count: int) -> tuple[int, int]:
     return KNOWN[0] + first, count
 
 
-WORD, WORD_PAIR = Context(1, f.WORD), Context(1, f.WORD, f.WORD_1)
+WORD, WORD_PAIR, SHAPE = Context(1, f.WORD), Context(1, f.WORD, f.WORD_1), Context(0, f.SHAPE)
+BY_NODE, BY_BYTE_AND_NODE = Selector(f.NOTHING, NODE), Selector(f.LAST_BYTE, NODE)
 
-RECIPES = {
-    1: Recipe(
-        (order(2), order(4), WORD),
-        (11,),
-        (Selector(f.LAST_BYTE, NODE), Selector(f.MATCH_LENGTH, known(0, 3))),
-        16,
-        20,
-        0.004,
-        0.001,
-        0.01,
+FAST = Recipe(
+    contexts=(order(2), order(5), WORD),
+    matches=(11,),
+    selectors=(BY_BYTE_AND_NODE, Selector(f.MATCH_LENGTH, known(0, 3))),
+    table_mib=32,
+    match_bits=20,
+    early_rate=0.012,
+    late_rate=0.001,
+    correction_rate=0.01,
+)
+BALANCED = Recipe(
+    contexts=(order(2), order(4), order(7), WORD, WORD_PAIR, SHAPE, Context(1, f.COLUMN)),
+    matches=(13,),
+    selectors=(BY_NODE, BY_BYTE_AND_NODE, Selector(f.MATCH_LENGTH, known(0, 6)), Selector(f.KINDS)),
+    table_mib=192,
+    match_bits=22,
+    early_rate=0.0036,
+    late_rate=0.0006,
+    correction_rate=0.004,
+)
+STRONG = Recipe(
+    contexts=(
+        *map(order, (2, 3, 4, 6, 8)),
+        WORD,
+        WORD_PAIR,
+        Context(0, f.WORD, f.WORD_2),
+        SHAPE,
+        Context(0, f.COLUMN, f.SHAPE),
+        Context(0, f.FIELD, f.TOKEN),
+        Context(3, f.FOLLOWERS),
+        Context(1, f.COLUMN, f.ABOVE),
+        Context(1, f.RECORDS_ABOVE),
     ),
-    6: Recipe(
-        (order(2), order(3), order(4), order(6), WORD, WORD_PAIR, Context(0, f.SHAPE)),
-        (13,),
-        (
-            Selector(f.NOTHING, NODE),
-            Selector(f.MATCH_LENGTH, known(0, 6)),
-            Selector(f.KINDS_3),
-            Selector(f.LAST_BYTE, NODE),
-        ),
-        192,
-        22,
-        0.002,
-        0.0006,
-        0.006,
+    matches=(7, 24),
+    selectors=(
+        BY_NODE,
+        BY_BYTE_AND_NODE,
+        Selector(f.MATCH_LENGTH, known(0, 7)),
+        Selector(f.MATCH_LENGTH, EXPECTATIONS),
+        Selector(f.NOTHING, known(7, 7)),
+        Selector(f.KINDS),
+        Selector(f.BYTE_2),
     ),
-    9: Recipe(
-        (
-            *map(order, (1, 2, 3, 4, 5, 6, 8)),
-            WORD,
-            WORD_PAIR,
-            Context(0, f.WORD, f.WORD_2),
-            Context(0, f.WORD, f.WORDS_1_2),
-            Context(0, f.KINDS_8),
-            Context(1, f.COLUMN, f.ABOVE),
-            Context(0, f.SHAPE),
-            Context(1, f.FOLLOWERS_1),
-            Context(3, f.FOLLOWERS_2),
-            Context(6),
-            Context(0, f.WORD, f.MARK),
-            Context(1, f.BRACKET, f.LINE_OPENER),
-            Context(1, f.EXPECTED),
-            Context(0, f.RECORD_ABOVE, f.RECORD_COLUMN),
-            Context(1, f.RECORD_AROUND),
-        ),
-        (6, 16),
-        (
-            Selector(f.NOTHING, NODE),
-            Selector(f.MATCH_LENGTH, known(1, 6)),
-            Selector(f.LAST_BYTE),
-            Selector(f.KINDS_3),
-            Selector(f.NOTHING, known(7, 9)),
-            Selector(f.MATCH_LENGTH, EXPECTATIONS),
-            Selector(f.LAST_BYTE, NODE),
-            Selector(f.BYTE_2),
-            Selector(f.WORD_LENGTH, DEPTH),
-            Selector(f.COLUMN),
-            Selector(f.BRACKET),
-        ),
-        768,
-        23,
-        0.0006,
-        0.0002,
-        0.0017,
-    ),
-}
+    table_mib=512,
+    match_bits=23,
+    early_rate=0.001,
+    late_rate=0.0003,
+    correction_rate=0.0017,
+)
+RECIPES = {1: FAST, 2: BALANCED, 3: STRONG, 4: STRONG._replace(table_mib=768, striped=False)}

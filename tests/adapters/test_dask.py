@@ -1,0 +1,97 @@
+import os
+import signal
+import socket
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from distributed import Client, LocalCluster
+from support import ROOT, noise, rows, run, text
+
+import offcoder
+from offcoder.adapters.dask import DaskExecutor
+
+
+def local_cluster(workers):
+    # Dask serves a health page even without a dashboard, and on every interface unless told.
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        worker_dashboard_address="127.0.0.1:0",
+        silence_logs=50,
+    )
+
+
+@pytest.fixture(scope="module")
+def address():
+    with local_cluster(2) as cluster:
+        yield cluster.scheduler_address
+
+
+def test_commands_give_the_same_as_without(address, source):
+    options = "-c", "-1", "--block-size", "3k", source
+    archive = run(*options, "--scheduler", address).stdout
+    assert archive == run(*options, "-T1").stdout == run(*options, "-T2").stdout
+    assert run("-d", "--scheduler", address, input=archive).stdout == source.read_bytes()
+    damaged = run("-t", "--scheduler", address, input=archive[:40] + b"?" + archive[41:], status=1)
+    assert b"damaged" in damaged.stderr
+    (row, _) = rows("bench", source, "-1", "--no-peers", "--scheduler", address)
+    assert row["compressed_bytes"] == len(offcoder.compress(source.read_bytes(), 1))
+
+
+def test_plugins_are_uploaded(address, source):
+    source.write_bytes(text(900))
+    options = (
+        "compare",
+        source,
+        "--plugin",
+        ROOT / "examples/pitman_yor.py",
+        "-e",
+        "pitman-yor",
+        "-x",
+        "n1",
+    )
+    assert rows(*options, "--scheduler", address) == rows(*options)
+
+
+def test_whole_blocks_travel_without_a_warning(address):
+    data = noise(17 << 20)
+    with warnings.catch_warnings(), DaskExecutor(address) as executor:
+        warnings.simplefilter("error", UserWarning)
+        assert (
+            offcoder.decompress(offcoder.compress(data, executor=executor), executor=executor)
+            == data
+        )
+
+
+def test_a_worker_killed_in_mid_job(address):
+    data = text(500_000) * 12
+    with (
+        DaskExecutor(address) as executor,
+        Client(address) as client,
+        ThreadPoolExecutor() as local,
+    ):
+        processes = client.run(os.getpid)
+        job = local.submit(offcoder.compress, data, block_size=500_000, executor=executor)
+        while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
+            assert not job.done()
+            time.sleep(0.01)
+        os.kill(processes[busy[0]], signal.SIGKILL)
+        assert job.result() == offcoder.compress(data, block_size=500_000)
+
+
+def test_no_workers_and_no_scheduler():
+    with (
+        local_cluster(0) as cluster,
+        pytest.raises(offcoder.OffcoderError, match="no workers for 2"),
+    ):
+        DaskExecutor(cluster.scheduler_address, wait=2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(offcoder.OffcoderError, match="no scheduler"):
+            DaskExecutor(f"tcp://127.0.0.1:{closed.getsockname()[1]}", wait=1)

@@ -1,0 +1,97 @@
+import runpy
+from collections import Counter
+from math import log, sqrt
+
+import numpy as np
+import pytest
+from support import ROOT, VALUES, ideal_bits, partitions, strings, text
+
+import offcoder
+
+
+@pytest.mark.parametrize("estimator", sorted({row["estimator"] for row in VALUES["worst_case"]}))
+def test_reference_values_witnesses_and_bounds(estimator):
+    for row in VALUES["worst_case"]:
+        if row["estimator"] == estimator:
+            how = estimator, row["conversion"], row["alphabet"]
+            result = offcoder.worst_case(*how, row["n"])
+            assert result.regret_bits == pytest.approx(row["regret_bits"], abs=1e-9), row
+            for case in result.by_length:
+                attained = offcoder.measure(case.witness, *how).ideal_regret_bits
+                assert (
+                    attained == pytest.approx(case.regret_bits, abs=1e-9)
+                    and len(case.witness) == case.n
+                )
+                assert case.bound_bits is None or case.regret_bits <= case.bound_bits + 1e-9
+
+
+@pytest.mark.parametrize("conversion", ["n1", "hedge", "rat", "lim:horizon=3"])
+def test_against_every_string(conversion):
+    results = [offcoder.measure(x, "good-turing", conversion, 3) for x in strings(3, 5)]
+    regrets = [result.ideal_regret_bits for result in results]
+    mean = np.average(regrets, weights=[2**-result.offline_bits for result in results])
+    found = offcoder.worst_case("good-turing", conversion, 3, 5)
+    assert (found.regret_bits, found.expected_regret_bits) == pytest.approx(
+        (max(regrets), mean), abs=1e-9
+    )
+
+
+def test_long_searches():
+    result = offcoder.worst_case("ristad", "n1", 3, 300)
+    assert offcoder.measure(result.witness, "ristad", "n1", 3).ideal_regret_bits == pytest.approx(
+        result.regret_bits
+    )
+    assert result.regret_bits <= result.bound_bits
+    for conversion in "n1", "hedge":
+        with pytest.raises(offcoder.OffcoderError, match=r"largest that works is \d+"):
+            offcoder.worst_case("ristad", conversion, 3, 10**9)
+
+
+def test_good_turings_sequences():
+    example = runpy.run_path(ROOT / "examples/good_turing_regret.py")
+    symbols, d = example["staircase"](200)
+    assert abs(example["regret"](symbols, d) - len(symbols)) < 6 * sqrt(len(symbols))
+    gaps = []
+    for symbols, d in map(example["cycle"], (500, 1000)):
+        nats = example["regret"](symbols, d) * log(2)
+        gaps.append(nats + log(partitions(len(symbols), len(symbols))))
+    assert (gaps[1] - gaps[0]) / 1500 == pytest.approx(log(20 / 9) / 3, abs=1e-3)
+
+
+def test_regret_after_each_prefix():
+    data = text(40)
+    curve = offcoder.regret_curve(data, "good-turing", model="order:k=1")
+    prefixes = [offcoder.measure(data[:n], "good-turing", model="order:k=1") for n in curve.n]
+    assert curve.n.tolist() == list(range(1, 41))
+    assert curve.regret_bits == pytest.approx([m.ideal_regret_bits for m in prefixes], abs=1e-9)
+    assert curve.bound_bits == pytest.approx([m.bound_bits for m in prefixes])
+
+
+def test_normalizers():
+    symbols, d = [0, 1, 0, 2, 2, 1, 0], 3
+    expected = [1.0]
+    for n in range(1, len(symbols)):
+        m = len(set(symbols[:n]))
+        factor = 1 + 2 * m / (n * (n + 1)) if m < d else 1 - m * (m - 1) / (n * (n + 1))
+        expected.append(min(n, d) / min(n + 1, d) * factor)
+    assert offcoder.normalizers(symbols, "ristad", d) == pytest.approx(expected)
+    regret = offcoder.measure(symbols, "nml", "n1", d).ideal_regret_bits
+    assert np.log2(offcoder.normalizers(symbols, "nml", d)).sum() == pytest.approx(regret)
+
+
+def test_time_consistency():
+    names = "uniform laplace kt bayes good-turing good-turing-finite ristad nml tuned-dirichlet map"
+    assert [offcoder.is_time_consistent(name, 2, 6) for name in names.split()] == [True] * 4 + [
+        False
+    ] * 6
+
+
+def test_cumulative_probability_and_sampling():
+    def fresh():
+        return offcoder.convert("ristad", "n1", 3)
+
+    chances = {x: 2 ** -ideal_bits(x, fresh()) for x in strings(3, 2)}
+    cumulative = [offcoder.cumulative_probability(x, fresh()) for x in chances]
+    assert cumulative == pytest.approx(np.cumsum(list(chances.values())))
+    drawn = Counter(tuple(offcoder.sample(fresh(), 2, seed)) for seed in range(900))
+    assert [drawn[x] / 900 for x in chances] == pytest.approx(list(chances.values()), abs=0.04)

@@ -1,0 +1,113 @@
+"""Damage archives, and check that each gives an error or the right bytes.
+
+NUMBA_BOUNDSCHECK=1 python tests/fuzz.py 100000
+"""
+
+import io
+import random
+import sys
+from collections import Counter
+from dataclasses import replace
+
+from support import text
+
+import offcoder
+from offcoder.archive import format as container
+from offcoder.archive.walking import Walker
+
+KINDS = [
+    {"level": 1},
+    {"level": 6},
+    {"level": 9},
+    {"model": "mixing", "estimator": "ristad", "alphabet": "seen"},
+    {"model": "backoff:k=2"},
+    {"model": "ctw:depth=2"},
+    {"model": "order:k=1", "estimator": "ristad"},
+    {"estimator": "ristad", "conversion": "mix:horizon=6,tail=n1", "alphabet": "words"},
+    {"estimator": "bayes:depth=2", "alphabet": "bits", "model": "order:k=8"},
+]
+FIELDS = {
+    "model": "order:k=0 order:k=8 order:k=9 order:k=-1 backoff:k=8 ctw:depth=48 ctw:depth=1e9 "
+    "mixing:recipe=1 mixing:recipe=99 mixing:recipe=x mixing:level=0 os.system:x=1 : order:k",
+    "estimator": "ristad bayes bayes:depth=99 bayes:d=1 bayes:self=1 bayes:class=1 ristad:k=1 "
+    "bayes:class=given,sources=nan/1 bayes:class=given,sources=1 dirichlet:alpha=inf __import__",
+    "conversion": "n1 rat plugin mix:horizon=99999999999 mix:horizon=-1,tail=n1 mix:tail=7 lim:x=y",
+    "alphabet": "bytes bits seen words \udcff",
+}
+MEMORY_LIMIT = 512 << 20
+
+
+def sample(options, size):
+    """Short enough to try every bit, and regular enough that blocks are coded, not stored."""
+    data = (text(24) * size)[:size] if size < 1000 else text(size)
+    archive = offcoder.compress(data, block_size=size * 2 // 3, **options)
+    assert any(isinstance(item, container.Frame) and item.coded_size for item, _ in parts(archive))
+    return data, archive
+
+
+def parts(archive):
+    walker = Walker(io.BytesIO(archive))
+    for item in walker.walk():
+        yield item, walker.read(item.payload_size) if isinstance(item, container.Frame) else b""
+
+
+def outcome(archive, data):
+    try:
+        restored = offcoder.decompress(archive, memory_limit=MEMORY_LIMIT)
+    except offcoder.OffcoderError as error:
+        return type(error).__name__
+    assert restored == data, archive.hex()
+    return "right bytes"
+
+
+def scrambled(draw, data):
+    data = bytearray(data)
+    for _ in range(draw.randint(1, 3)):
+        start = draw.randrange(min(len(data), draw.choice([12, 60, 9999])) + 1)
+        size = draw.choice([0, 1, 1, 1, 9])
+        filler = draw.choice([draw.randbytes(size), b"\xff" * size, bytes(size)])
+        data[start : start + draw.choice([size, size, size, 0, 5])] = filler
+    return bytes(data)
+
+
+def forged(draw, archive):
+    """Changed fields, with a valid header checksum and consistent lengths around them."""
+    (settings, _), *blocks = parts(archive)
+    if draw.random() < 0.5:
+        field = draw.choice(list(FIELDS))
+        settings = replace(settings, **{field: draw.choice(FIELDS[field].split())})
+    pieces = [container.write_header(replace(settings, needs_user_code=draw.random() < 0.03))]
+    for frame, payload in blocks:
+        payload = scrambled(draw, payload) if draw.random() < 0.6 else payload
+        length = draw.choice([frame.length] * 5 + [frame.length + 1, 2047, 2048, 9000])
+        pieces += [
+            container.write_frame(replace(frame, length=length, coded_size=len(payload))),
+            payload,
+        ]
+    return b"".join([*pieces, container.write_end(sum(frame.length for frame, _ in blocks))])
+
+
+def every_cut_and_flip():
+    outcomes = Counter()
+    for options in KINDS:
+        data, archive = sample(options, 300)
+        for end in range(len(archive)):
+            assert outcome(archive[:end], data) != "right bytes"
+        for bit in range(8 * len(archive)):
+            flipped = bytearray(archive)
+            flipped[bit // 8] ^= 1 << bit % 8
+            outcomes[outcome(bytes(flipped), data)] += 1
+    return outcomes
+
+
+def mutations(count, seed=0):
+    draw, outcomes = random.Random(seed), Counter()
+    samples = [sample(options, size) for options in KINDS for size in (300, 3300)]
+    for _ in range(count):
+        data, archive = draw.choice(samples)
+        outcomes[outcome(draw.choice([scrambled, forged])(draw, archive), data)] += 1
+    return outcomes
+
+
+if __name__ == "__main__":
+    print(dict(mutations(*map(int, sys.argv[1:]))))

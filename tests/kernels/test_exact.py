@@ -1,0 +1,27 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from offcoder.kernels import exact
+from offcoder.kernels.jit import kernel
+
+
+@kernel
+def compiled(x, y):
+    return exact.log(x), exact.exp(y), exact.log_gamma(min(x, 1e300))
+
+
+@given(st.floats(5e-324, 1e300), st.floats(-708, 709))
+def test_agrees_with_the_c_library_and_with_itself_compiled(x, y):
+    assert exact.log(x) == pytest.approx(math.log(x), rel=1e-15)
+    assert exact.exp(y) == pytest.approx(math.exp(y), rel=1e-15, abs=0)
+    assert exact.log_gamma(x) == pytest.approx(math.lgamma(x), rel=1e-14, abs=3e-14)
+    assert compiled(x, y) == (exact.log(x), exact.exp(y), exact.log_gamma(x))
+
+
+def test_ends_of_the_range():
+    assert exact.log(0.0) == exact.log_add(-np.inf, -np.inf) == -np.inf
+    assert (exact.exp(-np.inf), exact.exp(0.0), exact.exp(1000.0)) == (0, 1, np.inf)

@@ -1,0 +1,70 @@
+import lzma
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import noise, text
+
+import offcoder
+from offcoder.coder.interval import DECODE, ENCODE
+from offcoder.coder.stream import Stream
+from offcoder.conversions.registry import find_conversion
+from offcoder.models.decisions import DEEPEST, code_tree
+from offcoder.models.mixing.histories import STATES, histories
+from offcoder.models.mixing.model import STRIPE, STRIPED_FROM
+from offcoder.models.mixing.seeds import code_seeds
+
+
+@given(
+    st.lists(st.binary(min_size=1, max_size=30), max_size=9),
+    st.integers(1, 99),
+    st.sampled_from([1, 6, 9]),
+)
+def test_round_trip(pieces, repeats, level):
+    data = b"".join(pieces) * repeats
+    assert offcoder.decompress(offcoder.compress(data, level)) == data
+
+
+@pytest.mark.parametrize("extra", [-1, 0, 1, 2 * STRIPE - 1])
+def test_around_the_ends_of_stripes(extra):
+    data = (text(300_000) + bytes(400_000) + text(500_000))[: STRIPED_FROM + extra]
+    archive = offcoder.compress(data, 1)
+    assert offcoder.decompress(archive) == data and len(archive) < len(lzma.compress(data))
+
+
+def test_a_distant_repeat_of_random_data_is_found():
+    assert len(offcoder.compress(noise(300_000) * 2)) < 310_000
+
+
+def test_the_tree_is_shallow_on_text_and_bounded_on_anything():
+    fibonacci = [1, 1]
+    while len(fibonacci) < 30:
+        fibonacci.append(sum(fibonacci[-2:]))
+    skewed = np.arange(128, 158, dtype=np.uint8).repeat(fibonacci)
+    for symbols in skewed, np.frombuffer(text(9000), np.uint8):
+        tree = code_tree(stream := Stream(ENCODE), symbols, 256)
+        decoded = code_tree(Stream(DECODE, stream.bits().tobytes()), np.zeros_like(symbols), 256)
+        assert all(map(np.array_equal, tree, decoded))
+        depths = np.zeros(256, int)
+        for symbol in np.unique(symbols):
+            node = 0
+            while node >= 0:
+                node = tree.children[2 * node + (tree.paths[symbol] >> depths[symbol] & 1)]
+                depths[symbol] += 1
+            assert ~node == symbol
+        assert depths.max() <= DEEPEST and depths[symbols].mean() < 4.6
+
+
+@pytest.mark.parametrize(
+    ("estimator", "alpha"), [("kt", 0.5), ("laplace", 1), ("dirichlet:alpha=0.1", 0.1)]
+)
+def test_seeds_are_the_estimators_predictions(estimator, alpha):
+    seeds = code_seeds(stream := Stream(ENCODE), find_conversion(estimator, "n1", 2))
+    assert np.array_equal(seeds, code_seeds(Stream(DECODE, stream.bits().tobytes()), None))
+    following, zeros, ones = histories()
+    assert following.max() < STATES
+    short = zeros + ones <= 3
+    assert seeds[short] == pytest.approx(
+        ((ones + alpha) / (zeros + ones + 2 * alpha))[short], rel=0.07
+    )

@@ -1,0 +1,62 @@
+"""The sizes that the models must reach. Each is decoded again."""
+
+import csv
+from functools import cache
+from statistics import fmean, geometric_mean
+
+import pytest
+from support import CORPORA, needs_corpora
+
+import offcoder
+
+pytestmark = needs_corpora
+TEXTS = ["canterbury/alice29.txt", "calgary/book1", "silesia/dickens", "silesia/reymont"]
+TEXTS += ["silesia/xml", "large/bible.txt", "large/world192.txt"]
+
+
+@cache
+def peers():
+    with (CORPORA / "peers.csv").open() as file:
+        return {
+            row.pop("file"): {k: int(v) for k, v in row.items()} for row in csv.DictReader(file)
+        }
+
+
+@cache
+def size(name, model):
+    data = (CORPORA / name).read_bytes()
+    archive = offcoder.compress(data, model=model)
+    assert offcoder.decompress(archive) == data
+    return len(archive)
+
+
+def ratios(level, peer):
+    return [size(name, f"mixing:level={level}") / peers()[name][peer] for name in TEXTS]
+
+
+def test_levels_on_the_seven_texts():
+    assert all(max(ratios(1, peer)) < 1 for peer in ("xz-9e", "bzip2-9", "brotli-11"))
+    assert geometric_mean(ratios(1, "ppmd-o6")) < 1
+    assert geometric_mean(ratios(6, "lpaq1-6")) < 0.98 and max(ratios(6, "lpaq1-6")) < 1.01
+    assert geometric_mean(ratios(9, "zpaq-m5")) < 0.94 and max(ratios(9, "zpaq-m5")) < 1
+    means = [geometric_mean(ratios(level, "bytes")) for level in (1, 6, 7, 9)]
+    assert means == sorted(means, reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("corpus", "level", "most"),
+    [
+        ("calgary", 6, 1.985),
+        ("canterbury", 6, 1.838),
+        ("calgary", 9, 1.88),
+        ("canterbury", 9, 1.74),
+    ],
+)
+def test_mean_bits_per_byte(corpus, level, most):
+    names = [name for name in peers() if name.startswith(corpus)]
+    assert fmean(8 * size(n, f"mixing:level={level}") / peers()[n]["bytes"] for n in names) < most
+
+
+@pytest.mark.parametrize("model", ["backoff", "ctw"])
+def test_backoff_and_ctw_beat_bzip2(model):
+    assert all(size(name, model) < peers()[name]["bzip2-9"] for name in TEXTS[:3])
