@@ -23,6 +23,7 @@ from offcoder.kernels.machine import multiply_high, select
 
 ENCODE, DECODE, MEASURE = range(3)
 PRECISION = 62
+SPARE_BITS = 64 - PRECISION
 WHOLE = 1 << PRECISION
 """The range at the start, and the share that stands for probability 1."""
 SHIFT_BYTES = 3
@@ -51,7 +52,7 @@ def share(mass: float, total: float) -> int:
 
 @inline
 def portion(units: int, share: int) -> int:
-    return multiply_high(units << (64 - PRECISION), share)
+    return multiply_high(units << SPARE_BITS, share)
 
 
 @inline

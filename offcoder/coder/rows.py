@@ -5,10 +5,18 @@ from math import inf
 import numpy as np
 
 from offcoder.coder import interval
-from offcoder.coder.interval import NARROWEST, PRECISION, SHIFT, SHIFT_BYTES, WHOLE, Coder
+from offcoder.coder.interval import (
+    NARROWEST,
+    PRECISION,
+    SHIFT,
+    SHIFT_BYTES,
+    SPARE_BITS,
+    WHOLE,
+    Coder,
+)
 from offcoder.kernels import vectors
 from offcoder.kernels.jit import inline, int64, kernel, uint64
-from offcoder.kernels.machine import prefetch, select
+from offcoder.kernels.machine import multiply_high, opaque, prefetch, select, wrapping_multiply_add
 
 GROUP = 32
 """A row is summed in groups of this many, so that a symbol is found in two short scans."""
@@ -48,28 +56,27 @@ def _sum_groups(rows: np.ndarray, step: int, before: np.ndarray) -> float:
 
 
 @inline
-def _edges(
-    coder: Coder, row: np.ndarray, before: np.ndarray, total: float, symbol: int, below: float
-) -> tuple[int, int]:
-    """The interval of `symbol`, given the mass `below` it within its group."""
-    group, d = symbol // GROUP, len(row)
+def _share_below(before: np.ndarray, symbol: int, d: int, in_group: float) -> int:
+    """The share of the symbols below `symbol`, given the mass of those in its group."""
+    if symbol == d:
+        return WHOLE
+    group = symbol // GROUP
     # Two orders of summing disagree in the last place: the group's own total settles it.
-    limit = before[group + 1]
-    last = symbol % GROUP == GROUP - 1 or symbol == d - 1
-    start = min(before[group] + below, limit)
-    stop = limit if last else min(before[group] + (below + row[symbol]), limit)
-    return (
-        interval.edge(coder, interval.share(start, total), symbol, d),
-        interval.edge(coder, interval.share(stop, total), symbol + 1, d),
-    )
+    mass = min(before[group] + in_group, before[group + 1]) if symbol % GROUP else before[group]
+    return interval.share(mass, before[len(before) - 1])
 
 
 @inline
-def _mass_in_group_below(row: np.ndarray, symbol: int) -> float:
-    below = 0.0
+def _edges(coder: Coder, row: np.ndarray, before: np.ndarray, symbol: int) -> tuple[int, int]:
+    d, below = len(row), 0.0
     for other in range(symbol - symbol % GROUP, symbol):
         below += row[uint64(other)]
-    return below
+    return (
+        interval.edge(coder, _share_below(before, symbol, d, below), symbol, d),
+        interval.edge(
+            coder, _share_below(before, symbol + 1, d, below + row[symbol]), symbol + 1, d
+        ),
+    )
 
 
 @inline
@@ -99,9 +106,7 @@ def code_rows(coder: Coder, symbols: np.ndarray, rows: np.ndarray, before: np.nd
         symbol = _guess(coder, row, before, total) if interval.decoding(coder) else symbols[step]
         lowest, highest = 0, len(row) - 1
         while True:
-            start, stop = _edges(
-                coder, row, before, total, symbol, _mass_in_group_below(row, symbol)
-            )
+            start, stop = _edges(coder, row, before, symbol)
             if not interval.decoding(coder) or start <= coder.at.low < stop:
                 break
             if coder.at.low < start:
@@ -120,15 +125,17 @@ def group_scratch(alphabet_size: int) -> np.ndarray:
 
 
 @kernel
-def tabulate(row: np.ndarray, shares: np.ndarray, guesses: np.ndarray) -> float:
-    """Fill the share below each symbol, and the first symbol of each 2^-GUESS_BITS of the range."""
-    total = 0.0
-    for mass in row:
-        total += mass
-    below = 0.0
+def tabulate(
+    rows: np.ndarray, before: np.ndarray, shares: np.ndarray, guesses: np.ndarray
+) -> float:
+    """For the one row, fill the share below each symbol and the first symbol of each small part of
+    the range. The shares are those of `code_rows`, so either can decode the other."""
+    row, total, below = rows[0], _sum_groups(rows, 0, before), 0.0
+    if not total > 0.0:
+        return 0.0
     for symbol in range(len(row)):
-        shares[symbol] = interval.share(below, total)
-        below += row[symbol]
+        shares[symbol] = _share_below(before, symbol, len(row), below)
+        below = (below + row[symbol]) if (symbol + 1) % GROUP else 0.0
     shares[len(row)] = WHOLE
     symbol = 0
     for i in range(len(guesses)):
@@ -146,26 +153,31 @@ def tabulate(row: np.ndarray, shares: np.ndarray, guesses: np.ndarray) -> float:
 def encode_fixed(coder: Coder, symbols: np.ndarray, shares: np.ndarray, digits: np.ndarray) -> None:
     """Digits of SHIFT bits and a carry go to `digits` first, so that shifting needs no branch."""
     at, d = coder.at, len(shares) - 1
-    low, width, made = at.low, at.range, 0
-    for symbol in symbols:
-        start = interval.portion(width - d, shares[uint64(symbol)])
-        width = interval.portion(width - d, shares[uint64(symbol + 1)]) - start + 1
+    # Each step waits on the one before through `units` alone: the range less d, ready to multiply.
+    low, units, made = at.low, (at.range - d) << SPARE_BITS, 0
+    if_wide, if_narrow = opaque((1 - d) << SPARE_BITS), opaque(((1 << SHIFT) - d) << SPARE_BITS)
+    for t in range(len(symbols)):
+        symbol = symbols[t]
+        start = multiply_high(units, shares[uint64(symbol)])
+        extent = multiply_high(units, shares[uint64(symbol + 1)]) - start
         low += start + symbol
-        while True:
-            digits[uint64(made)], narrow = low >> (PRECISION - SHIFT), width <= NARROWEST
-            made += narrow
-            low = select(narrow, (low & (NARROWEST - 1)) << SHIFT, low)
-            width = select(narrow, width << SHIFT, width)
-            if width > NARROWEST:
-                break
-    carried = 0
+        while extent < NARROWEST >> SHIFT:  # rare: more than one digit
+            digits[made], made = low >> (PRECISION - SHIFT), made + 1
+            low, extent = (low & (NARROWEST - 1)) << SHIFT, ((extent + 1) << SHIFT) - 1
+        digits[uint64(made)], narrow = low >> (PRECISION - SHIFT), extent < NARROWEST
+        made += narrow
+        low = select(narrow, (low & (NARROWEST - 1)) << SHIFT, low)
+        shifted = wrapping_multiply_add(extent, 1 << (SHIFT + SPARE_BITS), if_narrow)
+        units = select(narrow, shifted, wrapping_multiply_add(extent, 1 << SPARE_BITS, if_wide))
+    carried, position = 0, at.position
     for i in range(made - 1, -1, -1):
         digit = digits[uint64(i)] + carried
-        interval.put_digit(coder.data, at.position + SHIFT_BYTES * i, digit)
+        interval.put_digit(coder.data, position + SHIFT_BYTES * i, digit)
         carried = digit >> SHIFT
     if carried:
         interval.carry(coder.data, at.position)
-    at.low, at.range, at.position = low, width, at.position + SHIFT_BYTES * made
+    at.low, at.range = low, (units >> SPARE_BITS & WHOLE - 1) + d
+    at.position += SHIFT_BYTES * made
 
 
 @kernel

@@ -40,13 +40,15 @@ class Source(ABC):
 
 def drive(source: Source, stream: Stream, symbols: np.ndarray) -> None:
     """Code `symbols`, or fill them when `stream` decodes, a slice at a time."""
+    copying = stream.mode == DECODE or not isinstance(source, Fixed)  # the others write back
+    stream.reserve(len(symbols))  # pages cost nothing until they are written; copies do
     slow = progress.Forecast(source.python_code, len(symbols)) if source.python_code else None
     if source.slice_size:
         parts = progress.even_slices(progress.CODING, len(symbols), source.slice_size)
     else:
         parts = progress.slices(progress.CODING, len(symbols), LARGEST_SLICE, slow)
     for part in parts:
-        chunk = symbols[part].astype(np.int32)
+        chunk = symbols[part].astype(np.int32, order="C", copy=copying)
         stream.reserve(len(chunk) * source.most_bytes_per_symbol)
         source.code(stream, chunk)
         if stream.mode == DECODE:
@@ -144,12 +146,13 @@ class Rows(Source):
 class Fixed(Source):
     def __init__(self, row: np.ndarray, step: int) -> None:
         self.alphabet_size = len(row)
-        if not (np.all(np.isfinite(row) & (row >= 0)) and row.any()):
-            raise _bad_row(row, step)
-        self._row = row.astype(np.float64) / row.max()
+        self._row = np.array([row], np.float64)
         self._shares = np.empty(len(row) + 1, np.int64)
         self._guesses = np.empty(1 << kernels.GUESS_BITS, np.int32)
-        self._total = kernels.tabulate(self._row, self._shares, self._guesses)
+        scratch = kernels.group_scratch(len(row))
+        self._total = kernels.tabulate(self._row, scratch, self._shares, self._guesses)
+        if not self._total:
+            raise _bad_row(row, step)
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         if stream.mode == DECODE:
@@ -162,7 +165,7 @@ class Fixed(Source):
         """The fast loops keep no ideal length, which here follows from the counts."""
         used, counts = np.unique(symbols, return_counts=True)
         with np.errstate(divide="ignore"):
-            return float(counts @ -np.log2(self._row[used.astype(np.int64)] / self._total))
+            return float(counts @ -np.log2(self._row[0, used.astype(np.int64)] / self._total))
 
 
 class Stepwise(Source):

@@ -6,7 +6,7 @@ import numpy as np
 from bitarray import bitarray
 from bitarray.util import int2ba
 
-from offcoder.coder.interval import DECODE, ENCODE, PRECISION, WHOLE, Coder, carry
+from offcoder.coder.interval import DECODE, ENCODE, PRECISION, WHOLE, Coder
 from offcoder.errors import TruncatedError
 from offcoder.kernels.jit import grown, record
 
@@ -56,9 +56,10 @@ class Stream:
             point = -(-low // step) * step
             if point + step <= high:
                 break
-        written = data[: at.position].copy()
-        if point >= WHOLE:
-            carry(written, len(written))
         bits = bitarray(endian="big")
-        bits.frombytes(written.tobytes())
-        return bits + int2ba(point % WHOLE, PRECISION, "big")[:length]
+        bits.frombytes(data[: at.position].data)  # type: ignore[arg-type]
+        if point >= WHOLE:
+            last_zero = bits.index(0, right=True)
+            bits[last_zero], bits[last_zero + 1 :] = 1, 0
+        bits += int2ba(point % WHOLE, PRECISION, "big")[:length]
+        return bits

@@ -38,6 +38,18 @@ def select(_: Any, condition: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def opaque(_: Any, value: Any) -> Any:
+    """`value`, hidden from the optimizer, which would split a sum and redo it inside a loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.asm(
+            ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, False
+        )
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def wrapping_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c` modulo 2^64. Numba's own operators leave a signed overflow undefined."""
 

@@ -63,9 +63,15 @@ def test_rows_match_the_slow_coder_and_decode_whatever_follows(case, after):
 @given(cases())
 def test_one_row_for_all_matches_the_slow_coder(case):
     symbols, row = case[0], case[1][0]
-    row[0] = 1 << 20  # the largest and a power of two, so that scaling rounds nothing
     bits = round_trip(symbols, lambda: row)
     assert bits == slow_encode(symbols.tolist(), [row.tolist()] * len(symbols))
+
+
+@pytest.mark.parametrize("d", [5, 64, 300])
+def test_one_row_and_a_row_for_each_are_interchangeable(d):
+    generator = np.random.default_rng(d)
+    row, symbols = generator.random(d, np.float32) ** 9, generator.integers(0, d, 3000)
+    assert offcoder.encode(symbols, row) == offcoder.encode(symbols, np.tile(row, (3000, 1)))
 
 
 def test_a_python_predictor_is_advanced_and_codes_at_its_ideal_length():
