@@ -8,7 +8,16 @@ import offcoder
 
 ROWS = 200_000
 ADAPTIVE_SYMBOLS = 2_000_000
-ESTIMATORS = "uniform laplace kt good-turing good-turing-finite ristad nml tuned-dirichlet".split()
+ESTIMATORS = [
+    "uniform",
+    "laplace",
+    "kt",
+    "good-turing",
+    "good-turing-finite",
+    "ristad",
+    "nml",
+    "tuned-dirichlet",
+]
 Categorical, queue = constriction.stream.model.Categorical, constriction.stream.queue
 
 

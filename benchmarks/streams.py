@@ -16,7 +16,13 @@ from harness import Benchmark, verified
 import offcoder
 
 COMMAND = [sys.executable, "-m", "offcoder"]
-TEXTS = "silesia/dickens silesia/reymont silesia/xml large/bible.txt large/world192.txt".split()
+TEXTS = [
+    "silesia/dickens",
+    "silesia/reymont",
+    "silesia/xml",
+    "large/bible.txt",
+    "large/world192.txt",
+]
 MEGABYTE = 1_000_000
 # The peak of the command alone: what the system reports for a child includes its parent's.
 WITH_PEAK = """

@@ -9,10 +9,21 @@ from support import refused, rows, run, text
 
 import offcoder
 
-FIELDS = (
-    "file model estimator conversion symbols offline_bits online_bits coded_bits regret_bits "
-    "ideal_regret_bits bound_bits bits_per_symbol bits_per_byte"
-).split()
+FIELDS = [
+    "file",
+    "model",
+    "estimator",
+    "conversion",
+    "symbols",
+    "offline_bits",
+    "online_bits",
+    "coded_bits",
+    "regret_bits",
+    "ideal_regret_bits",
+    "bound_bits",
+    "bits_per_symbol",
+    "bits_per_byte",
+]
 
 
 def texts_in(svg):

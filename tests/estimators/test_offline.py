@@ -14,7 +14,16 @@ from offcoder.estimators.partitions import _saddle_point, log_partitions
 from offcoder.estimators.profile import profiles_of
 from offcoder.estimators.registry import find_estimator
 
-INVARIANT = "uniform laplace kt good-turing good-turing-finite ristad nml tuned-dirichlet".split()
+INVARIANT = [
+    "uniform",
+    "laplace",
+    "kt",
+    "good-turing",
+    "good-turing-finite",
+    "ristad",
+    "nml",
+    "tuned-dirichlet",
+]
 
 
 def log_score(name, counts):

@@ -171,7 +171,7 @@ def test_the_examples():
         offcoder.load_plugin(ROOT / "examples" / f"{name}.py")
     symbols = [0, 1, 1, 2, 0, 1, 0, 3, 3]
     hinted, plain = (offcoder.convert("pitman-yor:discount=0.3", c, 4) for c in ("n1", "rat"))
-    for symbol in symbols + [0]:
+    for symbol in [*symbols, 0]:
         row = plain.probabilities()
         assert hinted.probabilities() == pytest.approx(row / row.sum())
         hinted.update(symbol), plain.update(symbol)

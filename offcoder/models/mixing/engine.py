@@ -305,7 +305,7 @@ def take_turn(
 def run(
     coder: Coder, symbols: np.ndarray, sides: int, tree: Tree, mixer: Mixer, matched: Matches
 ) -> None:
-    """Code `symbols` as one stripe or as two. `at.lead` is the cursor that stands at their start."""
+    """Code `symbols` as one stripe or as two. The cursor `at.lead` stands at their start."""
     at, stripe = mixer.at, len(symbols) // sides
     if sides == 2:
         features.jump(mixer.places[1 - at.lead], mixer.places[at.lead].position + stripe)
