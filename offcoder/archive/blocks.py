@@ -7,6 +7,7 @@ from offcoder.archive import format as container
 from offcoder.archive.alphabets import find_alphabet
 from offcoder.archive.format import Frame, Settings
 from offcoder.archive.probe import looks_random
+from offcoder.coder.coding import CHECK_BYTES, short_check
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.sources import Source, drive, symbol_type
 from offcoder.coder.stream import Stream
@@ -18,6 +19,7 @@ from offcoder.errors import (
     OffcoderError,
     SettingsError,
 )
+from offcoder.estimators import plugins
 from offcoder.estimators.registry import ESTIMATORS
 from offcoder.models.base import DEFAULT_MEMORY_LIMIT
 from offcoder.models.mixing.model import Mixing
@@ -28,7 +30,8 @@ from offcoder.spec import Spec
 def memory_needed(settings: Settings, length: int) -> int:
     """The most that coding a block of `length` bytes is expected to take."""
     alphabet = find_alphabet(settings.alphabet)
-    return find_model(settings.model).memory(length) + alphabet.bytes_of_memory * length
+    symbols = 8 * length if alphabet.name == "bits" else length
+    return find_model(settings.model).memory(symbols) + alphabet.bytes_of_memory * length
 
 
 def encode_block(settings: Settings, data: bytes, offset: int) -> tuple[bytes, bytes]:
@@ -43,7 +46,7 @@ def encode_block(settings: Settings, data: bytes, offset: int) -> tuple[bytes, b
         drive(model.start(conversion, d, stream, symbols, DEFAULT_MEMORY_LIMIT), stream, symbols)
         coded = side + stream.bits().tobytes() or b"\0"
         if settings.needs_user_code:
-            coded = container.payload_check(coded) + coded
+            coded = short_check(coded) + coded
         payload = min(data, coded, key=len)
     size = 0 if payload is data else len(payload)
     frame = Frame(settings, offset, len(data), size, container.block_check(data, offset))
@@ -65,11 +68,12 @@ def check_decodable(settings: Settings) -> None:
 
 def decode_block(frame: Frame, payload: bytes, memory_limit: int) -> bytes:
     """The original bytes, which have passed their checksum."""
+    plugins.load_installed()  # as `Decoding` has, but this may be another process
     where, intact, data = f"the block at byte {frame.offset:,}", False, None
     try:
         if frame.coded_size and frame.settings.needs_user_code:
-            check, payload = (payload[: (n := container.PAYLOAD_CHECK_BYTES)], payload[n:])
-            intact = check == container.payload_check(payload)
+            check, payload = (payload[: (n := CHECK_BYTES)], payload[n:])
+            intact = check == short_check(payload)
             if not intact:
                 raise DamagedError
         data = _decode_payload(frame, payload, memory_limit) if frame.coded_size else payload

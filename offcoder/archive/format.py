@@ -17,7 +17,6 @@ MAX_DESCRIPTION = 1 << 19
 DEFAULT_BLOCK_SIZE = 16 << 20
 MAX_BLOCK_SIZE = 256 << 20
 CHECK_BYTES = 6
-PAYLOAD_CHECK_BYTES = 4
 NOT_AN_ARCHIVE = "not an offcoder archive"
 RECIPE = "mixing:recipe="
 
@@ -56,10 +55,6 @@ def _crc(data: bytes) -> bytes:
 
 def block_check(data: bytes, offset: int) -> bytes:
     return xxhash.xxh3_64_digest(data, seed=offset)[:CHECK_BYTES]
-
-
-def payload_check(payload: bytes) -> bytes:
-    return xxhash.xxh3_64_digest(payload)[:PAYLOAD_CHECK_BYTES]
 
 
 def write_header(settings: Settings) -> bytes:
@@ -103,6 +98,19 @@ def write_frame(frame: Frame) -> bytes:
 
 def write_end(total: int) -> bytes:
     return b"\0" + varint.encode(total)
+
+
+def write_stored(data: bytes) -> bytes:
+    """A whole archive of `data` as it is, which takes no kernel to make."""
+    settings = Settings(f"{RECIPE}1")
+    parts = [write_header(settings)]
+    for offset in range(0, len(data), DEFAULT_BLOCK_SIZE):
+        block = data[offset : offset + DEFAULT_BLOCK_SIZE]
+        parts += (
+            write_frame(Frame(settings, offset, len(block), 0, block_check(block, offset))),
+            block,
+        )
+    return b"".join([*parts, write_end(len(data))])
 
 
 def read_frame(read: Read, settings: Settings, offset: int) -> Frame | None:

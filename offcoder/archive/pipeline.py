@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -32,6 +33,14 @@ def available_memory() -> int:
     return available
 
 
+@dataclass
+class _Job:
+    future: Future[Any]
+    call: Callable[[], Any] | None
+    memory: int
+    unreported: int
+
+
 class Pipeline(Generic[T]):
     """With no `executor` it runs threads of its own: `threads`, or as cores and memory allow."""
 
@@ -43,7 +52,8 @@ class Pipeline(Generic[T]):
         self._executor, self._memory_limit = executor, memory_limit
         self._threads: ThreadPoolExecutor | None = None
         self._available: int | None = None
-        self._jobs: deque[tuple[Future[T], int, int]] = deque()
+        self._jobs: deque[_Job] = deque()
+        self._process = os.getpid()
         self._stopped = threading.Event()
         self._meter = _Meter()
 
@@ -60,7 +70,7 @@ class Pipeline(Generic[T]):
         if self._executor:
             return True
         running = min(len(self._jobs) + 1, self._workers)
-        needed = running * max(memory, *(job[1] for job in self._jobs))
+        needed = running * max(memory, *(job.memory for job in self._jobs))
         if self._available is None and not self._chosen:
             self._available = available_memory()
         return all(
@@ -68,37 +78,44 @@ class Pipeline(Generic[T]):
         )
 
     def submit(self, function: Callable[..., T], *args: Any, size: int, memory: int) -> None:
+        self._adopt()
         if self._executor:
-            self._jobs.append((self._executor.submit(function, *args), memory, size))
-            return
+            self._jobs.append(_Job(self._executor.submit(function, *args), None, memory, size))
+        else:
+            call = partial(_watched, self._meter, self._stopped, size, function, *args)
+            self._jobs.append(_Job(self._start(call), call, memory, 0))
+
+    def _start(self, call: Callable[[], T]) -> Future[T]:
         self._threads = self._threads or ThreadPoolExecutor(self._workers, "offcoder")
-        job = partial(_watched, self._meter, self._stopped, size, function, *args)
         try:
-            future = self._threads.submit(job)
-        except RuntimeError:  # no new threads, as when a file is closed at interpreter exit
-            future = Future()
-            future.set_result(job())
-        self._jobs.append((future, memory, 0))
+            return self._threads.submit(call)
+        except RuntimeError:  # no new threads, as when a file is finished at interpreter exit
+            future: Future[T] = Future()
+            future.set_result(call())
+            return future
+
+    def _adopt(self) -> None:
+        """After a fork the threads are gone, so their jobs start again."""
+        if self._process != os.getpid():
+            self._process, self._threads = os.getpid(), None
+            for job in self._jobs:
+                if job.call and not job.future.done():
+                    job.future = self._start(job.call)
 
     def oldest_is_done(self) -> bool:
-        return bool(self._jobs) and self._jobs[0][0].done()
+        return bool(self._jobs) and self._jobs[0].future.done()
 
     def collect(self) -> T:
-        """The oldest job's result. If it fails, or the wait is interrupted, all jobs stop."""
-        try:
-            future, _, unreported = self._jobs[0]
-            result = future.result()
-        except BaseException:
-            self.close()
-            raise
-        self._jobs.popleft()
-        self._meter.add(unreported)
+        """The oldest job's result. A job that has failed stays, and fails each time."""
+        self._adopt()
+        result: T = self._jobs[0].future.result()
+        self._meter.add(self._jobs.popleft().unreported)
         return result
 
     def close(self) -> None:
         self._stopped.set()
         while self._jobs:
-            self._jobs.pop()[0].cancel()
+            self._jobs.pop().future.cancel()
         if self._threads:
             self._threads.shutdown(wait=False)
 

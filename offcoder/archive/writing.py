@@ -1,6 +1,8 @@
 """Compressing a stream into an archive."""
 
+from collections.abc import Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from typing import Any
 
 from offcoder.archive import format as container
@@ -53,35 +55,29 @@ class Compressor:
         self._open = True
 
     def compress(self, data: Buffer) -> bytes:
-        """Take `data`, and return as much of the archive as is ready."""
+        """Take `data`, and return as much of the archive as is ready.
+
+        If this is interrupted, it has taken some first part of `data`, and can go on.
+        """
         view = byte_view(data)
-        self._begin()
-        try:
+        with self._working():
             while len(self._pending) + len(view) >= self._block_size:
                 room = self._block_size - len(self._pending)
-                block, view = b"".join([self._pending, view[:room]]), view[room:]
-                self._pending = bytearray()
-                self._submit(block)
+                self._submit(view[:room])
+                view = view[room:]
             self._pending += view
             while self._pipeline.oldest_is_done():
                 self._output += self._pipeline.collect()
-        except BaseException:
-            self.abandon()
-            raise
-        self._open = True
         return self._take_output()
 
     def flush(self) -> bytes:
         """Return the rest of the archive. The compressor cannot be used afterwards."""
-        self._begin()
-        try:
+        with self._working():
             if self._pending:
-                block, self._pending = bytes(self._pending), bytearray()
-                self._submit(block)
+                self._submit(b"")
             while self._pipeline:
                 self._output += self._pipeline.collect()
-        finally:
-            self.abandon()
+        self.abandon()
         self._output.append(container.write_end(self._offset))
         return self._take_output()
 
@@ -90,18 +86,25 @@ class Compressor:
         self._open = False
         self._pipeline.close()
 
-    def _begin(self) -> None:
+    @contextmanager
+    def _working(self) -> Iterator[None]:
         if not self._open:
             raise ValueError("the compressor has been flushed, or has failed")
-        self._open = False
+        try:
+            yield
+        except Exception:
+            self.abandon()
+            raise
 
-    def _submit(self, block: bytes) -> None:
-        memory = memory_needed(self.settings, len(block))
+    def _submit(self, rest: Buffer) -> None:
+        """Start the block of what is pending and `rest`."""
+        size = len(self._pending) + len(rest)
+        memory = memory_needed(self.settings, size)
         while not self._pipeline.has_room(memory):
             self._output += self._pipeline.collect()
-        job = encode_block, self.settings, block, self._offset
-        self._pipeline.submit(*job, size=len(block), memory=memory)
-        self._offset += len(block)
+        job = encode_block, self.settings, b"".join([self._pending, rest]), self._offset
+        self._pipeline.submit(*job, size=size, memory=memory)
+        self._pending, self._offset = bytearray(), self._offset + size
 
     def _take_output(self) -> bytes:
         output, self._output = self._output, []
@@ -111,4 +114,7 @@ class Compressor:
 def compress(data: Buffer, level: int | None = None, **options: Any) -> bytes:
     """The archive of `data`. The options are those of `Compressor`."""
     compressor = Compressor(level, **options)
-    return compressor.compress(data) + compressor.flush()
+    try:
+        return compressor.compress(data) + compressor.flush()
+    finally:
+        compressor.abandon()

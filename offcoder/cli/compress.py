@@ -8,7 +8,7 @@ import click
 
 import offcoder
 from offcoder.cli import console, options
-from offcoder.cli.transfer import Pieces, Transfer
+from offcoder.cli.transfer import CHANGED, Pieces, Transfer
 
 READ_BYTES = 1 << 20
 
@@ -68,9 +68,12 @@ def run_compress(
             finally:
                 compressor.abandon()
 
-        def verify(path: Path) -> None:
-            with offcoder.open(path, threads=threads, executor=executor) as archive:
-                while archive.read(READ_BYTES):
-                    pass
+        def verify(source: Path, output: Path) -> None:
+            archive = offcoder.open(output, threads=threads, executor=executor)
+            with archive, source.open("rb") as original:
+                while (piece := archive.read(READ_BYTES)) == original.read(READ_BYTES):
+                    if not piece:
+                        return
+            raise offcoder.OffcoderError(CHANGED)
 
         return transfer.run(files, convert, verify)

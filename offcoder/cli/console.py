@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from offcoder import progress
@@ -28,7 +28,8 @@ def shown(name: str) -> str:
 
 def say(message: str, prefix: str = "offcoder: ") -> None:
     if sys.stderr:
-        print(prefix + printable(message), file=sys.stderr)
+        with suppress(OSError):  # a message that cannot be shown stops no work
+            print(prefix + printable(message), file=sys.stderr)
 
 
 def describe(error: BaseException, subject: str | None = None) -> str:

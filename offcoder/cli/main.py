@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import sys
 from typing import NoReturn
@@ -26,6 +27,10 @@ OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 
 class _Commands(click.Group):
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        if args and re.fullmatch(r"-\de", args[0]):
+            raise click.UsageError(
+                "-e names an estimator here, not xz's extreme: -9 is the smallest"
+            )
         if args:
             plain = args[0] not in (*self.commands, *OWN_OPTIONS)
         else:
@@ -88,7 +93,7 @@ def _run() -> int:
 
 
 def main() -> NoReturn:
-    for name in "SIGINT", "SIGTERM", "SIGHUP":
+    for name in "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU":
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _die)
     console.start_logging()

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
@@ -20,7 +21,9 @@ class Size(click.ParamType):
     name = "size"
 
     def convert(self, value: Any, parameter: Any, context: Any) -> int:
-        if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?", str(value).strip().lower()):
+        if match := re.fullmatch(
+            r"(\d{1,20}(?:\.\d+)?) ?(?:([kmgt])i?)?b?", str(value).strip().lower()
+        ):
             return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
         self.fail(f"{value!r} is not a size such as 4096, 64k, 16MiB or 2G", parameter, context)
 
@@ -36,7 +39,11 @@ def together(*decorators: Decorator) -> Decorator:
 
 def _load_plugins(context: click.Context, _: Any, paths: Sequence[str]) -> None:
     context.meta[PLUGINS] = paths
-    if paths and not context.resilient_parsing:
+    if context.resilient_parsing:
+        return
+    # Results go straight to descriptor 1. What a user's code prints must not land among them.
+    context.with_resource(contextlib.redirect_stdout(sys.stderr))
+    if paths:
         from offcoder.estimators.plugins import load_plugin
 
         for path in paths:
@@ -136,7 +143,9 @@ destination = together(
     click.option("-c", "--stdout", is_flag=True, help="Write to standard output."),
     click.option("-f", "--force", is_flag=True, help="Replace an existing output."),
     click.option("--rm", is_flag=True, help="Remove the source once the output is safe on disk."),
-    click.option("-k", "--keep", is_flag=True, expose_value=False, help="Keep it (the default)."),
+    click.option(
+        "-k", "--keep", is_flag=True, expose_value=False, help="As in xz; changes nothing."
+    ),
 )
 verbose = click.option("-v", "--verbose", count=True, help="Show sizes, bits per byte and speed.")
 memory_limit = click.option(

@@ -8,6 +8,7 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from offcoder.cli.attributes import copy_attributes
 from offcoder.errors import OffcoderError
 
 Write = Callable[[bytes], None]
@@ -46,6 +47,10 @@ def _status(target: Path | int) -> os.stat_result | None:
         return None
 
 
+def statuses(names: Sequence[str | Path]) -> list[os.stat_result]:
+    return [status for name in names if (status := _status(Path(name)))]
+
+
 def check_is_no_input(target: Path | int, inputs: Sequence[os.stat_result]) -> None:
     status = _status(target)
     keeps_data = status and (stat.S_ISREG(status.st_mode) or stat.S_ISBLK(status.st_mode))
@@ -64,9 +69,14 @@ def is_stream(path: Path | None) -> bool:
 
 
 @contextlib.contextmanager
-def output(path: Path | None, source: os.stat_result | None, force: bool) -> Iterator[Write]:
-    """Write to `path`, or with None to standard output. A file appears only whole and synced."""
-    check_is_no_input(STDOUT if path is None else path, [source] if source else [])
+def output(path: Path | None, source: int | None, force: bool) -> Iterator[Write]:
+    """Write to `path`, or with None to standard output. A file appears only whole and synced.
+
+    `source` is the descriptor of the input, whose permissions a new file gets.
+    """
+    check_is_no_input(
+        STDOUT if path is None else path, [] if source is None else [os.fstat(source)]
+    )
     if path is None:
         yield write_stdout
     elif is_stream(path):
@@ -80,16 +90,18 @@ def output(path: Path | None, source: os.stat_result | None, force: bool) -> Ite
             yield write
 
 
-def _exists(path: Path) -> OffcoderError:
-    return OffcoderError(f"{path} already exists; use -f to replace it")
+def check_is_new(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        path.lstat()
+        raise OffcoderError(f"{path} already exists; use -f to replace it")
 
 
 @contextlib.contextmanager
-def _new_file(path: Path, source: os.stat_result | None, force: bool) -> Iterator[Write]:
-    with contextlib.suppress(FileNotFoundError):
-        if path.lstat() and not force:
-            raise _exists(path)
-    model = source if source and stat.S_ISREG(source.st_mode) else None
+def _new_file(path: Path, source: int | None, force: bool) -> Iterator[Write]:
+    if not force:
+        check_is_new(path)
+    model = None if source is None else os.fstat(source)
+    model = model if model and stat.S_ISREG(model.st_mode) else None
     replaced = _status(path)
     mode = 0o600 if model else replaced.st_mode & 0o666 if replaced else 0o666
     temporary = path.with_name(f".offcoder-{secrets.token_hex(8)}")
@@ -99,8 +111,8 @@ def _new_file(path: Path, source: os.stat_result | None, force: bool) -> Iterato
             temporary, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)
         ) as file:
             yield _writer(file.fileno())
-            if model:
-                _copy_attributes(model, file.fileno())
+            if model and source is not None:
+                copy_attributes(source, model, file.fileno())
             os.fsync(file.fileno())
         _publish(temporary, path, force)
     except OSError as error:
@@ -114,29 +126,12 @@ def _new_file(path: Path, source: os.stat_result | None, force: bool) -> Iterato
     _sync_folder(path.parent)
 
 
-def _copy_attributes(source: os.stat_result, descriptor: int) -> None:
-    if os.name != "posix":
-        return
-    for owner in (source.st_uid, -1), (-1, source.st_gid):
-        with contextlib.suppress(OSError):
-            os.fchown(descriptor, *owner)
-    mode = source.st_mode & 0o777
-    if os.fstat(descriptor).st_gid != source.st_gid:  # another group gets no more than anyone
-        shared = mode & mode >> 3 & 0o7
-        mode = mode & 0o700 | shared << 3 | shared
-    with contextlib.suppress(PermissionError):  # as on FAT; the file then stays private
-        os.fchmod(descriptor, mode)
-    with contextlib.suppress(PermissionError):
-        os.utime(descriptor, ns=(source.st_atime_ns, source.st_mtime_ns))
-
-
 def _publish(temporary: Path, path: Path, force: bool) -> None:
     if not force:
         # Unlike a rename, a link never replaces a file that has appeared meanwhile.
         with contextlib.suppress(OSError):
             return path.hardlink_to(temporary)
-        if os.path.lexists(path):
-            raise _exists(path)
+        check_is_new(path)
     temporary.replace(path)
 
 

@@ -90,9 +90,7 @@ def _cell(value: Any, number: str | None) -> str:
 
 def check_plot(path: Path | None, inputs: Sequence[str | Path]) -> None:
     if path:
-        outputs.check_is_no_input(
-            path, [Path(name).stat() for name in inputs if Path(name).exists()]
-        )
+        outputs.check_is_no_input(path, outputs.statuses(inputs))
 
 
 def save_plot(figure: Any, path: Path) -> None:

@@ -17,7 +17,10 @@ from offcoder.cli.console import STANDARD
 from offcoder.errors import OffcoderError
 
 SUFFIX = ".ofc"
+CHANGED = "it changed while it was being read, and is kept"
 Pieces = Generator[bytes, None, None]
+Verify = Callable[[Path, Path], None]
+"""Called with the source and its output, before the source is removed."""
 
 
 @contextlib.contextmanager
@@ -60,8 +63,10 @@ class Transfer:
         self,
         names: Sequence[str],
         convert: Callable[[Any], Pieces],
-        verify: Callable[[Path], None] | None = None,
+        verify: Verify | None = None,
     ) -> int:
+        if self.stdout or self.output == STANDARD:
+            outputs.check_is_no_input(outputs.STDOUT, outputs.statuses(names))
         return console.each_file(names or [STANDARD], lambda name: self._one(name, convert, verify))
 
     def _destination(self, name: str) -> Path | None:
@@ -76,11 +81,12 @@ class Transfer:
             raise OffcoderError(f"the name already ends in {SUFFIX}; use -f to compress it again")
         if not self.compressing and not is_archive:
             raise OffcoderError(f"the name does not end in {SUFFIX}; name the output with -o or -c")
-        return Path(name + SUFFIX if self.compressing else name[: -len(SUFFIX)])
+        path = Path(name + SUFFIX if self.compressing else name[: -len(SUFFIX)])
+        if not self.force:  # a pipe or a device too: only -o asks for one
+            outputs.check_is_new(path)
+        return path
 
-    def _one(
-        self, name: str, convert: Callable[[Any], Pieces], verify: Callable[[Path], None] | None
-    ) -> None:
+    def _one(self, name: str, convert: Callable[[Any], Pieces], verify: Verify | None) -> None:
         began, written = time.monotonic(), 0
         with opened(name) as file, contextlib.ExitStack() as stack:
             if not self.compressing and file.isatty() and not self.force:
@@ -91,7 +97,7 @@ class Transfer:
             write = (
                 None
                 if self.discard
-                else stack.enter_context(outputs.output(path, status, self.force))
+                else stack.enter_context(outputs.output(path, file.fileno(), self.force))
             )
             if not file.isatty() and not (write and path is None and os.isatty(outputs.STDOUT)):
                 size = status.st_size if is_file else None
@@ -105,7 +111,7 @@ class Transfer:
         if removing and path:
             if verify:
                 with console.progress_bar(f"checking {path}", written):
-                    verify(path)
+                    verify(Path(name), path)
             _remove_unchanged(Path(name), status)
         elif self.rm and name != STANDARD:
             progress.log.warning("%s is kept: --rm needs a regular file on both sides", name)
@@ -121,5 +127,5 @@ def _remove_unchanged(path: Path, before: os.stat_result) -> None:
     now = path.stat()
     unchanged = (now.st_size, now.st_mtime_ns) == (before.st_size, before.st_mtime_ns)
     if not (unchanged and os.path.samestat(now, before)):
-        raise OffcoderError("it changed while it was being read, and is kept")
+        raise OffcoderError(CHANGED)
     path.unlink()

@@ -84,7 +84,7 @@ def decode(bits: bitarray | bytes, probabilities: Any, count: int | None = None)
     return Decoder(bits).read(source, count)
 
 
-def _check(data: Any) -> bytes:
+def short_check(data: Any) -> bytes:
     return xxhash.xxh3_64_digest(data)[:CHECK_BYTES]
 
 
@@ -92,21 +92,25 @@ def pack(symbols: Any, probabilities: Any) -> bytes:
     """The code with the number of symbols, a checksum of them, and one of the packed bytes."""
     source = as_source(probabilities)
     array = as_symbols(symbols, source.alphabet_size)
-    body = varint.encode(len(array)) + _check(array.astype("<i4")) + encode(array, source).tobytes()
-    return _check(body) + body
+    body = (
+        varint.encode(len(array))
+        + short_check(array.astype("<i4"))
+        + encode(array, source).tobytes()
+    )
+    return short_check(body) + body
 
 
 def unpack(packed: bytes, probabilities: Any) -> np.ndarray:
     """The symbols of `pack`, or an error that tells damage from wrong probabilities."""
     reader = varint.Cursor(packed)
-    if len(packed) <= CHECK_BYTES or reader.read(CHECK_BYTES) != _check(packed[CHECK_BYTES:]):
+    if len(packed) <= CHECK_BYTES or reader.read(CHECK_BYTES) != short_check(packed[CHECK_BYTES:]):
         raise DamagedError("the packed data is damaged or cut short")
     count, check = varint.decode(reader.read), reader.read(CHECK_BYTES)
     try:
         symbols = decode(packed[reader.position :], probabilities, count)
     except TruncatedError:
         symbols = None
-    if symbols is None or _check(symbols.astype("<i4")) != check:
+    if symbols is None or short_check(symbols.astype("<i4")) != check:
         raise OffcoderError(
             "the checksum fails on intact data: the decoder's predictor differs from the "
             "encoder's, and its probabilities must be bit-identical"

@@ -30,6 +30,8 @@ SHIFT_BYTES = 3
 SHIFT = 8 * SHIFT_BYTES
 NARROWEST = 1 << (PRECISION - SHIFT)
 TINY = 1e-150
+LARGEST_SCALE = 1e300
+"""Finite, since 0 times infinity would be an edge that is not a number."""
 
 
 class Coder(NamedTuple):
@@ -154,7 +156,7 @@ def code_uniform(coder: Coder, outcome: int, count: int) -> int:
 @inline
 def code_choice(coder: Coder, outcome: int, masses: np.ndarray, total: float) -> int:
     """Code or decode an outcome of probability `masses[outcome] / total`, scanning from 0."""
-    count, scale = len(masses), WHOLE / total
+    count, scale = len(masses), min(WHOLE / total, LARGEST_SCALE)
     below = 0.0
     if decoding(coder):
         # A guess in floating point saves computing an exact edge for each outcome passed.

@@ -12,7 +12,7 @@ class Conversion:
     """An estimator with a conversion. Building one only checks; `start` does the set-up."""
 
     spec: str
-    """With every default that depends on the estimator filled in."""
+    """With its horizon filled in."""
     goes_with = "any estimator"
     normalized = True
     longest = UNENDING

@@ -91,7 +91,7 @@ def _sum_backward(lattice: Lattice, sizes: np.ndarray, start: int, stop: int) ->
         lattice.log_f[node] = top + log(total)
 
 
-@lru_cache(2)
+@lru_cache(1)
 def build(estimator: Estimator, horizon: int, prior: str) -> Lattice:
     counts = list(islice(state_counts(estimator.structure, estimator.d), horizon + 1))
     nodes = sum(counts)

@@ -1,16 +1,19 @@
 """The plain ratios q(xa) / q(x). They have no regret, but a row need not sum to 1."""
 
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from offcoder.conversions.base import Conversion
+from offcoder.conversions.lattice import largest_horizon
 from offcoder.errors import LimitError
 from offcoder.estimators.base import Estimator
 from offcoder.estimators.callback import Host, Line, ask
 from offcoder.estimators.profile import Profile
 from offcoder.estimators.rule import Online, Rule, learn, weigh
+from offcoder.estimators.states import levels
 from offcoder.kernels.exact import exp
 
 
@@ -32,14 +35,26 @@ class RatioRule(NamedTuple):
 class _Scales(Host):
     def __init__(self, estimator: Estimator) -> None:
         super().__init__()
-        self._name, self._log_scale = estimator.spec, lru_cache(1 << 16)(estimator.log_scale)
+        self._estimator, self._formula = estimator, lru_cache(1 << 16)(estimator.log_scale)
+        # A score is summed one level after another: a sum of its own for each length would
+        # take time in the square of the input.
+        self._summed: list[float] = []
+        self._levels = levels(estimator.structure, estimator.d, largest_horizon(estimator))
+
+    def _log_scale(self, n: int) -> float:
+        if not self._estimator.is_score:
+            return self._formula(n) or 0.0
+        for level, _ in islice(self._levels, max(n + 1 - len(self._summed), 0)):
+            self._summed.append(self._estimator.summed_scale(level, len(self._summed)))
+        if n >= len(self._summed):
+            raise LimitError(
+                f"rat cannot normalize {self._estimator.spec} beyond {n - 1:,} symbols; n1 need not"
+            )
+        return self._summed[n]
 
     def answer(self) -> None:
         n = int(self.message["n"])
-        now, then = self._log_scale(n), self._log_scale(n + 1)
-        if now is None or then is None:
-            raise LimitError(f"rat cannot normalize {self._name} beyond {n:,} symbols; n1 need not")
-        self.message["value"] = then - now
+        self.message["value"] = self._log_scale(n + 1) - self._log_scale(n)
 
 
 class Rat(Conversion):

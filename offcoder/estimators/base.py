@@ -8,8 +8,8 @@ import numpy as np
 from offcoder import progress
 from offcoder.estimators.profile import Profiles, profiles_of
 from offcoder.estimators.rule import Online, score_all
-from offcoder.estimators.states import Level, Structure, levels, log_sum, longest_within
-from offcoder.kernels.exact import log_binomial
+from offcoder.estimators.states import Level, Structure, levels, longest_within
+from offcoder.kernels.exact import log_binomial, log_sum
 from offcoder.kernels.jit import kernel
 
 SUM_EDGES = 1 << 26
@@ -75,6 +75,10 @@ class Estimator:
     def level_scores(self, level: Level, n: int) -> np.ndarray:
         return self.scores(level.profiles)
 
+    def summed_scale(self, level: Level, n: int) -> float:
+        """`log_scale` of a score, from the level of length `n`."""
+        return _negated(log_sum(self.level_scores(level, n) + level.log_strings))
+
     def level_log_probabilities(self, level: Level, n: int) -> np.ndarray:
         """ln q_n of one string of each state."""
         scores = self.level_scores(level, n)
@@ -96,7 +100,7 @@ def _log_reciprocal_sum(estimator: Estimator, n: int) -> float | None:
         return None
     for level, _ in levels(estimator.structure, estimator.d, n):
         last = level
-    return _negated(log_sum(estimator.level_scores(last, n) + last.log_strings))
+    return estimator.summed_scale(last, n)
 
 
 def _log_binary_sum(estimator: Estimator, n: int) -> float:

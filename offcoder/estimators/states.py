@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from enum import Enum
 from itertools import count
-from math import comb, inf, isqrt
+from math import comb, isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from offcoder.estimators.profile import Profiles, profile_at, profiles_of, promote
-from offcoder.kernels.exact import exp, log
+from offcoder.kernels.exact import log
 from offcoder.kernels.jit import inline, kernel
 from offcoder.kernels.machine import hashed, wrapping_multiply_add
 
@@ -165,14 +165,3 @@ def _grow(
                 made += 1
             successors[level.profiles.starts[state] + j] = found
     return made
-
-
-@kernel
-def log_sum(logs: np.ndarray) -> float:
-    """ln Σ e^logs, the same on every machine."""
-    top, total = -inf, 0.0
-    for value in logs:
-        top = max(top, value)
-    for value in logs:
-        total += exp(value - top)
-    return top + log(total)

@@ -17,7 +17,8 @@ from offcoder.estimators.base import Estimator
 from offcoder.estimators.callback import Weigher
 from offcoder.estimators.profile import Profiles, profile_at
 from offcoder.estimators.rule import FAINT, LOG_FAINT, Online
-from offcoder.estimators.states import Level, Structure, levels, log_sum, longest_within
+from offcoder.estimators.states import Level, Structure, levels, longest_within
+from offcoder.kernels.exact import log_sum
 from offcoder.spec import Value
 
 CACHE_BYTES = 1 << 25

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from offcoder.kernels import vectors
-from offcoder.kernels.jit import inline, outlined
+from offcoder.kernels.jit import inline, kernel, outlined
 from offcoder.kernels.vectors import Vector, convert, reinterpret
 
 LN2 = 0.6931471805599453
@@ -109,3 +109,14 @@ def log_binomial(n: int, k: int) -> float:
     if k == 0 or k == n:
         return 0.0
     return log_factorial(n) - log_factorial(k) - log_factorial(n - k)
+
+
+@kernel
+def log_sum(logs: np.ndarray) -> float:
+    """ln Σ e^logs."""
+    top, total = -inf, 0.0
+    for value in logs:
+        top = max(top, value)
+    for value in logs:
+        total += exp(value - top)
+    return top + log(total)

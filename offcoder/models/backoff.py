@@ -22,7 +22,7 @@ from offcoder.models.tally import Tally
 from offcoder.spec import whole_number
 
 TABLE_LIMIT = 384 << 20
-"""When the counts in use pass this many bytes, the model starts afresh."""
+"""When the counts in use pass this many bytes, the model starts afresh. Part of the format."""
 CHECK_EVERY = 1 << 12
 ESCAPED = -1
 
@@ -61,6 +61,10 @@ def _code_in_context(
         return ESCAPED
     scratch.masses[offered] = escape if total + escape > 0.0 else 1.0
     masses, total = window(scratch.masses, 0, offered + 1), total + scratch.masses[offered]
+    if total < interval.TINY:  # exclusion has left only what was nearly impossible
+        total /= interval.TINY
+        for i in range(len(masses)):
+            masses[i] /= interval.TINY
     outcome = interval.code_choice(coder, offered if outcome == ESCAPED else outcome, masses, total)
     if outcome < offered:
         return scratch.candidates[outcome]
@@ -118,7 +122,7 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, scratch: S
                 _weigh_context(tally, rule, context)
                 learn(rule, tally.memories[context], counting.profile_of(tally, head), place[0])
             counting.count(tally.at, tally.pool, head, symbol, place)
-        counting.remember(tally, symbol)
+        counting.remember(tally.recent, symbol)
         symbols[step] = symbol
     return len(symbols)
 

@@ -14,11 +14,13 @@ from offcoder.coder.interval import Coder
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
+from offcoder.errors import LimitError
 from offcoder.kernels.jit import inline, kernel
 from offcoder.kernels.machine import hashed, prefetch
 from offcoder.models.base import Model
 from offcoder.models.binary import BinaryRule, Constant, binary_rule, chance_of_one, learn_bit
 from offcoder.models.decisions import DEEPEST, Tree, code_tree, only_symbol
+from offcoder.models.tally import remember
 from offcoder.spec import whole_number
 
 NODE = np.dtype([("key", np.int64), ("beta", np.float64), ("counts", np.int32, 2)])
@@ -89,7 +91,7 @@ def _update(forest: Forest, binary: BinaryRule, reached: int, bit: int) -> None:
             own, deeper = forest.own[order], forest.deeper[order]
             own, deeper = (own, deeper) if bit else (1.0 - own, 1.0 - deeper)
             if own > 0.0 or deeper > 0.0:
-                node.beta = min(max(node.beta * own / deeper, 1 / BETA_LIMIT), BETA_LIMIT)
+                node.beta = min(max(node.beta * (own / deeper), 1 / BETA_LIMIT), BETA_LIMIT)
         learn_bit(binary, forest.memories[slot], node.counts[0], node.counts[1], bit)
         node.counts[bit] += 1
 
@@ -109,20 +111,23 @@ def _run(coder: Coder, symbols: np.ndarray, tree: Tree, forest: Forest, binary: 
             )
             _update(forest, binary, reached, bit)
             decision, depth = tree.children[2 * decision + bit], depth + 1
-        symbol = symbols[step] = ~decision
-        for i in range(len(forest.recent)):
-            forest.recent[i], symbol = symbol, forest.recent[i]
+        symbols[step] = ~decision
+        remember(forest.recent, ~decision)
 
 
 class _CtwSource(Source):
     most_bytes_per_symbol = 9 * DEEPEST
 
-    def __init__(self, conversion: Conversion, d: int, tree: Tree, depth: int, length: int) -> None:
+    def __init__(
+        self, conversion: Conversion, d: int, tree: Tree, depth: int, length: int, memory_limit: int
+    ) -> None:
         self.alphabet_size, self.python_code = d, conversion.estimator.python_code
         self._tree, self._online = tree, conversion.start()
         self._binary = binary_rule(self._online.rule, conversion.estimator.structure.labelled)
         memory = self._online.memory
         slots = _slots(depth, length, NODE.itemsize + 8 * len(memory))
+        if slots * 8 * len(memory) > memory_limit:  # `Ctw.memory` has counted the nodes
+            raise LimitError("the estimator's memories need more than --memory-limit allows")
         self._forest = Forest(
             np.zeros(slots, NODE),
             np.zeros((slots, len(memory))),
@@ -140,7 +145,7 @@ class _CtwSource(Source):
 
 
 def _slots(depth: int, length: int, node_bytes: int) -> int:
-    """Twice the nodes that eight decisions a symbol can make, within the limit."""
+    """Twice the nodes that eight decisions a symbol can make, within the limit. Part of the format."""
     wanted = 16 * min(length * (depth + 1), 256 ** (depth + 1)) + 4096
     return 1 << min(wanted.bit_length(), (TABLE_LIMIT // node_bytes).bit_length() - 1)
 
@@ -163,4 +168,4 @@ class Ctw(Model):
         tree = code_tree(stream, symbols, d)
         if (symbol := only_symbol(tree)) is not None:
             return Constant(d, symbol)
-        return _CtwSource(conversion, d, tree, self.depth, len(symbols))
+        return _CtwSource(conversion, d, tree, self.depth, len(symbols), memory_limit)

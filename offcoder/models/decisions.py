@@ -10,16 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.coder import interval
-from offcoder.coder.interval import DECODE, Coder
+from offcoder.coder.interval import DECODE
+from offcoder.coder.numbers import code_number
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
-from offcoder.kernels.jit import kernel
 
 FITTED_FROM = 2048
 """A shorter string gets the tree of its symbols' bits, which costs nothing to store."""
 DEEPEST = 20
-MOST_BYTES = 4096
 
 _LETTERS = "eaoiuyrlnmhwvfpbgkqjcxzsdt"  # vowels, then consonants by kind
 _PUNCTUATION = " \n\r\t,.;:!?"
@@ -34,19 +32,11 @@ class Tree(NamedTuple):
     """The decisions of each symbol, the first in the lowest bit."""
 
 
-@kernel
-def code_number(coder: Coder, number: int, masses: np.ndarray) -> int:
-    total = 0.0
-    for mass in masses:
-        total += mass
-    return interval.code_choice(coder, number, masses, total)
-
-
 def _code_leaves(stream: Stream, counts: np.ndarray, order: list[int]) -> list[int]:
     """Code which symbols occur, each flag predicted from the one before."""
     seen, leaves, flag = np.full((2, 2), 0.5), [], 0
     for symbol in order:
-        previous, flag = flag, code_number(stream.coder, int(counts[symbol] > 0), seen[flag])
+        previous, flag = flag, code_number(stream, int(counts[symbol] > 0), seen[flag])
         seen[previous, flag] += 1
         leaves += [symbol] * flag
     if not leaves:
@@ -61,7 +51,6 @@ def code_tree(stream: Stream, symbols: np.ndarray, d: int) -> Tree:
     if fitted and stream.mode != DECODE:
         for start in range(0, len(symbols), 1 << 16):
             counts += np.bincount(symbols[start : start + (1 << 16)], minlength=256)
-    stream.reserve(MOST_BYTES)
     leaves = list(range(d))
     if fitted:
         leaves = _code_leaves(stream, counts, LEAF_ORDER if d == 256 else leaves)
@@ -75,7 +64,7 @@ def code_tree(stream: Stream, symbols: np.ndarray, d: int) -> Tree:
         first, last = max(1, len(leaves) - room), min(len(leaves) - 1, room)
         below = counts[leaves].cumsum()
         best = int(np.abs(2 * below[first - 1 : last] - below[-1]).argmin())
-        return first + code_number(stream.coder, best, np.ones(last - first + 1))
+        return first + code_number(stream, best, np.ones(last - first + 1))
 
     def build(leaves: list[int], depth: int, path: int) -> int:
         if len(leaves) == 1:

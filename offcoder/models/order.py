@@ -79,7 +79,7 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, at: Record
         symbols[at.done] = symbol
         learn(rule, memory, profile, place[0])
         counting.count(tally.at, tally.pool, head, symbol, place)
-        counting.remember(tally, symbol)
+        counting.remember(tally.recent, symbol)
         at.done += 1
     return DONE
 

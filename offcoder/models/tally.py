@@ -1,9 +1,12 @@
 """Counts for every context that occurs, in memory proportional to what was seen.
 
 A context owns a block of `pool`: its profile (counts, then sizes), its symbols in order of rank
-(the most frequent first, so that each class is a run), and for a large block a hash index from
-symbol to rank. A labelled context has only counts and sizes. A full block moves to one twice
-the size.
+(the most frequent first, so that each class is a run), the places of displaced symbols, and for a
+large block a hash index from symbol to rank.
+A labelled context has only counts and sizes. A full block moves to one twice the size.
+
+The ranks are a permutation of the whole alphabet, of which only the changes are stored. At first
+each symbol is its own rank, and a new symbol swaps with the unseen one at rank `seen`.
 """
 
 from typing import NamedTuple
@@ -41,6 +44,10 @@ class Block(NamedTuple):
     counts: np.ndarray
     sizes: np.ndarray
     ranked: np.ndarray
+    tenants: np.ndarray
+    """For the seen symbol at each rank: the unseen symbol whose rank is that symbol's number."""
+    homes: np.ndarray
+    """The rank of each unseen symbol whose number is below `seen`."""
 
 
 def new_tally(d: int, labelled: bool, order: int, memory: tuple[float, ...], tagged: bool) -> Tally:
@@ -66,7 +73,7 @@ def new_tally(d: int, labelled: bool, order: int, memory: tuple[float, ...], tag
 @inline
 def words_wanted(at: Record, contexts: int) -> int:
     """The size of pool that is enough for counting one symbol in this many contexts."""
-    return at.used + contexts * (2 * at.d + 2 if at.labelled else 10 * at.largest + 7)
+    return at.used + contexts * (2 * at.d + 2 if at.labelled else 14 * at.largest + 9)
 
 
 @inline
@@ -78,6 +85,7 @@ def has_room(tally: Tally, contexts: int) -> bool:
 
 
 def bytes_used(tally: Tally) -> int:
+    """This decides when `backoff` starts afresh, so the format fixes its value."""
     each = sum(table[:1].nbytes for table in (tally.keys, tally.heads, tally.memories)) + 8
     return int(tally.at.contexts * each + 4 * tally.at.used)
 
@@ -164,14 +172,14 @@ def _add_context(tally: Tally) -> None:
 
 
 @inline
-def remember(tally: Tally, symbol: int) -> None:
-    for i in range(len(tally.recent)):
-        tally.recent[i], symbol = symbol, tally.recent[i]
+def remember(recent: np.ndarray, symbol: int) -> None:
+    for i in range(len(recent)):
+        recent[i], symbol = symbol, recent[i]
 
 
 @inline
 def _block_words(capacity: int) -> int:
-    return 2 + capacity * (5 if capacity > INDEXED_ABOVE else 3)
+    return 2 + capacity * (7 if capacity > INDEXED_ABOVE else 5)
 
 
 @inline
@@ -181,6 +189,8 @@ def block(pool: np.ndarray, head: Record) -> Block:
         window(pool, start, room),
         window(pool, start + room, room),
         window(pool, start + 2 * room, head.seen),
+        window(pool, start + 2 * room + head.capacity, head.seen),
+        window(pool, start + 2 * room + 2 * head.capacity, head.seen),
     )
 
 
@@ -195,7 +205,7 @@ def profile_of(tally: Tally, head: Record) -> Profile:
 def _index_entry(pool: np.ndarray, head: Record, symbol: int) -> int:
     """Where in the pool the index keeps the rank of `symbol` plus 1, or would."""
     ranks = head.start + 2 * head.capacity + 2
-    index, mask = ranks + head.capacity, 2 * head.capacity - 1
+    index, mask = ranks + 3 * head.capacity, 2 * head.capacity - 1
     slot = symbol * 0x9E3779B1 >> 16 & mask
     while pool[uint64(index + slot)]:
         if pool[uint64(ranks + pool[uint64(index + slot)] - 1)] == symbol:
@@ -215,10 +225,6 @@ def rank_of(pool: np.ndarray, head: Record, symbol: int) -> int:
     return ABSENT
 
 
-# The unseen symbols take the ranks from `seen` to d - 1 without being stored. One at or above
-# `seen` is its own rank. One below follows rank -> symbol until it gets there, which is one to one.
-
-
 @inline
 def locate(tally: Tally, head: Record, symbol: int) -> tuple[int, int, int]:
     """The class of `symbol`, the first rank in that class, and its own rank."""
@@ -226,9 +232,7 @@ def locate(tally: Tally, head: Record, symbol: int) -> tuple[int, int, int]:
         return symbol, symbol, symbol
     rank = rank_of(tally.pool, head, symbol)
     if rank == ABSENT:
-        rank = symbol
-        while rank < head.seen:
-            rank = block(tally.pool, head).ranked[rank]
+        rank = block(tally.pool, head).homes[symbol] if symbol < head.seen else symbol
         return head.classes - 1, head.seen, rank
     sizes, j, first = block(tally.pool, head).sizes, 0, 0
     while first + sizes[uint64(j)] <= rank:
@@ -243,15 +247,18 @@ def symbol_at(tally: Tally, head: Record, rank: int) -> int:
         return rank
     if rank < head.seen:
         return block(tally.pool, head).ranked[rank]
-    symbol = earlier = rank
-    while earlier != ABSENT:
-        symbol, earlier = earlier, rank_of(tally.pool, head, earlier)
-    return symbol
+    return _unseen_at(tally.pool, head, rank)
+
+
+@outlined
+def _unseen_at(pool: np.ndarray, head: Record, rank: int) -> int:
+    owner = rank_of(pool, head, rank)
+    return rank if owner == ABSENT else block(pool, head).tenants[owner]
 
 
 @outlined
 def _move_to_larger_block(at: Record, pool: np.ndarray, head: Record) -> None:
-    counts, sizes, ranked = block(pool, head)
+    old = block(pool, head)
     head.start, head.capacity = at.used, 2 * head.capacity
     at.used += _block_words(head.capacity)
     at.largest = max(at.largest, head.capacity)
@@ -259,9 +266,22 @@ def _move_to_larger_block(at: Record, pool: np.ndarray, head: Record) -> None:
         pool[i] = 0
     moved = block(pool, head)
     for j in range(head.classes):
-        moved.counts[j], moved.sizes[j] = counts[j], sizes[j]
+        moved.counts[j], moved.sizes[j] = old.counts[j], old.sizes[j]
     for rank in range(head.seen):
-        _place(pool, head, ranked[rank], rank)
+        moved.tenants[rank], moved.homes[rank] = old.tenants[rank], old.homes[rank]
+        _place(pool, head, old.ranked[rank], rank)
+
+
+@outlined
+def _add_symbol(at: Record, pool: np.ndarray, head: Record, symbol: int, rank: int) -> None:
+    if head.seen == head.capacity:
+        _move_to_larger_block(at, pool, head)
+    displaced = _unseen_at(pool, head, int64(head.seen))
+    head.seen += 1
+    _place(pool, head, symbol, head.seen - 1)
+    if displaced != symbol:
+        block(pool, head).homes[displaced] = rank
+        block(pool, head).tenants[rank_of(pool, head, rank)] = displaced
 
 
 @inline
@@ -282,17 +302,15 @@ def count(
         block(pool, head).counts[j] += 1
         return
     if rank >= head.seen:
-        if head.seen == head.capacity:
-            _move_to_larger_block(at, pool, head)
-        head.seen += 1
-        _place(pool, head, symbol, head.seen - 1)
+        _add_symbol(at, pool, head, symbol, rank)
     elif rank != first:
-        ranked = block(pool, head).ranked
+        _, _, ranked, tenants, _ = block(pool, head)
         if head.capacity > INDEXED_ABOVE:
             own, other = _index_entry(pool, head, symbol), _index_entry(pool, head, ranked[first])
             pool[own], pool[other] = first + 1, rank + 1
         ranked[rank], ranked[first] = ranked[first], symbol
-    counts, sizes, _ = block(pool, head)
+        tenants[rank], tenants[first] = tenants[first], tenants[rank]
+    counts, sizes, _, _, _ = block(pool, head)
     head.classes = promote(counts, sizes, head.classes, j)
 
 

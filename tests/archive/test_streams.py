@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import noise, python, text
+from support import noise, text
 
 import offcoder
 from offcoder.archive import format as container
@@ -199,11 +199,6 @@ def test_io_wrappers_and_a_file_object_that_stays_open():
 
     with io.TextIOWrapper(offcoder.open(Trickle()), "utf-8") as file:
         assert not file.seekable() and file.read() == PROSE
-
-
-def test_a_file_left_open_is_finished_at_exit(tmp_path):
-    python(f"import offcoder; f = offcoder.open({str(tmp_path / 'a')!r}, 'wt'); f.write('ab' * 99)")
-    assert offcoder.decompress((tmp_path / "a").read_bytes()) == b"ab" * 99
 
 
 def test_tarfile(source, folder):

@@ -5,6 +5,7 @@ import pty
 import resource
 import signal
 import stat
+import struct
 import subprocess
 import sys
 import time
@@ -93,7 +94,7 @@ def test_the_output_is_never_the_input(source):
     with source.open("rb") as stdin:
         assert "output is the input" in refused("-f", "-o", source, stdin=stdin)
     with source.open("ab") as stdout:
-        run("-c", source, status=1, capture_output=False, stdout=stdout)
+        run("-c", __file__, source, status=1, capture_output=False, stdout=stdout)
     assert source.read_bytes() == text(20_000)
 
 
@@ -206,6 +207,7 @@ def test_odd_names(folder):
     [
         ("-e nope notes.txt", 2, "valid: uniform"),
         ("-m ctw -a words notes.txt", 2, "nearest that works is order"),
+        ("-9e notes.txt", 2, "not xz's extreme"),
         ("--nope notes.txt", 2, "No such option"),
         ("--block-size huge notes.txt", 2, "not a size"),
         ("--block-size 9G notes.txt", 2, "268,435,456"),
@@ -229,3 +231,37 @@ def test_the_corpora_come_back(estimator, k):
     files = sorted(CORPORA.glob("*/*"))
     archives = run("-c", "-e", estimator, "-m", f"order:k={k}", *files).stdout
     assert run("-d", input=archives).stdout == b"".join(path.read_bytes() for path in files)
+
+
+def test_an_access_list_gives_the_group_nothing_new(source):
+    owner, named, group, mask, others = (1, 6, 0), (2, 4, 65534), (4, 0, 0), (16, 4, 0), (32, 0, 0)
+    entries = b"".join(struct.pack("<HHI", *entry) for entry in (owner, named, group, mask, others))
+    try:
+        os.setxattr(source, "system.posix_acl_access", struct.pack("<I", 2) + entries)
+    except (OSError, AttributeError):
+        pytest.skip("no access lists here")
+    run(source)
+    lists = (os.getxattr(path, "system.posix_acl_access") for path in (source, "notes.txt.ofc"))
+    assert next(lists) == next(lists)
+
+
+def test_rm_spares_a_source_changed_without_a_trace(source, monkeypatch):
+    def change(_):
+        before = source.stat()
+        source.write_bytes(text(20_000, seed=1))
+        os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    monkeypatch.setattr(os, "fsync", change)
+    assert commands.main(["compress", "--rm", str(source)], standalone_mode=False) == 1
+    assert source.read_bytes() == text(20_000, seed=1)
+
+
+def test_only_o_asks_for_a_device(source):
+    Path("notes.txt.ofc").symlink_to(os.devnull)
+    assert "already exists" in refused(source)
+
+
+def test_what_a_plugin_prints_stays_out_of_the_archive(source):
+    Path("noisy.py").write_text("print('hello')")
+    result = run("-c", "--plugin", "noisy.py", source)
+    assert offcoder.decompress(result.stdout) == text(20_000) and result.stderr == b"hello\n"

@@ -169,3 +169,9 @@ def test_specs_forgive_case_and_spaces():
     assert typed == offcoder.measure(
         b"abca", "good-turing", "mix:horizon=3,tail=n1", model="order:k=1"
     )
+
+
+def test_rat_normalizes_a_score_as_far_as_a_horizon():
+    assert offcoder.normalizers([0, 1, 1], "map:class=crowded,size=1", 2) == pytest.approx([1] * 3)
+    with pytest.raises(OffcoderError, match="beyond 5,791 symbols"):
+        offcoder.measure([0] * 6000, "map:class=crowded,size=1", "rat", 2)

@@ -67,3 +67,12 @@ def test_starts_afresh_at_its_limit(monkeypatch):
 def test_known_sizes(name, estimator, size):
     result = offcoder.measure((CORPORA / name).read_bytes(), estimator, model="backoff:k=4")
     assert result.coded_bits / 8 == pytest.approx(size, abs=10)
+
+
+def test_exclusion_may_leave_only_the_faintest_masses():
+    data = (bytes(9) + text(99)) * 40
+    how = {"estimator": "map:class=given,sources=1/1e-300", "conversion": "plugin"}
+    archive = offcoder.compress(data, model="backoff:k=8", alphabet="bits", **how)
+    assert offcoder.decompress(archive) == data
+    result = offcoder.measure([0, 1, 0, 0, 1, 1] * 9, *how.values(), 2, model="backoff:k=2")
+    assert result.coded_bits <= result.online_bits + 2

@@ -65,3 +65,9 @@ def test_the_coder_wastes_almost_nothing(name, alphabet):
         (CORPORA / name).read_bytes(), ["ristad", "good-turing"], "n1", alphabet=alphabet
     ):
         assert 0 <= row.coded_bits - row.online_bits <= 2 + row.symbols / 100_000
+
+
+def test_a_sorted_list_of_a_million_words():
+    """This would take hours if a new word took a step for every word before it."""
+    symbols = np.column_stack([np.arange(1_000_000), np.full(1_000_000, 1_000_000)]).ravel()
+    round_trip(symbols, lambda: offcoder.convert("ristad", "n1", 1_000_001))

@@ -52,6 +52,7 @@ RATE_SPAN = 100_000
 
 SQUASH_STEPS, STEPS_PER_NAT = 2048, 64
 """The table from log-odds to probability. Weights are scaled so that their sum counts its steps."""
+LAST_STEP = np.float32(SQUASH_STEPS // 2 - 1)
 
 # What is known at a decision, packed into one integer for the selectors: (shift, bits).
 NO_FACT, NODE, EXPECTATIONS, KNOWN = (0, 0), (0, 8), (8, 4), (12, 32)
@@ -208,8 +209,10 @@ def mix(mixer: Mixer, cursor: Record, inputs: tuple[Vector, Vector, Vector], fac
         a = a + load(weights, start, lanes)
         b = b + load(weights, start + len(lanes), lanes)
         c = c + load(weights, start + 2 * len(lanes), lanes)
-    step = int64(vectors.total(a * inputs[0] + (b * inputs[1] + c * inputs[2]))) + SQUASH_STEPS // 2
-    return mixer.squash[uint64(min(max(step, 0), SQUASH_STEPS - 1))]
+    steps = vectors.total(a * inputs[0] + (b * inputs[1] + c * inputs[2]))
+    steps = steps if steps < LAST_STEP else LAST_STEP
+    steps = steps if steps > -LAST_STEP else -LAST_STEP
+    return mixer.squash[uint64(int64(steps) + SQUASH_STEPS // 2)]
 
 
 @inline

@@ -10,6 +10,7 @@ from offcoder.models.mixing.features import PADDING, Past
 
 FIELDS = "shortest step digest slot check source length misses state path"
 MATCH = np.dtype([(field, np.int64) for field in FIELDS.split()])
+BYTE_SPREADER = 0x2F0B4C47
 LONGEST_CHECKED = 64
 MOST_MISSES = 8
 LONGEST = 512
@@ -65,7 +66,9 @@ def search(matches: Matches, match: Record, past: Past) -> None:
         if length >= match.shortest:
             match.source, match.length, match.misses = candidate, length, 0
     # Each byte moves up by `step` bits, so that only about the last `shortest - 1` remain.
-    match.digest = ((match.digest << match.step) + (byte + 1) * 0x2F0B4C47) & ((1 << 60) - 1)
+    match.digest = wrapping_multiply_add(byte + 1, BYTE_SPREADER, match.digest << match.step) & (
+        (1 << 60) - 1
+    )
     mixed = wrapping_multiply_add(match.digest ^ (match.digest >> 31), GOLDEN, match.step << 56)
     match.slot, match.check = mixed >> 40 & (len(matches.table) - 1), mixed >> 8 & matches.checks
     prefetch(matches.table, match.slot)

@@ -8,10 +8,10 @@ from itertools import product
 
 import numpy as np
 
+from offcoder.coder.numbers import code_number
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.kernels.exact import exp, log
-from offcoder.models.decisions import MOST_BYTES, code_number
 from offcoder.models.mixing.histories import HIGHEST_COUNT, histories
 from offcoder.models.order import OrderPredictor
 
@@ -38,10 +38,9 @@ def code_seeds(stream: Stream, conversion: Conversion | None) -> np.ndarray:
     """Code or decode the table, and return the chance of 1 for each history. None stands for KT."""
     table = [STEPS // 2] * len(COUNTS) ** 2
     unusual = conversion and (conversion.estimator.spec, conversion.spec) != ("kt", "n1")
-    stream.reserve(MOST_BYTES)
-    if code_number(stream.coder, int(bool(unusual)), USUAL):
+    if code_number(stream, int(bool(unusual)), USUAL):
         wanted = _corrections(conversion) if conversion else table
-        table = [code_number(stream.coder, entry, np.ones(STEPS)) for entry in wanted]
+        table = [code_number(stream, entry, np.ones(STEPS)) for entry in wanted]
     factors = np.array([exp((entry - STEPS // 2) * STEP) for entry in table])
     _, zeros, ones = histories()
     nearest = np.searchsorted(COUNTS, np.arange(HIGHEST_COUNT + 1), "right") - 1

@@ -1,0 +1,42 @@
+"""Giving an output its source's owner, permissions and times, and never more readers."""
+
+import contextlib
+import os
+
+ACCESS_LIST = "system.posix_acl_access"
+
+
+def copy_attributes(source: int, status: os.stat_result, output: int) -> None:
+    """Between two descriptors. `status` is the source's from before it was read."""
+    if os.name != "posix":
+        return
+    for owner in (status.st_uid, -1), (-1, status.st_gid):
+        with contextlib.suppress(OSError):
+            os.fchown(output, *owner)
+    mode, same_group = status.st_mode & 0o777, os.fstat(output).st_gid == status.st_gid
+    if not _copy_access_list(source, output, same_group):
+        mode &= 0o700
+    elif not same_group:  # another group gets no more than anyone
+        shared = mode & mode >> 3 & 0o7
+        mode = mode & 0o700 | shared << 3 | shared
+    with contextlib.suppress(PermissionError):  # as on FAT; the file then stays private
+        os.fchmod(output, mode)
+    with contextlib.suppress(PermissionError):
+        os.utime(output, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def _copy_access_list(source: int, output: int, same_group: bool) -> bool:
+    """Whether the mode now means the same on both. With a list, its group bits are only a mask."""
+    if not hasattr(os, "getxattr"):
+        return True
+    with contextlib.suppress(OSError):
+        os.removexattr(output, ACCESS_LIST)  # one inherited from the folder
+    try:
+        entries = os.getxattr(source, ACCESS_LIST)
+    except OSError:
+        return True
+    with contextlib.suppress(OSError):
+        if same_group:
+            os.setxattr(output, ACCESS_LIST, entries)
+            return True
+    return False
