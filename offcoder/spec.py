@@ -4,6 +4,7 @@ import contextlib
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any, Generic, TypeVar
 
 from offcoder.errors import SettingsError
@@ -29,7 +30,7 @@ class Spec:
                 raise SettingsError(f"{text!r}: expected key=value, not {item!r}")
             if key in params:
                 raise SettingsError(f"{text!r}: {key!r} is given twice")
-            params[key] = _number_or_text(value)
+            params[key] = _value(value)
         return cls(name.strip().lower(), params)
 
     def __str__(self) -> str:
@@ -65,9 +66,12 @@ def keys_of(function: Callable[..., Any], skip: int = 0) -> tuple[str, ...]:
     return tuple(p.name.rstrip("_") for p in declared if p.kind != p.VAR_KEYWORD)
 
 
-def _number_or_text(text: str) -> Value:
-    for number in (int, float):
-        with contextlib.suppress(ValueError):
+def _value(text: str) -> Value:
+    """A whole number, a decimal, a fraction such as 1/3, true or false; or else text."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    for number in int, float, lambda text: float(Fraction(text)):
+        with contextlib.suppress(ValueError, ArithmeticError):
             return number(text)
     return text
 

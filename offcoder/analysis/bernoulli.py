@@ -10,7 +10,7 @@ from offcoder import progress
 from offcoder.coder.sources import as_symbols
 from offcoder.errors import LimitError, SettingsError
 from offcoder.estimators.source_classes import find_class
-from offcoder.spec import Spec, whole_number
+from offcoder.spec import whole_number
 
 METHODS = ("bayes", "mdl", "ml")
 DEVIATIONS = 5
@@ -32,7 +32,7 @@ class Loss:
 
 
 def _bernoulli_class(spec: str) -> tuple[np.ndarray, np.ndarray]:
-    sources, weights = find_class(Spec.parse(spec))
+    sources, weights = find_class(spec)
     if sources.shape[1] != 2:
         raise SettingsError(f"the class has {sources.shape[1]} symbols, not 2")
     order = np.argsort(sources[:, 1], kind="stable")
@@ -63,6 +63,8 @@ def _estimates(thetas: np.ndarray, weights: np.ndarray, ones: np.ndarray, zeros:
 def bernoulli_estimates(class_: str, sequence: Any) -> dict[str, np.ndarray]:
     """Each method's estimate of θ after 0, 1, ..., n symbols of `sequence`."""
     thetas, weights = _bernoulli_class(class_)
+    if isinstance(sequence, str):
+        sequence = [int(bit) if bit in "01" else bit for bit in "".join(sequence.split())]
     ones = np.concatenate([[0], as_symbols(sequence, 2).cumsum(dtype=np.int64)])
     zeros = np.arange(len(ones)) - ones
     parts = progress.slices("estimating", len(ones), 1 + (1 << 20) // len(thetas))
@@ -73,8 +75,9 @@ def bernoulli_estimates(class_: str, sequence: Any) -> dict[str, np.ndarray]:
 def bernoulli_losses(class_: str, theta: float, steps: int) -> list[Loss]:
     """The exact losses when the symbols are 1 with probability `theta`."""
     thetas, weights = _bernoulli_class(class_)
-    if not 0 <= theta <= 1:
-        raise SettingsError(f"theta must be from 0 to 1, not {theta}")
+    if isinstance(theta, str) or not 0 <= theta <= 1:
+        raise SettingsError(f"theta must be a number from 0 to 1, not {theta!r}")
+    theta = float(theta)
     largest = int((MOST_TERMS / (len(thetas) + 2) * 3 / (4 * DEVIATIONS)) ** (2 / 3))
     if whole_number("steps", steps, 1, 1 << 62) > largest:
         raise LimitError(

@@ -85,6 +85,8 @@ def measure(
     if estimator is None or isinstance(estimator, str):
         split = as_split(symbols, alphabet_size, alphabet)
         return measure_split(split, size, model or DEFAULT_MODEL, estimator, conversion)
+    if callable(estimator) and not hasattr(estimator, "probabilities"):
+        raise SettingsError("give the name under which @offcoder.estimator registered the function")
     source = as_source(estimator)
     if conversion or model or alphabet_size not in (None, source.alphabet_size):
         raise SettingsError("a predictor or rows take no conversion, model or other alphabet_size")

@@ -46,15 +46,26 @@ def _legend(axes: Any, entries: Mapping[str, Any]) -> None:
 
 def _regret_lines(axes: Any, curves: Mapping[str, tuple[Any, Any, Any]]) -> None:
     entries, largest = {}, 0.0
-    for (label, (n, regrets, bounds)), (marker, colour) in zip(
-        curves.items(), cycle(product(MARKERS, COLOURS)), strict=False
-    ):
-        style = {"marker": marker, "markersize": 4, "markevery": len(n) // 20 + 1}
-        (entries[label],) = axes.plot(n, regrets, color=colour, **style)
+    styles = zip(curves.items(), cycle(product(MARKERS, COLOURS)), strict=False)
+    for i, ((label, (n, regrets, bounds)), (marker, colour)) in enumerate(styles):
+        if np.isposinf(regrets).any():
+            label += f" (infinite by {n[np.isposinf(regrets).argmax()]:,.0f})"
+        # Markers of curves that coincide differ in place or, on few points, in size.
+        every = len(n) // 8 + 1 if len(n) > 40 else 1
+        size = 5 if every > 1 else 9 - 6 * i / len(curves)
+        style = {
+            "marker": marker,
+            "markersize": size,
+            "markevery": (i * every // len(curves), every),
+        }
+        (entries[label],) = axes.plot(n, np.round(regrets, 6), color=colour, **style)
         axes.plot(n, bounds, color=colour, linestyle="--", linewidth=1)
         values = np.abs(np.concatenate([regrets, bounds]))
         largest = max(largest, values[np.isfinite(values)].max(initial=0))
-    (entries["proven bound"],) = axes.plot([], [], color="grey", linestyle="--", linewidth=1)
+    if any(np.isfinite(bounds).any() for _, _, bounds in curves.values()):
+        (entries["proven bound"],) = axes.plot([], [], color="grey", linestyle="--", linewidth=1)
+    if largest < 0.01:  # rounding is no result
+        axes.set_ylim(-0.1, 0.1)
     if largest > 300:
         axes.set_yscale("symlog", linthresh=10)
         axes.set_ylabel(f"{axes.get_ylabel()}; logarithmic beyond ±10")
@@ -65,7 +76,7 @@ def _regret_lines(axes: Any, curves: Mapping[str, tuple[Any, Any, Any]]) -> None
 
 def regret_along(files: Mapping[str, Mapping[str, "RegretCurve"]]) -> Figure:
     """A panel for each file, with a line for each labelled curve."""
-    figure, panels = _panels(list(files), "symbols coded", "regret (bits)")
+    figure, panels = _panels(list(files), "symbols coded", "ideal regret (bits)")
     for axes, curves in zip(panels, files.values(), strict=True):
         _regret_lines(axes, curves)
     return figure

@@ -83,7 +83,7 @@ class FileWriter(io.BufferedIOBase):
             self._file.truncate(self._start)
 
     def finish(self) -> None:
-        """Complete the archive. A forked child that has written nothing leaves that to its parent."""
+        """Complete the archive. A forked child that has not written leaves that to its parent."""
         if self._process != os.getpid():
             return
         with self._lock:

@@ -26,7 +26,11 @@ def _fraction(text: str) -> float:
 
 @click.command()
 @click.option(
-    "--class", "class_", metavar="SPEC", required=True, help="dyadic:depth=D or crowded:size=N."
+    "--class",
+    "class_",
+    metavar="SPEC",
+    required=True,
+    help="dyadic:depth=D, crowded:size=N or given:sources=...",
 )
 @click.option(
     "--theta", type=_fraction, metavar="NUMBER", help="The true chance of 1, such as 5/16."

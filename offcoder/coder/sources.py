@@ -92,7 +92,9 @@ def as_symbols(symbols: Any, alphabet_size: int) -> np.ndarray:
 def _bad_symbol(value: Any, position: int, alphabet_size: int) -> InputError:
     shown = value.item() if isinstance(value, np.generic) else value
     return InputError(
-        f"symbol {shown!r} at position {position} is not an integer from 0 to {alphabet_size - 1}"
+        f"symbol {shown!r} at position {position} is "
+        + ("outside" if isinstance(shown, int) else f"a {type(shown).__name__}, not an integer of")
+        + f" the alphabet 0 to {alphabet_size - 1}"
     )
 
 

@@ -86,7 +86,7 @@ class OverClass(Estimator):
 
     def __init__(self, d: int, class_: str = "dyadic", **keys: Value) -> None:
         super().__init__(d)
-        self._sources, weights = find_class(Spec(str(class_).lower(), keys))
+        self._sources, weights = find_class(str(Spec(str(class_), keys)))
         if (symbols := self._sources.shape[1]) != d:
             hint = ": use the alphabet bits" if symbols == 2 else ""
             raise SettingsError(f"the class {class_} has {symbols} symbols, not {d}{hint}")

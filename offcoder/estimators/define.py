@@ -9,15 +9,17 @@ from typing import Any, TypeVar
 from offcoder.errors import SettingsError
 from offcoder.estimators.base import Estimator
 from offcoder.estimators.family import Family
+from offcoder.estimators.of_counts import OfCounts
+from offcoder.estimators.of_string import OfString
 from offcoder.estimators.registry import ESTIMATORS, Entry
-from offcoder.estimators.user import Definition, OfCounts, OfString
+from offcoder.estimators.user import Definition
 from offcoder.spec import Spec, choice, keys_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _register(name: str, build: Callable[[int, Spec], Estimator], function: Any, skip: int) -> None:
-    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
+    if not re.fullmatch(r"\w[\w.-]*", str(name)):
         raise SettingsError(f"an estimator needs a name of letters, digits and - _ . not {name!r}")
     if name.lower() in ESTIMATORS and ESTIMATORS[name.lower()].built_in:
         raise SettingsError(f"{name!r} is a built-in estimator: choose another name")
@@ -42,6 +44,8 @@ def estimator(
     ratio: takes the same arguments, and returns weights in proportion to q(xa) for every a.
     score: it needs dividing by its sum over all strings of the same length.
     """
+    if callable(name):
+        raise SettingsError('the decorator needs a name: @offcoder.estimator("my-estimator")')
     of_counts = choice("value of 'of'", of, ("counts", "string")) == "counts"
 
     def register(function: Function) -> Function:
@@ -51,6 +55,7 @@ def estimator(
             params = spec.arguments(function, 1 if of_counts else 2)
             built = (OfCounts if of_counts else OfString)(d, spec.name, definition, params)
             built.check_short_strings()
+            built.check_hints()
             return built
 
         _register(name, build, function, 1 if of_counts else 2)

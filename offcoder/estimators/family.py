@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from offcoder.estimators.of_string import HistoryWeigher, OfWholeString
 from offcoder.estimators.rule import TIE, Online
-from offcoder.estimators.user import HistoryWeigher, OfWholeString, String, masses_from
+from offcoder.estimators.user import String, masses_from
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import traceback
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -15,9 +16,23 @@ from offcoder.progress import log
 GROUP = "offcoder.estimators"
 
 
+def described(error: Exception) -> str:
+    """An error in the user's code, with the line of that code where it began."""
+    ours = str(Path(__file__).parent.parent)
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)
+    ]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    place = f" at {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
+    return " ".join(f"{type(error).__name__}: {error}{place}".split())
+
+
 def load_plugin(path: str | os.PathLike[str]) -> None:
     """Run a Python file for the estimators that it defines."""
-    run_source(os.fspath(path), Path(path).read_bytes())
+    source, folder = Path(path).read_bytes(), str(Path(path).resolve().parent)
+    if folder not in sys.path:
+        sys.path.append(folder)  # for the modules beside it
+    run_source(os.fspath(path), source)
 
 
 def run_source(file_name: str, source: bytes) -> None:
@@ -27,7 +42,7 @@ def run_source(file_name: str, source: bytes) -> None:
     try:
         exec(compile(source, file_name, "exec", dont_inherit=True), vars(module))
     except Exception as error:
-        raise EstimatorError(f"the plugin {file_name} failed: {error!r}") from error
+        raise EstimatorError(f"the plugin {file_name} failed: {described(error)}") from error
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Finite classes of i.i.d. sources with prior weights, as used by `bayes` and `map`."""
 
+import re
 from collections.abc import Sequence
 from math import fsum, inf
 from typing import Any, NamedTuple
@@ -44,10 +45,10 @@ def crowded(size: int = 4) -> SourceClass:
 
 
 def given(sources: str, weights: str = "") -> SourceClass:
-    """Any class: `sources=0.9/0.1;0.5/0.5,weights=1/3`."""
+    """Any class: `sources=0.9|0.1;0.5|0.5,weights=1|3`."""
     try:
-        rows = [[float(p) for p in source.split("/")] for source in str(sources).split(";")]
-        priors = [float(w) for w in str(weights).split("/")] if weights != "" else [1.0] * len(rows)
+        rows = [[float(p) for p in source.split("|")] for source in str(sources).split(";")]
+        priors = [float(w) for w in str(weights).split("|")] if weights != "" else [1.0] * len(rows)
     except ValueError as error:
         raise SettingsError(f"sources and weights must be numbers: {error}") from error
     if len(rows) * len(rows[0]) > MOST_PROBABILITIES:
@@ -64,7 +65,10 @@ def given(sources: str, weights: str = "") -> SourceClass:
 CLASSES: Registry[Any] = Registry("class", {"dyadic": dyadic, "crowded": crowded, "given": given})
 
 
-def find_class(spec: Spec) -> SourceClass:
+def find_class(text: str) -> SourceClass:
+    """`dyadic:depth=5`, which an estimator's spec writes as `class=dyadic,depth=5`."""
+    name, *keys = re.split("[:,]", str(text).removeprefix("class="))
+    spec = Spec.parse(f"{name}:{','.join(keys)}")
     build = CLASSES[spec.name]
     found: SourceClass = build(**spec.arguments(build))
     return found
@@ -76,7 +80,7 @@ def source_class(sources: Sequence[Any], weights: Sequence[float] | None = None)
     A source is a row of probabilities, or one number: the chance of 1 in a binary alphabet.
     """
     rows = [source if np.ndim(source) else [1 - source, source] for source in sources]
-    keys = "class=given,sources=" + ";".join("/".join(str(float(p)) for p in row) for row in rows)
+    keys = "class=given,sources=" + ";".join("|".join(str(float(p)) for p in row) for row in rows)
     if weights is not None:
-        keys += ",weights=" + "/".join(str(float(w)) for w in weights)
+        keys += ",weights=" + "|".join(str(float(w)) for w in weights)
     return keys

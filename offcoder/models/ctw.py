@@ -145,7 +145,7 @@ class _CtwSource(Source):
 
 
 def _slots(depth: int, length: int, node_bytes: int) -> int:
-    """Twice the nodes that eight decisions a symbol can make, within the limit. Part of the format."""
+    """Twice the nodes that the symbols can make, within the limit. Part of the format."""
     wanted = 16 * min(length * (depth + 1), 256 ** (depth + 1)) + 4096
     return 1 << min(wanted.bit_length(), (TABLE_LIMIT // node_bytes).bit_length() - 1)
 

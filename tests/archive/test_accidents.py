@@ -20,7 +20,8 @@ LINES = b"".join(b"line %04d\n" % i for i in range(2000))
     "script",
     [
         "f = opened('wt'); f.write({lines}.decode())",
-        "f = io.TextIOWrapper(opened())\nfor line in {lines}.splitlines(True): f.write(line.decode())",
+        "f = io.TextIOWrapper(opened())\n"
+        "for line in {lines}.splitlines(True): f.write(line.decode())",
         "atexit.register(lambda: f.write({lines}[99:])); f = opened(); f.write({lines}[:99])",
         "f = opened(); f.write({lines}[:9000])\nif not os.fork(): sys.exit()\n"
         "os.wait(); f.write({lines}[9000:]); f.close()",

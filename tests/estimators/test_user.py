@@ -1,3 +1,4 @@
+import sys
 import time
 from math import inf, log, nan
 
@@ -215,3 +216,36 @@ def test_the_entry_point_group(folder):
     packed = run("-e", "shifted", input=text(300), env=env)
     assert b"'broken' failed to load" in packed.stderr
     assert run("-d", input=packed.stdout, env=env).stdout == text(300)
+
+
+@pytest.mark.parametrize(
+    ("hints", "function", "message"),
+    [
+        ({}, lambda c: sum(k * log(k / c.sum()) for k in c if k), "sums to 256 .* length 1"),
+        ({}, lambda c: -log(256) * c.sum() * (c.sum() < 3), "sums to 256 .* length 3"),
+        ({"label_invariant": True}, lambda c: log_ristad(c) - c[0], "label-invariant, but is not"),
+        ({"ratio": lambda c: c + 5.0}, log_ristad, "ratio that disagrees"),
+        (
+            {},
+            lambda c: log_ristad(c) / int(c[97] < 3),
+            r"test_user.py, line \d+ on the counts {97: 3}",
+        ),
+    ],
+)
+def test_likely_mistakes_on_bytes(hints, function, message):
+    offcoder.estimator("mistaken", **hints)(function)
+    with pytest.raises(OffcoderError, match=message):
+        offcoder.measure(b"aaaa", "mistaken")
+
+
+def test_values_in_a_spec_and_a_module_beside_a_plugin(folder):
+    (folder / "beside.py").write_text("seen = []")
+    (folder / "plugin.py").write_text(
+        "import beside, offcoder\n"
+        "offcoder.estimator('keys')(lambda c, **keys: beside.seen.append(keys) or -9.0 * c.sum())"
+    )
+    offcoder.load_plugin(folder / "plugin.py")
+    offcoder.convert("keys:a=False,b=1/4,k=2,d=x", alphabet_size=2)
+    assert sys.modules["beside"].seen[0] == {"a": False, "b": 0.25, "k": 2, "d": "x"}
+    with pytest.raises(OffcoderError, match="needs a name"):
+        offcoder.estimator(log_ristad)

@@ -71,7 +71,7 @@ def test_known_sizes(name, estimator, size):
 
 def test_exclusion_may_leave_only_the_faintest_masses():
     data = (bytes(9) + text(99)) * 40
-    how = {"estimator": "map:class=given,sources=1/1e-300", "conversion": "plugin"}
+    how = {"estimator": "map:class=given,sources=1|1e-300", "conversion": "plugin"}
     archive = offcoder.compress(data, model="backoff:k=8", alphabet="bits", **how)
     assert offcoder.decompress(archive) == data
     result = offcoder.measure([0, 1, 0, 0, 1, 1] * 9, *how.values(), 2, model="backoff:k=2")
