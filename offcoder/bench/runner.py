@@ -5,12 +5,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from offcoder import progress
 from offcoder.archive.pipeline import Pipeline
 from offcoder.bench.inputs import Sample
-from offcoder.bench.methods import Method
+from offcoder.bench.methods import Method, Own
 from offcoder.errors import OffcoderError
 
 TOTAL = "total"
@@ -34,6 +34,11 @@ class Result:
     peak_memory_mib: float | None
 
 
+class Failure(NamedTuple):
+    message: str
+    is_peers: bool = False
+
+
 def _result(
     names: tuple[str, str],
     sizes: tuple[int, int],
@@ -48,7 +53,7 @@ def _result(
     return Result(*names, *sizes, rate, entropy, regret, *speeds, *seconds, peak_mib)
 
 
-def run_one(sample: Sample, method: Method) -> Result | str:
+def run_one(sample: Sample, method: Method) -> Result | Failure:
     """The result, or why there is none."""
     data = sample.read()
     try:
@@ -60,23 +65,23 @@ def run_one(sample: Sample, method: Method) -> Result | str:
                 raise OffcoderError("decoding gave other bytes")
             regret = method.regret_bits(data)
     except (OffcoderError, OSError) as error:
-        return f"{sample.name}: {method.name}: {error}"
+        return Failure(f"{sample.name}: {method.name}: {error}", not isinstance(method, Own))
     peak = max(packed.peak_bytes or 0, restored.peak_bytes or 0) / (1 << 20) or None
     sizes, seconds = (len(data), len(packed.output)), (packed.seconds, restored.seconds)
     return _result((sample.name, method.name), sizes, seconds, sample.entropy, regret, peak)
 
 
 def run(
-    samples: Sequence[Sample], methods: Sequence[Method], pipeline: Pipeline[Result | str]
-) -> tuple[list[Result], list[str]]:
+    samples: Sequence[Sample], methods: Sequence[Method], pipeline: Pipeline[Result | Failure]
+) -> tuple[list[Result], list[Failure]]:
     """The results and the failures."""
-    outcomes: list[Result | str] = []
+    outcomes: list[Result | Failure] = []
     with contextlib.closing(pipeline):
         for sample in samples:
             try:
                 loaded = sample._replace(source=sample.read())
             except OSError as error:
-                outcomes.append(f"{sample.name}: {error.strerror}")
+                outcomes.append(Failure(f"{sample.name}: {error.strerror}"))
                 continue
             for method in methods:
                 while not pipeline.has_room(0):
@@ -85,7 +90,7 @@ def run(
         while pipeline:
             outcomes.append(pipeline.collect())
     return [o for o in outcomes if isinstance(o, Result)], [
-        o for o in outcomes if isinstance(o, str)
+        o for o in outcomes if isinstance(o, Failure)
     ]
 
 

@@ -90,7 +90,7 @@ def bench(
         with console.progress_bar("benchmark", total):
             results, failures = runner.run(samples, chosen, Pipeline(*workers))
     for failure in failures:
-        console.say(failure)
+        console.say(failure.message + "; it is left out" * failure.is_peers)
     totals = runner.totals(results)
     rows = [asdict(result) for result in results + totals]
     reports.show(
@@ -106,4 +106,4 @@ def bench(
         reports.save_plot(
             size_against_speed(points, f"{title[:70]}: {totals[0].bytes:,} bytes"), plot
         )
-    return status or int(bool(failures))
+    return status or int(not all(failure.is_peers for failure in failures))

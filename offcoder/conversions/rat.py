@@ -61,7 +61,7 @@ class Rat(Conversion):
     """The plain ratios q(xa)/q(x): codes only while they sum to at most 1"""
 
     spec = "rat"
-    goes_with = "any, in the order model"
+    goes_with = "any, in order and mixing"
 
     def __init__(self, estimator: Estimator) -> None:
         super().__init__(estimator)

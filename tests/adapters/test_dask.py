@@ -5,6 +5,7 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from support import ROOT, noise, rows, run, text
@@ -14,15 +15,14 @@ from offcoder.adapters.dask import DaskExecutor
 
 
 def local_cluster(workers):
-    # Dask serves a health page even without a dashboard, and on every interface unless told.
     return LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         processes=True,
         host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        worker_dashboard_address="127.0.0.1:0",
+        dashboard_address=None,
+        # Even without a dashboard the scheduler serves a health page.
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         silence_logs=50,
     )
 
@@ -30,6 +30,9 @@ def local_cluster(workers):
 @pytest.fixture(scope="module")
 def address():
     with local_cluster(2) as cluster:
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        sockets = [found for process in family for found in process.net_connections()]
+        assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
         yield cluster.scheduler_address
 
 

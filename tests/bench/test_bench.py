@@ -101,9 +101,8 @@ def test_a_source_compresses_to_its_entropy(name, model):
 
 def test_a_size_that_does_not_decode_is_not_reported():
     lossy = Library("lossy", lambda data: data[:9], lambda data: data)
-    assert (
-        runner.run_one(Sample("a", DATA, len(DATA)), lossy) == "a: lossy: decoding gave other bytes"
-    )
+    failure = runner.run_one(Sample("a", DATA, len(DATA)), lossy)
+    assert failure == ("a: lossy: decoding gave other bytes", True)
 
 
 def test_a_folder_a_source_totals_and_missing_peers(source, folder):

@@ -68,3 +68,9 @@ def test_seeds_are_the_estimators_predictions(estimator, alpha):
     assert seeds[short] == pytest.approx(
         ((ones + alpha) / (zeros + ones + 2 * alpha))[short], rel=0.07
     )
+
+
+@pytest.mark.parametrize("conversion", ["rat", "hedge", "plugin", "mix:horizon=57,tail=zero"])
+def test_any_conversion_can_seed(conversion):
+    archive = offcoder.compress(text(3000), model="mixing", estimator="nml", conversion=conversion)
+    assert offcoder.decompress(archive) == text(3000) and len(archive) < 2000

@@ -18,7 +18,7 @@ from offcoder.models.mixing.histories import STATES, histories
 from offcoder.models.mixing.levels import DEFAULT_LEVEL, LEVELS
 from offcoder.models.mixing.matches import new_matches
 from offcoder.models.mixing.recipes import RECIPES, Recipe
-from offcoder.models.mixing.seeds import code_seeds
+from offcoder.models.mixing.seeds import COUNTS, code_seeds
 from offcoder.spec import whole_number
 
 LINE_BYTES = 64
@@ -123,6 +123,11 @@ class Mixing(Model):
         self.number = LEVELS[level] if recipe is None else int(recipe)
         self.spec = f"mixing:level={level}" if recipe is None else f"mixing:recipe={self.number}"
         self._recipe = RECIPES[self.number]
+
+    def check(self, conversion: Conversion) -> None:
+        """The seeds take only odds, on short strings, so even `rat` can give them."""
+        if conversion.longest <= 2 * max(COUNTS):
+            super().check(conversion)
 
     def memory(self, length: int) -> int:
         recipe = self._recipe
