@@ -23,7 +23,7 @@ def test_sizes_that_decide_coded_bits_beyond_the_reach_of_a_small_archive():
     assert (ctw.TABLE_LIMIT, ctw.NODE.itemsize) == (512 << 20, 24)
     predictor = offcoder.convert("ristad", "hedge", model="order:k=1")
     offcoder.encode(golden.TEXT, predictor)
-    assert tally.bytes_used(predictor._tally) == 0
+    assert tally.bytes_used(predictor._tally) == 45_592
     assert [(r.table_mib, r.match_bits) for r in RECIPES.values()][:4] == [
         (32, 20),
         (192, 22),
@@ -31,4 +31,4 @@ def test_sizes_that_decide_coded_bits_beyond_the_reach_of_a_small_archive():
         (768, 23),
     ]
     cases = [("ristad", 2), ("tuned-dirichlet", 5), ("nml", 70_000), ("map", 2), ("map:depth=9", 2)]
-    assert [default_horizon(find_estimator(*case)) for case in cases] == []
+    assert [default_horizon(find_estimator(*case)) for case in cases] == [4240, 113, 48, 2998, 998]
