@@ -97,11 +97,9 @@ def main() -> NoReturn:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _die)
     console.start_logging()
-    # Importing Numba makes many objects and no garbage: collecting would only slow start and exit.
-    gc.set_threshold(200_000)
     try:
         status = _run()
     except outputs.ReaderGone:
         _die(getattr(signal, "SIGPIPE", signal.SIGTERM))
-    gc.freeze()
+    gc.freeze()  # collecting Numba's many objects would only slow the exit
     sys.exit(status)

@@ -77,6 +77,7 @@ def code_tree(stream: Stream, symbols: np.ndarray, d: int) -> Tree:
         return node
 
     root = build(leaves, 0, 0)
+    del build  # it refers to itself, and that cycle would keep the stream's buffer alive
     return Tree(np.array(children or [root], np.int64), paths)
 
 

@@ -166,8 +166,8 @@ def _add_context(tally: Tally) -> None:
     head.start, head.n, head.seen = at.used, 0, 0
     head.capacity = head.classes = at.d if at.labelled else 1
     for j in range(head.classes):
-        block(tally.pool, head).counts[j] = 0
-        block(tally.pool, head).sizes[j] = 1 if at.labelled else at.d
+        tally.pool[head.start + j] = 0
+        tally.pool[head.start + head.capacity + 1 + j] = 1 if at.labelled else at.d
     at.used += 2 * at.d + 2 if at.labelled else _block_words(1)
 
 
@@ -184,6 +184,7 @@ def _block_words(capacity: int) -> int:
 
 @inline
 def block(pool: np.ndarray, head: Record) -> Block:
+    """The parts of a context that is not labelled."""
     start, room = head.start, head.capacity + 1
     return Block(
         window(pool, start, room),
@@ -299,7 +300,7 @@ def count(
     j, first, rank = place
     head.n += 1
     if at.labelled:
-        block(pool, head).counts[j] += 1
+        pool[head.start + j] += 1
         return
     if rank >= head.seen:
         _add_symbol(at, pool, head, symbol, rank)

@@ -1,4 +1,5 @@
 import array
+import gc
 import io
 import lzma
 import multiprocessing
@@ -16,6 +17,7 @@ import offcoder
 from offcoder.archive import format as container
 from offcoder.archive import pipeline, reading
 from offcoder.archive.probe import looks_random
+from offcoder.coder.stream import Stream
 
 DATA = text(10_000)
 PROSE = "Zażółć gęślą jaźń. 素早い狐。 Быстрая лиса!\nnaïve café, 42\n" * 60
@@ -212,3 +214,16 @@ def test_tarfile(source, folder):
         assert [tar.extractfile(name).read() for name in ("second", "first")] == [
             source.read_bytes()
         ] * 2
+
+
+@pytest.mark.parametrize("model", ["mixing", "ctw", "backoff", "order:k=1"])
+def test_a_blocks_buffers_are_freed_without_the_collector(model):
+    offcoder.decompress(offcoder.compress(DATA, model=model))
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(thing) is Stream for thing in gc.get_objects())
+        offcoder.decompress(offcoder.compress(DATA, model=model, block_size=3000))
+        assert sum(type(thing) is Stream for thing in gc.get_objects()) == before
+    finally:
+        gc.enable()
