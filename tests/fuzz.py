@@ -28,7 +28,7 @@ KINDS = [
 ]
 FIELDS = {
     "model": "order:k=0 order:k=8 order:k=9 order:k=-1 backoff:k=8 ctw:depth=48 ctw:depth=1e9 "
-    "mixing:recipe=1 mixing:recipe=99 mixing:recipe=x mixing:level=0 os.system:x=1 : order:k",
+    "mixing:recipe=1 mixing:recipe=99 mixing:level=x mixing:level=0 os.system:x=1 : order:k",
     "estimator": "ristad bayes bayes:depth=99 bayes:d=1 bayes:self=1 bayes:class=1 ristad:k=1 "
     "bayes:class=given,sources=nan|1 bayes:class=given,sources=1 dirichlet:alpha=inf __import__",
     "conversion": "n1 rat plugin mix:horizon=99999999999 mix:horizon=-1,tail=n1 mix:tail=7 lim:x=y",

@@ -54,7 +54,6 @@ def code_tree(stream: Stream, symbols: np.ndarray, d: int) -> Tree:
     leaves = list(range(d))
     if fitted:
         leaves = _code_leaves(stream, counts, LEAF_ORDER if d == 256 else leaves)
-    children: list[int] = []
     paths = np.zeros(256, np.int64)
 
     def split(leaves: list[int], depth: int) -> int:
@@ -66,19 +65,18 @@ def code_tree(stream: Stream, symbols: np.ndarray, d: int) -> Tree:
         best = int(np.abs(2 * below[first - 1 : last] - below[-1]).argmin())
         return first + code_number(stream, best, np.ones(last - first + 1))
 
-    def build(leaves: list[int], depth: int, path: int) -> int:
+    links = [0]  # the root, then the children
+    waiting = [(leaves, 0, 0, 0)]
+    while waiting:
+        leaves, depth, path, link = waiting.pop()
         if len(leaves) == 1:
-            paths[leaves[0]] = path
-            return ~leaves[0]
-        node, middle = len(children) // 2, split(leaves, depth)
-        children.extend([0, 0])
-        children[2 * node] = build(leaves[:middle], depth + 1, path)
-        children[2 * node + 1] = build(leaves[middle:], depth + 1, path | 1 << depth)
-        return node
-
-    root = build(leaves, 0, 0)
-    del build  # it refers to itself, and that cycle would keep the stream's buffer alive
-    return Tree(np.array(children or [root], np.int64), paths)
+            links[link], paths[leaves[0]] = ~leaves[0], path
+            continue
+        links[link], middle = len(links) // 2, split(leaves, depth)
+        waiting.append((leaves[middle:], depth + 1, path | 1 << depth, len(links) + 1))
+        waiting.append((leaves[:middle], depth + 1, path, len(links)))
+        links += [0, 0]
+    return Tree(np.array(links[1:] or links, np.int64), paths)
 
 
 def only_symbol(tree: Tree) -> int | None:
