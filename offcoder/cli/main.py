@@ -1,5 +1,6 @@
 """The `offcoder` command: choosing a subcommand, and turning every failure into one line."""
 
+import ctypes
 import gc
 import os
 import re
@@ -22,6 +23,7 @@ from offcoder.cli.regret import regret
 from offcoder.cli.xz_form import xz_form
 from offcoder.errors import OffcoderError, SettingsError
 
+M_MMAP_THRESHOLD = -3
 OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 
 
@@ -81,6 +83,12 @@ def _die(number: int, _: object = None) -> NoReturn:
     os._exit(128 + number)
 
 
+def _return_freed_blocks() -> None:
+    """Stop glibc from keeping freed buffers in each thread's heap, where they add up by chance."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 2 << 20)
+
+
 def _run() -> int:
     try:
         return commands.main(prog_name="offcoder", standalone_mode=False) or 0
@@ -97,6 +105,7 @@ def main() -> NoReturn:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _die)
     console.start_logging()
+    _return_freed_blocks()
     try:
         status = _run()
     except outputs.ReaderGone:
