@@ -32,7 +32,7 @@ for estimator, conversions in {
     "good-turing": ["n1", "lim", "hedge", "mix:horizon=9,tail=uniform"],
     "good-turing-finite": ["lim:horizon=9"],
     "ristad": ["n1", "lim", "hedge", "mix:horizon=9", "mix:horizon=9,tail=n1,prior=sparse"],
-    "nml": ["n1", "lim", "hedge", "plugin", "lim:horizon=9"],
+    "nml": ["n1", "lim", "hedge", "lim:horizon=9"],
     "tuned-dirichlet": ["n1", "plugin", "mix:horizon=9"],
 }.items():
     for conversion in conversions:
@@ -41,13 +41,14 @@ for estimator, conversions in {
 for estimator, conversion in [
     ("bayes", "n1"),
     ("map:class=crowded", "n1"),
-    ("map", "plugin"),
     ("map", "mix:horizon=99"),
     ("map", "mix:horizon=3000,tail=zero"),
 ]:
     options = {"estimator": estimator, "conversion": conversion, "alphabet": "bits"}
     CASES[f"{estimator}-{conversion}"] = "short", options | {"model": "order:k=8"}
 CASES["plain-mix"] = "text", {"estimator": "ristad", "conversion": "mix", "alphabet": "words"}
+CASES["nml-plugin"] = "text", {"estimator": "nml", "conversion": "plugin"}
+CASES["map-plugin"] = "run", {"estimator": "map", "conversion": "plugin", "alphabet": "bits"}
 CASES["rat"] = "run", {"estimator": "good-turing", "conversion": "rat"}
 
 
