@@ -1,0 +1,114 @@
+"""The contents of the golden archives. None of these may ever change."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+FOLDER = Path(__file__).parent.parent / "data" / "golden"
+TEXT = (FOLDER / "text.txt").read_bytes()
+"""The start of the manual's page of theory, as it was when format 1 was frozen."""
+
+
+def drawn(size, letters=bytes(range(256)), seed=0):
+    """Independent bytes from `letters`, the same on every Python."""
+    raw = hashlib.shake_128(bytes([seed])).digest(size)
+    return raw.translate(bytes(letters[byte % len(letters)] for byte in range(256)))
+
+
+def table(separator, line_end, rows):
+    words = TEXT.split()[:12]
+    picks = iter(drawn(3 * rows, seed=separator[0]))
+    return b"".join(
+        separator.join([b"%d" % row, words[next(picks) % 12], b"%X" % next(picks)]) + line_end
+        for row in range(rows)
+    )
+
+
+def records(length, count):
+    """Records of one length: a counter, then bytes that recur at just that distance."""
+    marks = bytes(range(160, 160 + min(length - 1, 14)))
+    return b"".join((bytes([i % 7]) + marks).ljust(length, b"\xfe") for i in range(count))
+
+
+def edited(data, every):
+    copy = bytearray(data)
+    copy[every::every] = b"~" * len(copy[every::every])
+    return bytes(copy)
+
+
+def medley():
+    """Every kind of byte, separator, line end, record and match that a context model tells apart."""
+    return b"".join(
+        [
+            TEXT[:900],
+            bytes(range(256)),
+            *(table(mark, b"\n", 12) for mark in (b"\t", b",", b";", b"|", b" ")),
+            table(b"\t", b"\r\n", 12),
+            "Zażółć gęślą! Быстрая лиса? 素早い狐。\r".encode() * 3,
+            b"A line far longer than the last column that counts. " * 12 + b"\n",
+            *(records(length, 24) for length in (2, 3, 4, 37)),
+            TEXT[:900],
+            *(edited(TEXT[: 14 * every], every) for every in (5, 9, 16, 17, 18, 26, 40, 70)),
+            bytes(range(255, -1, -1)) * 2,
+            b"\0" * 700 + b"\xff" * 700 + b"\0\xff" * 50,
+        ]
+    )
+
+
+def rotations(count):
+    return b"".join(TEXT[start * 61 % 3000 :] for start in range(count))
+
+
+def halving(symbols):
+    """Runs, each half as long as the one before, which ask for the deepest tree."""
+    return b"".join(bytes([128 + i]) * (1 << symbols - 1 - i) for i in range(symbols))
+
+
+def counting(size):
+    """Ever new contexts, which fill a table and still compress to little."""
+    return b"".join(b"%06d\n" % i for i in range(size // 7))
+
+
+def babble(size):
+    """Words in any order: too varied for a small archive, so that only its digest is kept."""
+    words = [word + b" " for word in TEXT.split()] + [b".\n"] * 40
+    picks = np.frombuffer(drawn(size, seed=1), "<u2") % len(words)
+    return b"".join(map(words.__getitem__, picks.tolist()))[:size]
+
+
+MAKERS = {
+    "text": lambda: TEXT,
+    "short": lambda: TEXT[:700],
+    "empty": lambda: b"",
+    "run": lambda: b"a" * 3000,
+    "long": lambda: rotations(420),
+    "longer": lambda: rotations(1100),
+    "medley": medley,
+    "records-65536": lambda: records(1 << 16, 5),
+    "records-65537": lambda: records((1 << 16) + 1, 5),
+    "2047": lambda: TEXT[:2047],
+    "2048": lambda: TEXT[:2048],
+    "below-stripes": lambda: rotations(420)[: (1 << 20) - 1],
+    "stripes": lambda: rotations(420)[: 1 << 20],
+    "deep": lambda: halving(22),
+    "counting": lambda: counting(2_900_000),
+    "babble": lambda: babble(2_900_000),
+    "some-babble": lambda: babble(150_000),
+    "nibbles": lambda: drawn(1_600_000, b"0123456789abcdef"),
+    "few-nibbles": lambda: drawn(42_000, bytes(range(16))),
+    "digits": lambda: drawn(1500, b"0000001"),
+    "switch": lambda: b"0" * 9000 + b"1" * 9000 + drawn(300, b"01") + b"0" * 300,
+    "few-zeros": lambda: bytes(250),
+    "zeros": lambda: bytes(1300),
+    "many-zeros": lambda: bytes((1 << 18) + 50),
+    "cycle": lambda: b"01" + b"021" * 1500 + drawn(9000, b"0000000000000000000000000000000012"),
+    "noise": lambda: drawn(1 << 17),
+    "noise-repeated": lambda: drawn(100_000) + drawn(9_000),
+}
+
+
+@cache
+def contents(name):
+    return MAKERS[name]()
