@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from offcoder.archive.reading import Decompressor, decompress
     from offcoder.archive.writing import Compressor, compress
     from offcoder.coder.coding import Decoder, Encoder, decode, encode, pack, unpack
-    from offcoder.estimators.define import estimator, family
-    from offcoder.estimators.plugins import load_plugin
-    from offcoder.estimators.source_classes import source_class
+    from offcoder.estimators.machinery.source_classes import source_class
+    from offcoder.estimators.user.define import estimator, family
+    from offcoder.plugins import load_plugin
 
 __version__ = "1.0.0"
 __all__ = [
@@ -29,8 +29,8 @@ __all__ = [
     "sample", "source_class", "unpack", "worst_case",
 ]  # fmt: skip
 
-# Importing Numba takes half a second, so each name is loaded when it is first used.
-_HOMES = {
+# Each name is imported when it is first used, so that a program loads only what it needs.
+_MODULES = {
     "analysis.along": ("cumulative_probability", "normalizers", "regret_curve", "sample"),
     "analysis.bernoulli": ("bernoulli_estimates", "bernoulli_losses"),
     "analysis.compare": ("compare",),
@@ -41,15 +41,15 @@ _HOMES = {
     "archive.reading": ("Decompressor", "decompress"),
     "archive.writing": ("Compressor", "compress"),
     "coder.coding": ("Decoder", "Encoder", "decode", "encode", "pack", "unpack"),
-    "estimators.define": ("estimator", "family"),
-    "estimators.plugins": ("load_plugin",),
-    "estimators.source_classes": ("source_class",),
+    "estimators.user.define": ("estimator", "family"),
+    "plugins": ("load_plugin",),
+    "estimators.machinery.source_classes": ("source_class",),
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        for module, names in _HOMES.items():
+        for module, names in _MODULES.items():
             if name in names:
                 globals()[name] = getattr(importlib.import_module(f"offcoder.{module}"), name)
                 return globals()[name]

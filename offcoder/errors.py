@@ -9,6 +9,19 @@ class SettingsError(OffcoderError, ValueError):
     """An unknown name or key, or settings that cannot work together."""
 
 
+class UnknownNameError(SettingsError):
+    def __init__(self, kind: str, name: str, valid: list[str]) -> None:
+        super().__init__(kind, name, valid)
+        self.kind, self.name, self.valid = kind, name, valid
+
+    def __str__(self) -> str:
+        return f"unknown {self.kind} {self.name!r}; valid: {', '.join(self.valid)}"
+
+
+class SettingsTypeError(SettingsError, TypeError):
+    """A setting of the wrong type."""
+
+
 class InputError(OffcoderError, ValueError):
     """Symbols or probabilities that cannot be coded."""
 
@@ -31,6 +44,10 @@ class DamagedError(OffcoderError):
 
 class TruncatedError(DamagedError, EOFError):
     """The data ends too early."""
+
+
+class BusyError(OffcoderError, OSError):
+    """Another writer has the file."""
 
 
 class MissingExtraError(OffcoderError):

@@ -1,15 +1,13 @@
-"""Specs, `name` or `name:key=value,key=value`, and the registries that resolve them."""
+"""Specs, `name` or `name:key=value,key=value`, and checking their values."""
 
 import contextlib
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from offcoder.errors import SettingsError
+from offcoder.errors import SettingsError, SettingsTypeError
 
-T = TypeVar("T")
 Value = int | float | str
 
 
@@ -59,6 +57,12 @@ class Spec:
                 raise SettingsError(f"{self.name} needs a value: {self.name}:{key}=...")
         return arguments
 
+    def with_defaults(self, defaults: Mapping[str, Any]) -> "Spec":
+        """This spec with the keys that it lacks, where a spec can spell their values."""
+        given = {key.lower() for key in self.params}
+        lacking = {k: v for k, v in defaults.items() if k.lower() not in given and _is_spelt(v)}
+        return Spec(self.name, self.params | lacking)
+
 
 def keys_of(function: Callable[..., Any], skip: int = 0) -> tuple[str, ...]:
     """The keys that a spec for `function` can have."""
@@ -66,33 +70,37 @@ def keys_of(function: Callable[..., Any], skip: int = 0) -> tuple[str, ...]:
     return tuple(p.name.rstrip("_") for p in declared if p.kind != p.VAR_KEYWORD)
 
 
+def defaults_of(function: Callable[..., Any], skip: int = 0) -> dict[str, Any]:
+    declared = list(inspect.signature(function).parameters.values())[skip:]
+    return {p.name.rstrip("_"): p.default for p in declared if p.default is not p.empty}
+
+
+def _is_spelt(value: Any) -> bool:
+    text = str(value)
+    plain = text and text == text.strip() and "," not in text and "\0" not in text
+    return bool(plain) and type(_value(text)) is type(value) and _value(text) == value
+
+
 def _value(text: str) -> Value:
     """A whole number, a decimal, a fraction such as 1/3, true or false; or else text."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    for number in int, float, lambda text: float(Fraction(text)):
+    for number in int, float, _fraction:
         with contextlib.suppress(ValueError, ArithmeticError):
             return number(text)
     return text
 
 
-class Registry(dict[str, T], Generic[T]):
-    """Things of one kind by name."""
-
-    def __init__(self, kind: str, entries: dict[str, T]) -> None:
-        super().__init__(entries)
-        self.kind = kind
-
-    def __missing__(self, name: str) -> T:
-        raise SettingsError(f"unknown {self.kind} {name!r}; valid: {', '.join(self)}")
+def _fraction(text: str) -> float:
+    numerator, denominator = text.split("/")
+    return int(numerator) / int(denominator)
 
 
 def whole_number(key: str, value: Any, lowest: int, highest: int) -> int:
-    if not hasattr(value, "__index__") or not lowest <= value <= highest:
-        raise SettingsError(
-            f"{key} must be a whole number from {lowest:,} to {highest:,}, not {value!r}"
-        )
-    return int(value)
+    if hasattr(value, "__index__") and lowest <= value <= highest:
+        return int(value)
+    error = SettingsError if hasattr(value, "__index__") else SettingsTypeError
+    raise error(f"{key} must be a whole number from {lowest:,} to {highest:,}, not {value!r}")
 
 
 def choice(key: str, value: Any, valid: Iterable[str]) -> str:

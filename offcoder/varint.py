@@ -31,8 +31,8 @@ def decode(read: Read) -> int:
 class Cursor:
     """A `Read` over bytes in memory."""
 
-    def __init__(self, data: bytes | bytearray) -> None:
-        self.data, self.position = data, 0
+    def __init__(self, data: bytes | bytearray, position: int = 0) -> None:
+        self.data, self.position = data, position
 
     def read(self, size: int) -> bytes:
         if self.position + size > len(self.data):

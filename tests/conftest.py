@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import text
 
-from offcoder.estimators.registry import ESTIMATORS
+from offcoder import registry
 
 settings.register_profile(
     "seeded",
@@ -17,10 +17,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def forget_users_estimators():
-    before = dict(ESTIMATORS)
+    before = {kind: dict(entries) for kind, entries in registry.DEFINED.items()}
     yield
-    ESTIMATORS.clear()
-    ESTIMATORS.update(before)
+    registry.DEFINED.clear()
+    registry.DEFINED.update(before)
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import io
 import random
 import sys
 from collections import Counter
-from dataclasses import replace
 
 from support import text
 
@@ -48,7 +47,8 @@ def sample(options, size):
 def parts(archive):
     walker = Walker(io.BytesIO(archive))
     for item in walker.walk():
-        yield item, walker.read(item.payload_size) if isinstance(item, container.Frame) else b""
+        if not isinstance(item, container.End):
+            yield item, walker.read(item.payload_size) if isinstance(item, container.Frame) else b""
 
 
 def outcome(archive, data):
@@ -75,13 +75,13 @@ def forged(draw, archive):
     (settings, _), *blocks = parts(archive)
     if draw.random() < 0.5:
         field = draw.choice(list(FIELDS))
-        settings = replace(settings, **{field: draw.choice(FIELDS[field].split())})
-    pieces = [container.write_header(replace(settings, needs_user_code=draw.random() < 0.03))]
+        settings = settings._replace(**{field: draw.choice(FIELDS[field].split())})
+    pieces = [container.write_header(settings._replace(needs_user_code=draw.random() < 0.03))]
     for frame, payload in blocks:
         payload = scrambled(draw, payload) if draw.random() < 0.6 else payload
         length = draw.choice([frame.length] * 5 + [frame.length + 1, 2047, 2048, 9000])
         pieces += [
-            container.write_frame(replace(frame, length=length, coded_size=len(payload))),
+            container.write_frame(frame._replace(length=length, coded_size=len(payload))),
             payload,
         ]
     return b"".join([*pieces, container.write_end(sum(frame.length for frame, _ in blocks))])

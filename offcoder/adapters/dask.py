@@ -3,10 +3,13 @@
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from offcoder.errors import MissingExtraError, OffcoderError
+from offcoder.plugins import Sources, definitions_of
+from offcoder.registry import privately
 
 try:
     import distributed
@@ -20,30 +23,19 @@ POLL_SECONDS = 0.5
 MOST_IN_FLIGHT = 256
 
 
-class _Estimators(distributed.WorkerPlugin):
-    """Runs the user's plugin files on every worker, also on those that join later."""
-
-    name = "offcoder-estimators"
-
-    def __init__(self, paths: Iterable[str]) -> None:
-        self.sources = [(Path(path).name, Path(path).read_bytes()) for path in paths]
-
-    def setup(self, worker: Any) -> None:
-        from offcoder.estimators.plugins import run_source
-
-        for name, source in self.sources:
-            run_source(name, source)
-
-
 class _Job:
-    """A call as one opaque value, which Dask can scatter instead of putting it in a graph."""
+    """A call as one opaque value, which Dask can scatter instead of putting it in a graph.
 
-    def __init__(self, function: Callable[..., Any], args: tuple, keywords: dict) -> None:
-        self.function, self.args, self.keywords = function, args, keywords
+    It carries its client's plugin files, whose definitions no other client's job sees.
+    """
+
+    def __init__(self, call: Callable[[], Any], sources: Sources) -> None:
+        self.call, self.sources = call, sources
 
     def run(self) -> tuple[Any, OffcoderError | None]:
         try:
-            return self.function(*self.args, **self.keywords), None
+            with privately(definitions_of(self.sources)):
+                return self.call(), None
         except OffcoderError as error:  # an answer, not a failure for the worker to log
             return None, error
 
@@ -56,14 +48,13 @@ class DaskExecutor(ThreadPoolExecutor):
     ) -> None:
         super().__init__(MOST_IN_FLIGHT, "offcoder-dask")
         self._address, self._wait = address, wait
+        self._sources = tuple((Path(path).name, Path(path).read_bytes()) for path in plugins)
         try:
             self._client = distributed.Client(address, timeout=wait, set_as_default=False)
         except (OSError, ValueError) as error:
             raise OffcoderError(f"no scheduler at {address}: {error}") from error
         try:
             self.threads = min(self._await_workers(), MOST_IN_FLIGHT - 1)
-            if plugins:
-                self._client.register_plugin(_Estimators(plugins))
         except BaseException:
             self._client.close()
             raise
@@ -79,7 +70,9 @@ class DaskExecutor(ThreadPoolExecutor):
         return threads
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future[Any]:
-        return super().submit(self._see_through, _Job(function, args, keywords))
+        return super().submit(
+            self._see_through, _Job(partial(function, *args, **keywords), self._sources)
+        )
 
     def _see_through(self, job: _Job) -> Any:
         for _ in range(ATTEMPTS):

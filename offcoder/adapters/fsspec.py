@@ -4,4 +4,10 @@ from fsspec.compression import register_compression
 
 import offcoder
 
-register_compression("offcoder", offcoder.open, "ofc", force=True)
+
+class _Name(str):
+    """An open file that is sent to another process names its compression. Unpickling this name
+    imports this module there."""
+
+
+register_compression(_Name("offcoder"), offcoder.open, "ofc", force=True)

@@ -6,17 +6,20 @@ from numcodecs.abc import Codec
 from numcodecs.compat import ensure_contiguous_ndarray, ndarray_copy
 
 import offcoder
+from offcoder.models.levels import checked_level
 
 
 class Offcoder(Codec):
     codec_id = "offcoder"
 
     def __init__(self, level: int = 6) -> None:
-        offcoder.Compressor(level)  # refuses a wrong level now, not at the first chunk
-        self.level = level
+        self.level = checked_level(level)
 
     def encode(self, buf: Any) -> bytes:
         return offcoder.compress(ensure_contiguous_ndarray(buf), self.level)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
-        return ndarray_copy(offcoder.decompress(ensure_contiguous_ndarray(buf)), out)
+        size = None if out is None else ensure_contiguous_ndarray(out).nbytes
+        return ndarray_copy(
+            offcoder.decompress(ensure_contiguous_ndarray(buf), output_limit=size), out
+        )

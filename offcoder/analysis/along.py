@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from offcoder import progress
-from offcoder.analysis.measure import convert
-from offcoder.coder.coding import MAX_SYMBOLS
+from offcoder.analysis.measure import as_text, convert
+from offcoder.analysis.offline import bound_bits, offline_bits
+from offcoder.coder.coding import MAX_SYMBOLS, Symbols
 from offcoder.coder.interval import MEASURE
 from offcoder.coder.sources import Predictor, as_symbols, drive
 from offcoder.coder.stream import Stream
-from offcoder.conversions.registry import DEFAULT_CONVERSION
+from offcoder.models.method import DEFAULT_CONVERSION
 from offcoder.models.registry import DEFAULT_MODEL
 from offcoder.spec import whole_number
 
@@ -29,31 +30,35 @@ def regret_curve(
     symbols: Any,
     estimator: str,
     conversion: str = DEFAULT_CONVERSION,
-    alphabet_size: int = 256,
+    alphabet_size: int | None = None,
     *,
     model: str = DEFAULT_MODEL,
+    alphabet: str | None = None,
     points: int | None = None,
 ) -> RegretCurve:
     """The regret after each prefix, or after about `points` evenly spaced ones."""
-    predictor = convert(estimator, conversion, alphabet_size, model=model)
-    array, stream = as_symbols(symbols, alphabet_size), Stream(MEASURE)
+    array, d, *_ = as_text(symbols, alphabet_size, alphabet)
+    predictor, stream = convert(estimator, conversion, d, model=model), Stream(MEASURE)
     count = len(array) if points is None else whole_number("points", points, 1, MAX_SYMBOLS)
     ends = np.linspace(0, len(array), min(count, len(array)) + 1).round().astype(np.int64)
     regrets, bounds = [], []
     for start, stop in pairwise(ends.tolist()):
         with progress.quietly():
             drive(predictor, stream, array[start:stop])
-            offline = predictor.offline_bits(array[:stop])
+            offline = offline_bits(predictor, array[:stop])
         regrets.append(nan if offline is None else stream.ideal_bits - offline)
-        bounds.append(predictor.bound_bits())
+        bounds.append(bound_bits(predictor))
         progress.report("tracing", stop, len(array))
     return RegretCurve(ends[1:], np.array(regrets), np.array(bounds, np.float64))
 
 
-def normalizers(symbols: Any, estimator: str, alphabet_size: int = 256) -> np.ndarray:
+def normalizers(
+    symbols: Any, estimator: str, alphabet_size: int | None = None, *, alphabet: str | None = None
+) -> np.ndarray:
     """N = Σ_a q(xa) / q(x), where x is the past of each symbol."""
-    predictor, sums = convert(estimator, "rat", alphabet_size), []
-    for symbol in as_symbols(symbols, alphabet_size):
+    array, d, *_ = as_text(symbols, alphabet_size, alphabet)
+    predictor, sums = convert(estimator, "rat", d), []
+    for symbol in array:
         predictor.update(symbol)
         sums.append(predictor.last_row_sum)
     return np.array(sums)
@@ -82,4 +87,4 @@ def sample(predictor: Predictor, n: int, seed: Any = None) -> np.ndarray:
         row = _row(predictor)
         symbols[t] = generator.choice(len(row), p=row)
         predictor.update(int(symbols[t]))
-    return symbols
+    return symbols.view(Symbols)

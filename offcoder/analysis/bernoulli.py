@@ -9,7 +9,7 @@ import numpy as np
 from offcoder import progress
 from offcoder.coder.sources import as_symbols
 from offcoder.errors import LimitError, SettingsError
-from offcoder.estimators.source_classes import find_class
+from offcoder.estimators.machinery.source_classes import find_class
 from offcoder.spec import whole_number
 
 METHODS = ("bayes", "mdl", "ml")

@@ -1,22 +1,22 @@
 """Many estimators, conversions and models on one string."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from math import inf
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from offcoder.analysis.measure import Measurement, measure_split
-from offcoder.archive.alphabets import Split, find_alphabet
-from offcoder.archive.pipeline import Pipeline
-from offcoder.archive.writing import byte_view
-from offcoder.conversions.registry import DEFAULT_CONVERSION, suitable_conversions
-from offcoder.errors import LimitError, SettingsError
-from offcoder.estimators import plugins
-from offcoder.estimators.registry import ESTIMATORS, find_estimator
+from offcoder import plugins, progress
+from offcoder.analysis.measure import Measurement, Text, as_text, measure_text
+from offcoder.conversions.registry import CONVERSIONS, suitable_conversions
+from offcoder.errors import EstimatorError, OffcoderError
+from offcoder.estimators.registry import ESTIMATORS, find_entry, find_estimator
 from offcoder.models.base import Model
-from offcoder.models.order import Order
+from offcoder.models.method import DEFAULT_CONVERSION, Method
 from offcoder.models.registry import DEFAULT_MODEL, find_model
+from offcoder.parallel import Job, Pipeline
+from offcoder.spec import Spec
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 class Combination(NamedTuple):
@@ -25,39 +25,79 @@ class Combination(NamedTuple):
     conversion: str
 
 
+class Refusal(NamedTuple):
+    """A combination that was asked for and cannot work."""
+
+    combination: Combination
+    error: OffcoderError
+
+    def __str__(self) -> str:
+        return f"{' '.join(filter(None, self.combination))} is left out: {self.error}"
+
+
 def combinations(
     d: int,
     estimators: Sequence[str] = (),
     conversions: Sequence[str] = (),
     models: Sequence[str] = (),
-) -> list[Combination]:
-    """Every combination of those given. What is not given is filled in with all that suits."""
-    plugins.load_installed()
-    found: list[Combination] = []
-    for model in map(find_model, models or [DEFAULT_MODEL]):
-        if estimators or not isinstance(model, Order):
+) -> tuple[list[Combination], list[Refusal]]:
+    """Every combination of those given. What is not given is filled in with all that suits.
+
+    An unknown name is an error, and so is a choice of which nothing works.
+    """
+    for estimator in estimators:
+        find_entry(estimator)
+    for conversion in conversions:
+        CONVERSIONS.check(Spec.parse(conversion).name)
+    found: list[Combination | Refusal] = []
+    for model in [find_model(spec) for spec in models or [DEFAULT_MODEL]]:
+        if estimators or not model.has_offline_length:
             for estimator in estimators or [model.default_estimator]:
                 found += _conversions_of(model, estimator, conversions, d)
-            continue
-        for wanted in [[conversion] for conversion in conversions] or [[]]:
-            before = len(found)
-            # Without its alpha, dirichlet is kt.
-            for estimator in (name for name in ESTIMATORS if name != "dirichlet"):
-                with contextlib.suppress(SettingsError, LimitError):
-                    found += _conversions_of(model, estimator, wanted, d)
-            if len(found) == before:  # none suits: let the default say why
-                found += _conversions_of(model, model.default_estimator, wanted, d)
-    return list(dict.fromkeys(found))
+        else:
+            for wanted in [[conversion] for conversion in conversions] or [[]]:
+                found += _estimators_that_suit(model, wanted, d)
+    return _separated(list(dict.fromkeys(found)))
+
+
+def _separated(outcomes: list[Any]) -> tuple[list[Any], list[Refusal]]:
+    refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
+    if len(refusals) == len(outcomes):
+        raise refusals[0].error
+    return [outcome for outcome in outcomes if not isinstance(outcome, Refusal)], refusals
+
+
+def _estimators_that_suit(
+    model: Model, conversions: Sequence[str], d: int
+) -> list[Combination | Refusal]:
+    plugins.load_installed()
+    names = [name for name in ESTIMATORS if name != "dirichlet"]  # without its alpha, that is kt
+    tried = [found for name in names for found in _conversions_of(model, name, conversions, d)]
+    suited = [
+        found
+        for found in tried
+        if isinstance(found, Combination) or isinstance(found.error, EstimatorError)
+    ]
+    # Where none suits, the default says why.
+    return suited or list(_conversions_of(model, model.default_estimator, conversions, d))
 
 
 def _conversions_of(
     model: Model, estimator: str, conversions: Sequence[str], d: int
-) -> Iterator[Combination]:
-    if not conversions and isinstance(model, Order):
-        conversions = suitable_conversions(find_estimator(estimator, d))
+) -> Iterator[Combination | Refusal]:
+    if not conversions and model.has_offline_length:
+        try:
+            conversions = suitable_conversions(find_estimator(estimator, d))
+        except OffcoderError as error:
+            yield Refusal(Combination(model.spec, estimator, ""), error)
+            return
     for conversion in conversions or [DEFAULT_CONVERSION]:
-        converted = model.convert(estimator, conversion, d)
-        yield Combination(model.spec, converted.estimator.spec, converted.spec)
+        try:
+            converted = model.convert(Method(estimator, conversion), d)
+        except OffcoderError as error:
+            yield Refusal(Combination(model.spec, estimator, conversion), error)
+        else:
+            yield Combination(model.spec, converted.estimator.spec, converted.spec)
 
 
 def compare(
@@ -68,29 +108,37 @@ def compare(
     alphabet: str = "bytes",
     *,
     threads: int | None = None,
-    executor: Executor | None = None,
+    executor: "Executor | None" = None,
 ) -> list[Measurement]:
-    """Measure the bytes of `data` under each combination. The shortest code comes first."""
-    view = byte_view(data)
-    split = find_alphabet(alphabet).split(bytes(view))
+    """Measure the bytes of `data` under each combination. The shortest code comes first.
+
+    A combination that cannot work is left out with a warning, unless it is the only one.
+    """
+    text = as_text(data, None, alphabet)
     lists = (
         [specs] if isinstance(specs, str) else specs for specs in (estimators, conversions, models)
     )
-    return compare_split(
-        split, len(view), combinations(split.d, *lists), Pipeline(threads, executor)
-    )
+    chosen, refusals = combinations(text.d, *lists)
+    results, failures = compare_text(text, chosen, Pipeline(threads, executor))
+    for refusal in refusals + failures:
+        progress.log.warning("%s", refusal)
+    return results
 
 
-def compare_split(
-    split: Split, size: int, chosen: Sequence[Combination], pipeline: Pipeline[Measurement]
-) -> list[Measurement]:
-    results = []
-    with contextlib.closing(pipeline):
-        for combination in chosen:
-            memory = find_model(combination.model).memory(len(split.symbols)) + 2 * size
-            while not pipeline.has_room(memory):
-                results.append(pipeline.collect())
-            pipeline.submit(measure_split, split, size, *combination, size=size, memory=memory)
-        while pipeline:
-            results.append(pipeline.collect())
-    return sorted(results, key=lambda row: inf if row.coded_bits is None else row.coded_bits)
+def _attempt(text: Text, combination: Combination) -> Measurement | Refusal:
+    try:
+        return measure_text(text, *combination)
+    except OffcoderError as error:
+        return Refusal(combination, error)
+
+
+def compare_text(
+    text: Text, chosen: Sequence[Combination], pipeline: Pipeline[Measurement | Refusal]
+) -> tuple[list[Measurement], list[Refusal]]:
+    def job(combination: Combination) -> Job:
+        memory = find_model(combination.model).memory(len(text.symbols)) + 2 * text.symbols.nbytes
+        return Job(_attempt, (text, combination), text.size or 0, memory, awaited=len(chosen) == 1)
+
+    results, refusals = _separated(list(pipeline.run(map(job, chosen))))
+    results.sort(key=lambda row: inf if row.coded_bits is None else row.coded_bits)
+    return results, refusals

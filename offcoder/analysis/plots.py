@@ -1,4 +1,4 @@
-"""Figures. Each function returns a matplotlib `Figure`, which `render` turns into PNG or SVG."""
+"""Figures. Each function returns a matplotlib `Figure`, which `render` turns into a file."""
 
 import io
 import warnings
@@ -12,6 +12,7 @@ from offcoder.errors import MissingExtraError
 
 try:
     import matplotlib
+    from matplotlib.backend_bases import FigureCanvasBase
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, ScalarFormatter
 except ImportError as error:
@@ -134,6 +135,11 @@ def size_against_speed(points: Mapping[str, tuple[float, float]], title: str) ->
     axes.xaxis.set_major_formatter(ScalarFormatter())
     _legend(axes, entries)
     return figure
+
+
+def file_kinds() -> list[str]:
+    """All that matplotlib writes by itself. PGF takes LaTeX, which would run the user's labels."""
+    return [kind for kind in FigureCanvasBase.get_supported_filetypes() if kind != "pgf"]
 
 
 def render(figure: Figure, kind: str) -> bytes:

@@ -14,13 +14,20 @@ import numpy as np
 from offcoder import progress
 from offcoder.conversions.base import Conversion
 from offcoder.conversions.lattice import MOST_EDGES, MOST_WORK
-from offcoder.conversions.registry import DEFAULT_CONVERSION, find_conversion
+from offcoder.conversions.registry import find_conversion
 from offcoder.errors import LimitError
-from offcoder.estimators.profile import Profiles, most_classes, profile_at
-from offcoder.estimators.rule import Rule, learn, log_mass, total_mass, weigh
-from offcoder.estimators.states import Level, Structure, levels, longest_within, state_counts
+from offcoder.estimators.machinery.profile import Profiles, most_classes, profile_at
+from offcoder.estimators.machinery.rule import Rule, learn, log_mass, total_mass, weigh
+from offcoder.estimators.machinery.states import (
+    Layer,
+    Structure,
+    layers,
+    longest_within,
+    state_counts,
+)
 from offcoder.kernels.exact import LN2, log
 from offcoder.kernels.jit import kernel
+from offcoder.models.method import DEFAULT_CONVERSION
 from offcoder.spec import whole_number
 
 
@@ -59,7 +66,7 @@ def _predict(
     scratch: np.ndarray,
     losses: np.ndarray,
 ) -> None:
-    """Fill -ln p for each edge, and the rule's memory for each state of the next level."""
+    """Fill -ln p for each edge, and the rule's memory for each state of the next layer."""
     (now, then), made = memories, 0
     for state in range(len(now)):
         profile = profile_at(profiles, state)
@@ -79,22 +86,22 @@ def _predict(
 
 @kernel
 def _extend(
-    levels: tuple[Level, Level],
+    layers: tuple[Layer, Layer],
     paths: tuple[Paths, Paths],
     labelled: bool,
     successors: np.ndarray,
     losses: np.ndarray,
 ) -> None:
-    (level, child), (before, after) = levels, paths
+    (layer, child), (before, after) = layers, paths
     for state in range(len(before.worst)):
-        profile = profile_at(level.profiles, state)
+        profile = profile_at(layer.profiles, state)
         for j in range(len(profile.counts)):
-            edge = level.profiles.starts[state] + j
+            edge = layer.profiles.starts[state] + j
             to, loss = successors[edge], losses[edge]
             if before.worst[state] + loss > after.worst[to]:
                 after.worst[to], after.parents[to] = before.worst[state] + loss, state
                 after.steps[to] = j if labelled else profile.counts[j]
-            portion = profile.sizes[j] * exp(level.log_strings[state] - child.log_strings[to])
+            portion = profile.sizes[j] * exp(layer.log_strings[state] - child.log_strings[to])
             after.mean[to] += portion * (before.mean[state] + loss)
 
 
@@ -124,24 +131,24 @@ def worst_case(
     """The greatest regret over all strings of length `n`, and of each shorter length."""
     converted = find_conversion(estimator, conversion, alphabet_size)
     structure, q = search_structure(converted, n), converted.estimator
-    online, scratch = converted.start(), np.empty(most_classes(q.d, structure.labelled))
+    ready, scratch = converted.start(), np.empty(most_classes(q.d, structure.labelled))
     states = sum(islice(state_counts(structure, q.d), n + 1))
     q.expect(states)
-    paths, memories = _no_paths(1, 0.0), np.array([online.memory], np.float64)
-    ways, found, done, level = [], [], 0, None
-    for length, (child, successors) in enumerate(levels(structure, q.d, n)):
-        if level is not None:
+    paths, memories = _no_paths(1, 0.0), np.array([ready.memory], np.float64)
+    ways, found, done, layer = [], [], 0, None
+    for length, (child, successors) in enumerate(layers(structure, q.d, n)):
+        if layer is not None:
             losses, after = np.empty(len(successors)), _no_paths(len(child.keys), -inf)
-            both = memories, np.empty((len(child.keys), len(online.memory)))
+            both = memories, np.empty((len(child.keys), len(ready.memory)))
             _predict(
-                online.rule, converted.normalized, level.profiles, successors, both, scratch, losses
+                ready.rule, converted.normalized, layer.profiles, successors, both, scratch, losses
             )
-            online.raise_errors()
-            _extend((level, child), (paths, after), structure.labelled, successors, losses)
+            ready.raise_errors()
+            _extend((layer, child), (paths, after), structure.labelled, successors, losses)
             paths, memories = after, both[1]
             ways.append((paths.parents, paths.steps))
-        level, done = child, done + len(child.keys)
-        found.append(_summary(paths, level, q.level_log_probabilities(level, length)))
+        layer, done = child, done + len(child.keys)
+        found.append(_summary(paths, layer, q.layer_log_probabilities(layer, length)))
         progress.report("searching", done, states)
     witnesses = _witnesses(ways, [state for state, _, _ in found], structure.labelled)
     results = [
@@ -151,13 +158,13 @@ def worst_case(
     return replace(results[-1], by_length=results[1:])
 
 
-def _summary(paths: Paths, level: Level, log_q: np.ndarray) -> tuple[int, float, float | None]:
+def _summary(paths: Paths, layer: Layer, log_q: np.ndarray) -> tuple[int, float, float | None]:
     """The worst state, its regret, and the expected regret. Strings with q = 0 have none."""
     possible = np.flatnonzero(log_q > -inf)
     if not len(possible):
         return 0, -inf, None
     log_q, means = log_q[possible], paths.mean[possible]
-    regrets, log_weights = log_q + paths.worst[possible], log_q + level.log_strings[possible]
+    regrets, log_weights = log_q + paths.worst[possible], log_q + layer.log_strings[possible]
     mean = inf
     if np.isfinite(means).all():
         mean = float(np.average(log_q + means, weights=np.exp(log_weights - log_weights.max())))

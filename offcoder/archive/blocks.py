@@ -1,119 +1,75 @@
-"""One block to its payload and back. Blocks share nothing, so any worker can take any of them."""
+"""One block to its frame and payload, and back."""
 
-import numpy as np
-
-from offcoder import varint
 from offcoder.archive import format as container
-from offcoder.archive.alphabets import find_alphabet
-from offcoder.archive.format import Frame, Settings
-from offcoder.archive.probe import looks_random
-from offcoder.coder.coding import CHECK_BYTES, short_check
-from offcoder.coder.interval import DECODE, ENCODE
-from offcoder.coder.sources import Source, drive, symbol_type
-from offcoder.coder.stream import Stream
-from offcoder.errors import (
-    DamagedError,
-    EstimatorError,
-    InputError,
-    LimitError,
-    OffcoderError,
-    SettingsError,
-)
-from offcoder.estimators import plugins
-from offcoder.estimators.registry import ESTIMATORS
-from offcoder.models.base import DEFAULT_MEMORY_LIMIT
-from offcoder.models.mixing.model import Mixing
-from offcoder.models.registry import find_model
-from offcoder.spec import Spec
+from offcoder.archive.format import Frame
+from offcoder.checks import SHORT_CHECK_BYTES, short_check
+from offcoder.errors import DamagedError, EstimatorError, InputError, OffcoderError, SettingsError
+from offcoder.models.codec import BlockCodec, Settings
 
 
-def memory_needed(settings: Settings, length: int) -> int:
-    """The most that coding a block of `length` bytes is expected to take."""
-    alphabet = find_alphabet(settings.alphabet)
-    symbols = 8 * length if alphabet.name == "bits" else length
-    return find_model(settings.model).memory(symbols) + alphabet.bytes_of_memory * length
+def _framed(settings: Settings, data: bytes, offset: int, payload: bytes | None) -> bytes:
+    check = container.block_check(data, offset)
+    frame = Frame(settings, offset, len(data), len(payload or b""), check)
+    return container.write_frame(frame) + (payload or data)
 
 
-def encode_block(settings: Settings, data: bytes, offset: int) -> tuple[bytes, bytes]:
-    """The frame and the payload."""
-    model, payload = find_model(settings.model), data
-    if not (isinstance(model, Mixing) and looks_random(data)):
-        symbols, d, side = find_alphabet(settings.alphabet).split(data)
-        conversion, stream = (
-            model.convert(settings.estimator, settings.conversion, d),
-            Stream(ENCODE),
-        )
-        drive(model.start(conversion, d, stream, symbols, DEFAULT_MEMORY_LIMIT), stream, symbols)
-        coded = side + stream.bits().tobytes() or b"\0"
-        if settings.needs_user_code:
-            coded = short_check(coded) + coded
-        payload = min(data, coded, key=len)
-    size = 0 if payload is data else len(payload)
-    frame = Frame(settings, offset, len(data), size, container.block_check(data, offset))
-    return container.write_frame(frame), payload
+def store_block(settings: Settings, data: bytes, offset: int) -> bytes:
+    """The data as it is, which takes no time and no kernel."""
+    return _framed(settings, data, offset, None)
 
 
-def check_decodable(settings: Settings) -> None:
-    """Refuse settings that this program cannot decode, before any block is read."""
+def encode_block(codec: BlockCodec, data: bytes, offset: int) -> bytes:
+    payload = codec.encode(data)
+    if payload and codec.settings.needs_user_code:
+        payload = short_check(payload) + payload
+    is_smaller = payload and len(payload) < len(data)
+    return _framed(codec.settings, data, offset, payload if is_smaller else None)
+
+
+def _code_of(frame: Frame, payload: bytes) -> bytes:
+    return payload[SHORT_CHECK_BYTES:] if frame.settings.needs_user_code else payload
+
+
+def _is_known_intact(frame: Frame, payload: bytes) -> bool:
+    """A payload that needs the user's code has a check of its own, to tell damage from a change."""
+    has_check = frame.settings.needs_user_code and frame.coded_size > 0
+    return has_check and payload[:SHORT_CHECK_BYTES] == short_check(_code_of(frame, payload))
+
+
+def unchecked_contents(
+    codec: BlockCodec, frame: Frame, payload: bytes, memory_limit: int
+) -> bytes | None:
+    """What the payload decodes to, if it decodes at all. A cut one gives the start of its block."""
+    if not frame.coded_size:
+        return payload
+    is_whole = len(payload) == frame.coded_size
+    if is_whole and frame.settings.needs_user_code and not _is_known_intact(frame, payload):
+        return None
+    decode = codec.decode if is_whole else codec.decode_start
     try:
-        find_model(settings.model), find_alphabet(settings.alphabet)
-        name = Spec.parse(settings.estimator).name
+        return decode(_code_of(frame, payload), frame.length, memory_limit)
     except SettingsError as error:
-        raise OffcoderError(f"the archive is damaged or needs a newer offcoder: {error}") from None
-    if settings.needs_user_code and name not in ESTIMATORS:
-        raise EstimatorError(
-            f"the archive needs the user's estimator {name!r}: load it with --plugin, or install it"
-        )
-
-
-def decode_block(frame: Frame, payload: bytes, memory_limit: int) -> bytes:
-    """The original bytes, which have passed their checksum."""
-    plugins.load_installed()  # as `Decoding` has, but this may be another process
-    where, intact, data = f"the block at byte {frame.offset:,}", False, None
-    try:
-        if frame.coded_size and frame.settings.needs_user_code:
-            check, payload = (payload[: (n := CHECK_BYTES)], payload[n:])
-            intact = check == short_check(payload)
-            if not intact:
-                raise DamagedError
-        data = _decode_payload(frame, payload, memory_limit) if frame.coded_size else payload
-    except SettingsError as error:
-        raise OffcoderError(f"{where} has settings that do not work here: {error}") from None
+        raise OffcoderError(
+            f"the block at byte {frame.offset:,} has settings that do not work here: {error}"
+        ) from None
     except (DamagedError, InputError):
-        pass
-    if data is not None and container.block_check(data, frame.offset) == frame.check:
+        return None
+
+
+def is_sound(frame: Frame, data: bytes | None) -> bool:
+    has_length = data is not None and len(data) == frame.length
+    return has_length and container.block_check(data or b"", frame.offset) == frame.check
+
+
+def decode_block(codec: BlockCodec, frame: Frame, payload: bytes, memory_limit: int) -> bytes:
+    """The original bytes, which have passed their checksum."""
+    data = unchecked_contents(codec, frame, payload, memory_limit)
+    if data and is_sound(frame, data):
         return data
-    if intact:
+    where = f"the block at byte {frame.offset:,}"
+    if _is_known_intact(frame, payload):
         raise EstimatorError(
             f"{where} fails its checksum: the estimator {frame.settings.estimator!r} has changed "
             "since the archive was made, or computes differently on this machine"
         )
     raise DamagedError(f"{where} is damaged or out of place: its checksum fails")
-
-
-def _decode_payload(frame: Frame, payload: bytes, memory_limit: int) -> bytes:
-    settings, cursor = frame.settings, varint.Cursor(payload)
-    model, alphabet = find_model(settings.model), find_alphabet(settings.alphabet)
-    left = _spend(memory_limit, alphabet.bytes_of_memory * frame.length, memory_limit)
-    count, d, join = alphabet.read_side(cursor.read, frame.length)
-    left = _spend(left, 0 if model.grows else model.memory(count), memory_limit)
-    model.check_alphabet(d)
-    stream = Stream(DECODE, payload[cursor.position :])
-    symbols: np.ndarray = np.zeros(count, symbol_type(d))
-    source: Source
-    if isinstance(model, Mixing):
-        source = model.seeded(None, d, stream, symbols)
-    else:
-        conversion = model.convert(settings.estimator, settings.conversion, d)
-        left = _spend(left, conversion.set_up_bytes, memory_limit)
-        source = model.start(conversion, d, stream, symbols, left)
-    drive(source, stream, symbols)
-    del source
-    return join(symbols)
-
-
-def _spend(left: int, wanted: int, limit: int) -> int:
-    if wanted > left:
-        needed = -(-(limit - left + wanted) >> 20)
-        raise LimitError(f"decoding needs at least {needed:,} MiB, more than --memory-limit allows")
-    return left - wanted

@@ -1,15 +1,20 @@
 """Reading an archive as a seekable file."""
 
 import bisect
+import contextlib
 import io
 import os
 from collections.abc import Generator
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
+from offcoder.archive.decoding import Decoding
 from offcoder.archive.format import Frame
-from offcoder.archive.reading import Decoding
-from offcoder.archive.walking import Walker
-from offcoder.archive.writing import Buffer, byte_view
+from offcoder.archive.limits import check_fits_in_memory
+from offcoder.archive.plain_file import ArchiveFile
+from offcoder.archive.reading import joined
+from offcoder.archive.walking import Walker, is_seekable
+from offcoder.buffers import Buffer, byte_view
+from offcoder.errors import OffcoderError
 
 
 class _Place(NamedTuple):
@@ -20,7 +25,7 @@ class _Place(NamedTuple):
     frame: Frame
 
 
-class FileReader(io.RawIOBase):
+class FileReader(ArchiveFile, io.RawIOBase):
     mode = "rb"
 
     def __init__(self, file: IO[bytes], owned: bool, decoding: Decoding) -> None:
@@ -32,20 +37,12 @@ class FileReader(io.RawIOBase):
         self._block, self._block_start, self._position = memoryview(b""), 0, 0
         self._failure: BaseException | None = None
 
-    @property
-    def name(self) -> Any:
-        return self._file.name
-
-    def readable(self) -> bool:
-        return True
-
     def seekable(self) -> bool:
-        return hasattr(self._file, "seekable") and self._file.seekable()
-
-    def fileno(self) -> int:
-        return self._file.fileno()
+        self._check_open()
+        return is_seekable(self._file)
 
     def tell(self) -> int:
+        self._check_open()
         return self._position
 
     def readinto(self, buffer: Buffer) -> int:
@@ -55,7 +52,14 @@ class FileReader(io.RawIOBase):
         return len(part)
 
     def readall(self) -> bytes:
-        return b"".join(iter(lambda: self._take(None), b""))
+        if self.seekable():
+            with contextlib.suppress(OffcoderError):  # raised again after the blocks before it
+                self._find(self._position + self._decoding.limits.memory)
+            check_fits_in_memory(self._indexed() - self._position, self._decoding.limits)
+            self._stop()
+            self._file.seek(self._origin)
+            self._decoding.survey(self._file)
+        return joined(iter(lambda: self._take(None), b""), self._decoding.limits)
 
     def _take(self, size: int | None) -> memoryview:
         if not 0 <= self._position - self._block_start < len(self._block):
@@ -73,7 +77,8 @@ class FileReader(io.RawIOBase):
                 start = self._restart()
             contents = next(self._blocks, b"") if self._blocks else b""
         except BaseException as error:  # a spent generator would pass for the end of the data
-            self._failure = error
+            self._stop()
+            self._failure = None if self.seekable() else error
             raise
         self._block, self._block_start = memoryview(contents), start
 
@@ -103,15 +108,14 @@ class FileReader(io.RawIOBase):
         """The block that holds `position`. Frames are read as far as needed, and remembered."""
         if position >= self._indexed() and self._size is None:
             self._stop()
-            last = self._index.pop() if self._index else None
-            self._file.seek(last.payload if last else self._origin)
+            last = self._index[-1] if self._index else None
+            self._file.seek(start := last.payload if last else self._origin)
             walker = Walker(self._file)
-            for item in walker.walk(last.frame if last else None):
-                if isinstance(item, Frame):
-                    self._index.append(_Place(self._indexed(), self._file.tell(), item))
+            for item in walker.survey(last.frame if last else None):
+                if isinstance(item, Frame) and not (last and item is last.frame):
+                    self._index.append(_Place(self._indexed(), start + walker.consumed, item))
                     if position < self._indexed():
                         break
-                    walker.skip(item.payload_size)
             else:
                 self._size = self._indexed()
         if position >= self._indexed():
@@ -119,12 +123,11 @@ class FileReader(io.RawIOBase):
         return self._index[bisect.bisect(self._index, position, key=lambda p: p.start) - 1]
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence not in (os.SEEK_SET, os.SEEK_CUR, os.SEEK_END):
+            raise ValueError(f"invalid value for whence: {whence}")
         if whence == os.SEEK_END:
             self._find(float("inf"))
         target = max(offset + (0, self._position, self._indexed())[whence], 0)
-        if self._failure:
-            self._stop()
-            self._failure = None
         self._position = target if not target or self._find(target) else self._indexed()
         return self._position
 

@@ -6,10 +6,16 @@ import io
 import os
 import threading
 import weakref
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import IO
 
-from offcoder.archive import format as container
-from offcoder.archive.writing import Buffer, Compressor, byte_view
+from offcoder import forks
+from offcoder.archive.appending import Claim
+from offcoder.archive.assembling import Assembler
+from offcoder.archive.plain_file import ArchiveFile
+from offcoder.archive.sink import Sink
+from offcoder.buffers import Buffer, byte_view
+from offcoder.errors import BusyError, OffcoderError
 
 _writers: weakref.WeakSet["FileWriter"] = weakref.WeakSet()
 _files: dict[int, IO[bytes]] = {}
@@ -24,30 +30,43 @@ def _finish_all() -> None:
             stack.callback(writer.finish)
 
 
-class FileWriter(io.BufferedIOBase):
+@forks.in_child
+def _unlock_all() -> None:
+    for writer in _writers:
+        writer._lock = threading.RLock()
+
+
+class FileWriter(ArchiveFile, io.BufferedIOBase):
     mode = "wb"
 
-    def __init__(self, file: IO[bytes], owned: bool, compressor: Compressor) -> None:
-        self._file, self._owned, self._compressor = file, owned, compressor
-        self._start = file.tell() if owned and file.seekable() else 0
-        self._unwritten, self._position = memoryview(b""), 0
-        self._finished = self._failed = False
-        self._process, self._lock = os.getpid(), threading.RLock()
+    def __init__(
+        self, file: IO[bytes], owned: bool, claim: Claim | None, assembler: Assembler
+    ) -> None:
+        self._file, self._owned, self._claim = file, owned, claim
+        self._assembler, self._sink = assembler, Sink(file, claim)
+        self._earlier = 0
+        self._failed = self._is_meeting_text_layer = False
+        self._process = os.getpid()
+        self._lock = threading.RLock()
         _writers.add(self)
         _files[id(self)] = file
 
-    @property
-    def name(self) -> Any:
-        return self._file.name
-
-    def writable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return self._file.fileno()
+    def seekable(self) -> bool:
+        self._check_open()
+        return self._is_meeting_text_layer
 
     def tell(self) -> int:
-        return self._position
+        self._check_open()
+        return self._earlier + self._assembler.size
+
+    @contextlib.contextmanager
+    def meeting_text_layer(self, follows_text: bool) -> Iterator[None]:
+        """A new text layer writes a byte order mark only to a seekable file that stands at 0."""
+        self._is_meeting_text_layer, self._earlier = True, int(follows_text)
+        try:
+            yield
+        finally:
+            self._is_meeting_text_layer, self._earlier = False, 0
 
     def write(self, data: Buffer) -> int:
         view = byte_view(data)
@@ -56,50 +75,89 @@ class FileWriter(io.BufferedIOBase):
                 raise ValueError("write to an archive that is closed or has failed")
             self._process = os.getpid()
             try:
-                # Outer buffers can still empty after the program's end.
-                late = self._finished
-                self._put(
-                    container.write_stored(bytes(view)) if late else self._compressor.compress(view)
-                )
-            except Exception:
-                self._fail()
+                self._take(view)
+            except OffcoderError as error:
+                self._fail(error)
                 raise
-            self._position += len(view)
         return len(view)
 
-    def _put(self, data: bytes) -> None:
-        self._unwritten = memoryview(bytes(self._unwritten) + data)
-        while self._unwritten:  # a raw file may take only a part
-            written = self._file.write(self._unwritten if self._owned else bytes(self._unwritten))
-            self._unwritten = self._unwritten[
-                len(self._unwritten) if written is None else written :
-            ]
+    def _take(self, view: memoryview) -> None:
+        is_late = self._assembler.has_ended  # outer buffers can still empty after the program's end
+        if is_late:
+            self._write_coded()
+            self._earlier, self._assembler = self.tell(), self._assembler.successor()
+        for _ in self._assembler.add(view):
+            self._write_coded()
+        if is_late:
+            self._end_at_once()
 
-    def _fail(self) -> None:
-        """Half an archive after a whole one would make the file, and later appends, unreadable."""
+    def _write_coded(self) -> None:
+        """The last part stays in the queue, since it has the size."""
+        parts = self._assembler.parts
+        while parts[0].coded is not None:
+            self._sink.write(parts[0])
+            if len(parts) == 1:
+                return
+            parts.popleft()
+
+    def _fail(self, error: BaseException) -> None:
+        """Half an archive after a whole one would make later appends unreadable."""
         self._failed = True
-        self._compressor.abandon()
-        if self._start:
-            self._file.truncate(self._start)
+        self._assembler.abandon()
+        if self._claim and self._claim.start and not isinstance(error, BusyError):
+            self._claim.undo()
 
     def finish(self) -> None:
         """Complete the archive. A forked child that has not written leaves that to its parent."""
-        if self._process != os.getpid():
-            return
         with self._lock:
-            if not (self._finished or self._failed):
-                try:
-                    self._put(self._compressor.flush())
-                except BaseException:
-                    self._fail()
-                    raise
-                self._finished = True
+            if self._process != os.getpid() or self._failed:
+                return
+            try:
+                self._assembler.end()
+                self._write_coded()
+                self._flush_file()
+            except OffcoderError as error:
+                self._fail(error)
+                raise
+            except BaseException:
+                self._end_at_once()  # the caller wants to stop now, and still to keep the data
+                raise
+
+    def _end_at_once(self) -> None:
+        try:
+            self._assembler.end_at_once()
+            self._write_coded()
+            self._flush_file()
+        except Exception as error:
+            self._fail(error)
+            raise
+
+    def _flush_file(self) -> None:
+        if hasattr(self._file, "flush"):
+            self._file.flush()
+
+    def _is_settled(self) -> bool:
+        """Whether nothing more can be done for the archive."""
+        last = self._assembler.parts[-1]
+        is_whole = self._assembler.has_ended and self._sink.has_written(last)
+        return is_whole or self._failed or self._process != os.getpid()
 
     def close(self) -> None:
+        """If an interrupt keeps this from completing the archive, the file stays open."""
         if self.closed:
             return
         try:
             self.finish()
+        finally:
+            if self._is_settled():
+                self._let_go()
+
+    def _let_go(self) -> None:
+        try:
+            if self._claim and self._process == os.getpid() and not self._file.closed:
+                if not self._failed:
+                    self._claim.remember_as_whole(self.tell())
+                self._claim.release()
         finally:
             super().close()
             _writers.discard(self)

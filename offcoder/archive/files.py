@@ -1,14 +1,22 @@
 """Archives as file objects, as `lzma.open` gives them."""
 
 import builtins
+import inspect
 import io
 import os
 from typing import Any
 
+from offcoder.archive import appending
+from offcoder.archive.decoding import Decoding
 from offcoder.archive.file_reader import FileReader
 from offcoder.archive.file_writer import FileWriter
-from offcoder.archive.reading import Decoding
+from offcoder.archive.lines import BinaryReader, TextReader
+from offcoder.archive.walking import is_seekable
 from offcoder.archive.writing import Compressor
+from offcoder.errors import SettingsTypeError
+
+TextOptions = tuple[str, str | None, str | None]
+MODES = [kind + form for kind in "rwxa" for form in ("", "b", "t")]
 
 
 def open(
@@ -25,26 +33,50 @@ def open(
     Add `t` to the mode for text. The options are those of `Compressor` for writing, and those of
     `decompress` for reading. Appending adds a new archive after the old.
     """
-    if mode[:1] not in ("r", "w", "x", "a") or mode[1:] not in ("", "b", "t"):
+    if mode not in MODES:
         raise ValueError(f"invalid mode {mode!r}: use r, w, x or a, with b or t")
-    if "t" not in mode and (encoding, errors, newline) != (None, None, None):
-        raise ValueError("encoding, errors and newline apply only in text mode")
-    # Every option is checked before a file is opened, and so emptied.
-    engine = Decoding(**options) if mode[0] == "r" else Compressor(**options)
+    text = None
     if "t" in mode:
-        encoding = io.text_encoding(encoding)
-        io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)
-    if owned := isinstance(file, str | bytes | os.PathLike):
-        # Writes are whole blocks already, and a forked child would empty a buffer a second time.
-        file = builtins.open(file, mode[0] + "b", -1 if mode[0] == "r" else 0)  # noqa: PTH123, SIM115
-    elif not hasattr(file, "read" if mode[0] == "r" else "write"):
+        text = io.text_encoding(encoding), errors, newline
+        io.TextIOWrapper(io.BytesIO(), *text)  # every option is checked before a file is emptied
+    elif (encoding, errors, newline) != (None, None, None):
+        raise ValueError("encoding, errors and newline apply only in text mode")
+    kind = Decoding if mode[0] == "r" else Compressor
+    if unknown := options.keys() - inspect.signature(kind).parameters.keys():
+        raise SettingsTypeError(f"mode {mode!r} takes no option {min(unknown)!r}")
+    engine, owned = kind(**options), isinstance(file, str | bytes | os.PathLike)
+    if not owned and not hasattr(file, "read" if mode[0] == "r" else "write"):
         raise TypeError("file must be a path or a binary file object")
-    binary: Any
     if isinstance(engine, Decoding):
-        binary = io.BufferedReader(FileReader(file, owned, engine))
-    else:
-        binary = FileWriter(file, owned, engine)
-    if "t" not in mode:
-        return binary
+        return _reader(builtins.open(file, "rb") if owned else file, owned, engine, text)  # noqa: PTH123
+    file = appending.open_for_writing(file, mode[0]) if owned else file
+    try:
+        return _writer(file, owned, mode[0], engine, text)
+    except BaseException:
+        if owned:
+            file.close()
+        raise
+
+
+def _reader(file: Any, owned: bool, decoding: Decoding, text: TextOptions | None) -> Any:
+    reader: Any = BinaryReader(FileReader(file, owned, decoding))
+    reader.limits = decoding.limits
+    if text:
+        reader = TextReader(reader, *text)
+        reader.limits = decoding.limits
+    return reader
+
+
+def _writer(
+    file: Any, owned: bool, mode: str, compressor: Compressor, text: TextOptions | None
+) -> Any:
+    claim = appending.claim(file, mode, owned)
+    writer: Any = FileWriter(file, owned, claim, compressor.assembler)
+    if not text:
+        return writer
+    follows_text = (
+        claim.has_contents if claim else mode == "a" and is_seekable(file) and file.tell() > 0
+    )
     # Nothing waits in the text layer, so finishing the archive alone loses nothing.
-    return io.TextIOWrapper(binary, encoding, errors, newline, write_through=True)
+    with writer.meeting_text_layer(follows_text):
+        return io.TextIOWrapper(writer, *text, write_through=True)

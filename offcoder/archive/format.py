@@ -1,39 +1,28 @@
 """The container, byte by byte. `docs/format.md` specifies it."""
 
 import binascii
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import xxhash
 
 from offcoder import varint
 from offcoder.errors import DamagedError, LimitError, OffcoderError
+from offcoder.models.codec import MAX_BLOCK_SIZE, Settings
+from offcoder.models.levels import PRESETS
 from offcoder.varint import Read
 
 MAGIC = b"\x89OFC"
 VERSION = 1
 DESCRIBED, DESCRIBED_WITH_USER_CODE = 0, 255
-"""Values of the header's method byte. Any other is the number of a mixing recipe."""
+"""Values of the header's method byte. Any other is the number of a preset."""
 MAX_DESCRIPTION = 1 << 19
-DEFAULT_BLOCK_SIZE = 16 << 20
-MAX_BLOCK_SIZE = 256 << 20
 CHECK_BYTES = 6
 NOT_AN_ARCHIVE = "not an offcoder archive"
-RECIPE = "mixing:recipe="
+PRESET_SETTINGS = {preset.number: Settings(preset.model) for preset in PRESETS}
+PRESET_NUMBERS = {settings: number for number, settings in PRESET_SETTINGS.items()}
 
 
-@dataclass(frozen=True)
-class Settings:
-    """All that a decoder needs to know."""
-
-    model: str
-    estimator: str = "kt"
-    conversion: str = "n1"
-    alphabet: str = "bytes"
-    needs_user_code: bool = False
-
-
-@dataclass(frozen=True)
-class Frame:
+class Frame(NamedTuple):
     """A block without its payload."""
 
     settings: Settings
@@ -48,6 +37,17 @@ class Frame:
     def payload_size(self) -> int:
         return self.coded_size or self.length
 
+    @property
+    def end(self) -> int:
+        return self.offset + self.length
+
+
+class End(NamedTuple):
+    total: int
+
+
+Item = Settings | Frame | End
+
 
 def _crc(data: bytes) -> bytes:
     return binascii.crc_hqx(data, 0xFFFF).to_bytes(2)
@@ -58,8 +58,8 @@ def block_check(data: bytes, offset: int) -> bytes:
 
 
 def write_header(settings: Settings) -> bytes:
-    if settings == Settings(settings.model) and settings.model.startswith(RECIPE):
-        method = bytes([int(settings.model.removeprefix(RECIPE))])
+    if settings in PRESET_NUMBERS:
+        method = bytes([PRESET_NUMBERS[settings]])
     else:
         specs = settings.model, settings.estimator, settings.conversion, settings.alphabet
         text = "\0".join(specs).encode("utf-8", "surrogateescape")
@@ -87,7 +87,9 @@ def read_header(read: Read, foreign: str = NOT_AN_ARCHIVE) -> Settings:
     if read(2) != _crc(header) or version != VERSION or (text is not None and text.count(0) != 3):
         raise DamagedError("the header is damaged")
     if text is None:
-        return Settings(f"{RECIPE}{method}")
+        if method not in PRESET_SETTINGS:
+            raise OffcoderError(f"method {method} needs a newer offcoder")
+        return PRESET_SETTINGS[method]
     model, estimator, conversion, alphabet = text.decode("utf-8", "surrogateescape").split("\0")
     return Settings(model, estimator, conversion, alphabet, method == DESCRIBED_WITH_USER_CODE)
 
@@ -100,28 +102,37 @@ def write_end(total: int) -> bytes:
     return b"\0" + varint.encode(total)
 
 
-def write_stored(data: bytes) -> bytes:
-    """A whole archive of `data` as it is, which takes no kernel to make."""
-    settings = Settings(f"{RECIPE}1")
-    parts = [write_header(settings)]
-    for offset in range(0, len(data), DEFAULT_BLOCK_SIZE):
-        block = data[offset : offset + DEFAULT_BLOCK_SIZE]
-        parts += (
-            write_frame(Frame(settings, offset, len(block), 0, block_check(block, offset))),
-            block,
-        )
-    return b"".join([*parts, write_end(len(data))])
-
-
-def read_frame(read: Read, settings: Settings, offset: int) -> Frame | None:
-    """The next block's frame, or None after the end mark."""
+def read_frame(read: Read, settings: Settings, offset: int) -> Frame | End:
     length, size = varint.decode(read), varint.decode(read)
     if length == 0:
-        if size != offset:
-            raise DamagedError(
-                f"the archive is damaged: it should hold {size:,} bytes, not {offset:,}"
-            )
-        return None
+        return End(size)
     if length > MAX_BLOCK_SIZE or size >= length:
         raise DamagedError(f"the block at byte {offset:,} is damaged: its lengths are impossible")
     return Frame(settings, offset, length, size, read(CHECK_BYTES))
+
+
+class Parser:
+    """Reads one archive an item at a time: its header, each frame, and its end mark.
+
+    The caller reads each payload. An item that is cut short changes nothing, and can be read again.
+    """
+
+    def __init__(self, after: Frame | None = None, foreign: str = NOT_AN_ARCHIVE) -> None:
+        self.settings = after.settings if after else None
+        self.offset = after.end if after else 0
+        self.ended, self._foreign = False, foreign
+
+    def next(self, read: Read) -> Item:
+        if self.settings is None:
+            self.settings = read_header(read, self._foreign)
+            return self.settings
+        item = read_frame(read, self.settings, self.offset)
+        if isinstance(item, Frame):
+            self.offset = item.end
+        elif item.total == self.offset:
+            self.ended = True
+        else:
+            raise DamagedError(
+                f"the archive is damaged: it should hold {item.total:,} bytes, not {self.offset:,}"
+            )
+        return item

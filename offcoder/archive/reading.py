@@ -1,134 +1,70 @@
-"""Decompressing archives: from a file, from bytes, or a piece at a time."""
+"""Decompressing bytes: all at once, or a piece at a time."""
 
 import io
-from collections.abc import Generator, Iterator
-from concurrent.futures import Executor
-from typing import IO
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any, NoReturn
 
 from offcoder import varint
-from offcoder.archive import format as container
-from offcoder.archive.blocks import check_decodable, decode_block, memory_needed
-from offcoder.archive.format import Frame, Settings
-from offcoder.archive.pipeline import Pipeline
-from offcoder.archive.walking import Walker
-from offcoder.archive.writing import Buffer, byte_view
-from offcoder.errors import LimitError, OffcoderError, TruncatedError
-from offcoder.estimators import plugins
-from offcoder.models.base import DEFAULT_MEMORY_LIMIT
-from offcoder.spec import whole_number
-
-Block = tuple[Frame, bytes]
+from offcoder.archive.decoding import Decoding
+from offcoder.archive.format import Frame, Parser
+from offcoder.archive.limits import Budget, Limits, check_fits_in_memory
+from offcoder.buffers import Buffer, byte_view
+from offcoder.errors import OffcoderError, TruncatedError
+from offcoder.models.codec import Settings
+from offcoder.parallel import Job
 
 
-class Decoding:
-    """How blocks are decoded: on what, and within how much memory in all."""
-
-    def __init__(
-        self,
-        memory_limit: int | None = None,
-        threads: int | None = None,
-        executor: Executor | None = None,
-    ) -> None:
-        limit = DEFAULT_MEMORY_LIMIT if memory_limit is None else memory_limit
-        self._limit = whole_number("the memory limit", limit, 1, 1 << 62)
-        self._threads, self._executor = threads, executor
-        # Now, and not when a name is missing: what an archive holds must never cause an import.
-        plugins.load_installed()
-
-    def admit(self, item: Settings | Frame) -> None:
-        """Refuse a header or a frame before anything is read or allocated for it."""
-        if isinstance(item, Settings):
-            check_decodable(item)
-        elif item.length > self._limit:
-            raise LimitError(f"a block of {item.length:,} bytes is more than --memory-limit allows")
-
-    def read_file(
-        self, file: IO[bytes], frame: Frame | None = None, first_alone: bool = False
-    ) -> Generator[bytes, None, None]:
-        """The checked contents of each block, from the start or from the payload of `frame`."""
-
-        def blocks() -> Iterator[Block]:
-            walker = Walker(file)
-            for item in walker.walk(frame):
-                self.admit(item)
-                if isinstance(item, Frame):
-                    yield item, walker.read(item.payload_size)
-
-        if frame:
-            self.admit(frame.settings)
-        return self.decode(blocks(), first_alone)
-
-    def decode(
-        self, blocks: Iterator[Block], first_alone: bool = False
-    ) -> Generator[bytes, None, None]:
-        pipeline: Pipeline[bytes] = Pipeline(self._threads, self._executor, self._limit)
-        failure: OffcoderError | None = None
-        try:
-            while True:
-                try:
-                    frame, payload = next(blocks)
-                except StopIteration:
-                    break
-                except OffcoderError as error:  # the blocks before the fault are still good
-                    failure = error
-                    break
-                coded = frame.coded_size > 0
-                memory = memory_needed(frame.settings, frame.length) if coded else frame.length
-                while not pipeline.has_room(memory):
-                    yield pipeline.collect()
-                job = decode_block, frame, payload, self._limit
-                pipeline.submit(*job, size=len(payload), memory=memory)
-                if first_alone or (frame.settings.needs_user_code and not self._executor):
-                    first_alone = False
-                    while pipeline:
-                        yield pipeline.collect()
-                while pipeline.oldest_is_done():
-                    yield pipeline.collect()
-            while pipeline:
-                yield pipeline.collect()
-            if failure:
-                raise failure
-        finally:
-            pipeline.close()
+def joined(pieces: Iterable[Buffer], limits: Limits) -> bytes:
+    """The pieces end to end, if memory may hold them. No second copy is made."""
+    contents = io.BytesIO()
+    for piece in pieces:
+        check_fits_in_memory(contents.tell() + len(piece), limits)
+        contents.write(piece)
+    return contents.getvalue()
 
 
-def decompress(
-    data: Buffer,
-    *,
-    memory_limit: int | None = None,
-    threads: int | None = None,
-    executor: Executor | None = None,
-) -> bytes:
-    """The contents of one archive, or of several end to end."""
-    file = io.BytesIO(data if isinstance(data, bytes) else byte_view(data))
-    return b"".join(Decoding(memory_limit, threads, executor).read_file(file))
+def decompress(data: Buffer, **options: Any) -> bytes:
+    """The contents of one archive, or of several end to end.
+
+    memory_limit: the most bytes that decoding may use, and the most that it may return.
+    output_limit: the most bytes of contents.
+    work_limit: the seconds of work allowed beyond what the size of the archive accounts for.
+    threads, executor: as for `Compressor`.
+    """
+    decoding, file = (
+        Decoding(**options),
+        io.BytesIO(data if isinstance(data, bytes) else byte_view(data)),
+    )
+    blocks, size = decoding.survey(file)
+    check_fits_in_memory(size, decoding.limits)
+    return joined(decoding.read_file(file, first_alone=blocks == 1), decoding.limits)
 
 
 class Decompressor:
-    """Decompresses one archive a piece at a time, as `lzma.LZMADecompressor` does."""
+    """Decompresses one archive a piece at a time, as `lzma.LZMADecompressor` does.
 
-    def __init__(
-        self,
-        *,
-        memory_limit: int | None = None,
-        threads: int | None = None,
-        executor: Executor | None = None,
-    ) -> None:
-        self._decoding = Decoding(memory_limit, threads, executor)
+    The options are those of `decompress`.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self._decoding = Decoding(**options)
+        self._budget, self._parser = Budget(self._decoding.limits), Parser()
         self._input, self._output = bytearray(), bytearray()
-        self._settings: Settings | None = None
         self._frame: Frame | None = None
-        self._offset = 0
-        self._ended = self._failed = False
+        self._failed = False
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Decompressor cannot be pickled or copied")
 
     @property
     def eof(self) -> bool:
         """Whether the end mark has been read and all the contents returned."""
-        return self._ended and not self._output and not self._failed
+        return self._parser.ended and not self._output and not self._failed
 
     @property
     def needs_input(self) -> bool:
-        return not (self._output or self._ended or self._whole_frame())
+        return not (self._output or self._parser.ended or self._whole_frame())
 
     @property
     def unused_data(self) -> bytes:
@@ -137,47 +73,48 @@ class Decompressor:
 
     def decompress(self, data: Buffer, max_length: int = -1) -> bytes:
         """Take `data`, and return what is ready: at most `max_length` bytes, unless negative."""
+        view, max_length = byte_view(data), operator.index(max_length)
         if self.eof:
             raise EOFError("already at the end of the archive")
         if self._failed:
             raise OffcoderError("the decompressor has failed before")
-        self._input += byte_view(data)
         self._failed = True
+        self._input += view
         self._parse()
         if self._whole_frame():
-            wanted = None if max_length < 0 else max_length - len(self._output)
-            for contents in self._decoding.decode(self._blocks(wanted)):
+            for contents in self._decoding.pipeline().run(list(self._jobs(max_length))):
                 self._output += contents
-        self._failed = False
         result = bytes(self._output if max_length < 0 else self._output[:max_length])
         del self._output[: len(result)]
+        self._failed = False
         return result
 
     def _whole_frame(self) -> Frame | None:
         return self._frame if self._frame and self._frame.payload_size <= len(self._input) else None
 
-    def _blocks(self, wanted: int | None) -> Iterator[Block]:
-        while (frame := self._whole_frame()) and (wanted is None or wanted > 0):
+    def _jobs(self, max_length: int) -> Iterator[Job]:
+        """For as many of the blocks that have arrived as give `max_length` bytes."""
+        size = len(self._output)
+        while (frame := self._whole_frame()) and (max_length < 0 or size < max_length):
+            size += frame.length
+            check_fits_in_memory(size if max_length < 0 else 0, self._decoding.limits)
             payload = bytes(self._input[: frame.payload_size])
             del self._input[: frame.payload_size]
-            self._frame, self._offset = None, self._offset + frame.length
-            wanted = wanted and wanted - frame.length
-            yield frame, payload
+            self._frame, codec = None, self._budget.codec(frame.settings)
             self._parse()
+            yield self._decoding.job(codec, frame, payload, awaited=not self._whole_frame())
 
     def _parse(self) -> None:
         """Read on to the next payload, as far as the input allows."""
-        while not self._frame and not self._ended:
+        while not self._frame and not self._parser.ended:
             cursor = varint.Cursor(self._input)
             try:
-                if self._settings is None:
-                    self._settings = container.read_header(cursor.read)
-                    self._decoding.admit(self._settings)
-                elif frame := container.read_frame(cursor.read, self._settings, self._offset):
-                    self._decoding.admit(frame)
-                    self._frame = frame
-                else:
-                    self._ended = True
+                item = self._parser.next(cursor.read)
             except TruncatedError:
                 return
             del self._input[: cursor.position]
+            if isinstance(item, Settings):
+                self._budget.codec(item)
+            elif isinstance(item, Frame):
+                self._budget.admit(item)
+                self._frame = item

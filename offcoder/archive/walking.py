@@ -1,30 +1,44 @@
 """Walking over the blocks of a file of archives without decoding them."""
 
+import errno
 import os
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
-from offcoder.archive import format as container
-from offcoder.archive.format import Frame, Settings
+from offcoder.archive.format import NOT_AN_ARCHIVE, Frame, Item, Parser
 from offcoder.errors import TruncatedError
 
 CUT_SHORT = "the archive is cut short"
 TRAILING = "there are bytes after the end of the archive"
-SKIP_BYTES = 1 << 20
+PIECE_BYTES = 1 << 20
+
+
+def is_seekable(file: Any) -> bool:
+    return hasattr(file, "seekable") and bool(file.seekable())
 
 
 class Walker:
-    """Yields headers and frames. After a frame, `read` or `skip` its payload."""
+    """Yields headers, frames and end marks. After a frame, `read` or `skip` its payload."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._peeked = file, b""
+        self._file, self._ahead = file, b""
+        self.can_seek = is_seekable(file)
         self.consumed = self.archive_start = 0
 
+    def _some(self, most: int, waiting_for_all: bool = True) -> bytes:
+        """Nothing only at the end of the file."""
+        if self._ahead:
+            part, self._ahead = self._ahead[:most], self._ahead[most:]
+            return part
+        read = self._file.read if waiting_for_all else getattr(self._file, "read1", self._file.read)
+        if (part := read(most)) is None:
+            raise BlockingIOError(errno.EAGAIN, "the input is in non-blocking mode and has run dry")
+        return part
+
     def read(self, size: int) -> bytes:
-        parts, self._peeked = [self._peeked] if self._peeked else [], b""
-        missing = size - len(parts)
+        parts, missing = [], size
         while missing:
-            if not (part := self._file.read(missing)):
+            if not (part := self._some(missing)):
                 raise TruncatedError(CUT_SHORT)
             parts.append(part)
             missing -= len(part)
@@ -32,35 +46,42 @@ class Walker:
         return b"".join(parts)
 
     def skip(self, size: int) -> None:
-        if self._file.seekable():
-            self._file.seek(size, os.SEEK_CUR)
-            self.consumed += size
+        if self.can_seek:
+            self._file.seek(size - len(self._ahead), os.SEEK_CUR)
+            self.consumed, self._ahead = self.consumed + size, b""
         else:
-            for start in range(0, size, SKIP_BYTES):
-                self.read(min(SKIP_BYTES, size - start))
+            for start in range(0, size, PIECE_BYTES):
+                self.read(min(PIECE_BYTES, size - start))
 
     def _has_more(self) -> bool:
-        self._peeked = self._file.read(1)
-        return bool(self._peeked)
+        """Whether anything but zeros follows. A tape or `tar` pads an archive with those."""
+        part = self._some(1)
+        while part and not (rest := part.lstrip(b"\0")):
+            self.consumed += len(part)
+            part = self._some(4096, waiting_for_all=False)
+        if part:
+            self.consumed, self._ahead = self.consumed + len(part) - len(rest), rest + self._ahead
+        return bool(part)
 
-    def walk(self, frame: Frame | None = None) -> Iterator[Settings | Frame]:
+    def walk(self, frame: Frame | None = None) -> Iterator[Item]:
         """From the start of the file, or from `frame`, at whose payload the file stands."""
         if frame:
             yield frame
-            yield from self._frames(frame.settings, frame.offset + frame.length)
-        elif self._has_more():
-            yield from self._archive(container.NOT_AN_ARCHIVE)
         else:
-            raise TruncatedError(f"the input is empty, and so {container.NOT_AN_ARCHIVE}")
-        while self._has_more():
-            yield from self._archive(TRAILING)
+            self._ahead = self._some(1)
+            if not self._ahead:
+                raise TruncatedError(f"the input is empty, and so {NOT_AN_ARCHIVE}")
+        parser = Parser(after=frame)
+        while True:
+            while not parser.ended:
+                yield parser.next(self.read)
+            if not self._has_more():
+                return
+            parser, self.archive_start = Parser(foreign=TRAILING), self.consumed
 
-    def _archive(self, foreign: str) -> Iterator[Settings | Frame]:
-        self.archive_start = self.consumed
-        yield (settings := container.read_header(self.read, foreign))
-        yield from self._frames(settings, 0)
-
-    def _frames(self, settings: Settings, offset: int) -> Iterator[Frame]:
-        while frame := container.read_frame(self.read, settings, offset):
-            yield frame
-            offset += frame.length
+    def survey(self, frame: Frame | None = None) -> Iterator[Item]:
+        """As `walk`, and each payload is skipped when the next item is asked for."""
+        for item in self.walk(frame):
+            yield item
+            if isinstance(item, Frame):
+                self.skip(item.payload_size)

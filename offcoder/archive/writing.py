@@ -1,34 +1,38 @@
-"""Compressing a stream into an archive."""
+"""Compressing bytes: all at once, or a piece at a time."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager
-from typing import Any
+from collections import deque
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from offcoder.archive import format as container
-from offcoder.archive.blocks import encode_block, memory_needed
-from offcoder.archive.format import DEFAULT_BLOCK_SIZE, MAX_BLOCK_SIZE
-from offcoder.archive.pipeline import Pipeline
-from offcoder.archive.settings import choose_settings
+from offcoder.archive.assembling import Assembler
+from offcoder.buffers import Buffer, byte_view
+from offcoder.errors import SettingsError
+from offcoder.models.registry import find_codec
+from offcoder.models.settings import choose_settings
 from offcoder.spec import whole_number
 
-Buffer = Any
-"""Any contiguous buffer: bytes, an array, a memory map."""
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+EXTREME = 1 << 31
+"""`lzma.PRESET_EXTREME`, which changes nothing here."""
 
 
-def byte_view(data: Buffer) -> memoryview:
-    view = memoryview(data)
-    if not view.nbytes:
-        return memoryview(b"")
-    return view.cast("B") if view.c_contiguous else memoryview(view.tobytes("A"))
+def _level_of(level: int | None, preset: int | None) -> int | None:
+    if preset is None:
+        return level
+    if level is not None:
+        raise SettingsError("give a level or a preset, not both")
+    plain = whole_number("preset", preset, 0, EXTREME + 9) & ~EXTREME
+    return max(whole_number("preset", plain, 0, 9), 1)
 
 
 class Compressor:
     """Compresses a piece at a time, as `lzma.LZMACompressor` does.
 
-    With no model, estimator, conversion or alphabet it uses `mixing` at `level`, by default 6.
-    Blocks run on `threads` threads (by default the usable cores), or on `executor` with about
-    that many in flight. Neither changes a byte of the archive.
+    With no model, estimator, conversion or alphabet it uses `level`, by default 6, which `lzma`
+    calls `preset`. Blocks run on `threads` threads (by default the usable cores), or on `executor`
+    with about that many in flight. Neither changes a byte of the archive.
     """
 
     def __init__(
@@ -39,20 +43,23 @@ class Compressor:
         estimator: str | None = None,
         conversion: str | None = None,
         alphabet: str | None = None,
-        block_size: int = DEFAULT_BLOCK_SIZE,
+        block_size: int | None = None,
         threads: int | None = None,
-        executor: Executor | None = None,
+        executor: "Executor | None" = None,
+        preset: int | None = None,
     ) -> None:
+        level = _level_of(level, preset)
         self.settings = choose_settings(level, model, estimator, conversion, alphabet)
-        largest = MAX_BLOCK_SIZE // 2 if self.settings.alphabet == "bits" else MAX_BLOCK_SIZE
-        self._block_size = whole_number("the block size", block_size, 1, largest)
+        codec = find_codec(self.settings)
+        block_size = codec.block_size if block_size is None else block_size
+        block_size = whole_number("the block size", block_size, 1, codec.largest_block)
         if self.settings.needs_user_code and not executor:
             threads = 1  # Python code gains nothing from threads, and may not expect them
-        self._pipeline: Pipeline[tuple[bytes, bytes]] = Pipeline(threads, executor)
-        self._output = [container.write_header(self.settings)]
-        self._pending = bytearray()
-        self._offset = 0
-        self._open = True
+        self.assembler = Assembler(codec, block_size, threads, executor)
+        self._is_open = True
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Compressor cannot be pickled or copied")
 
     def compress(self, data: Buffer) -> bytes:
         """Take `data`, and return as much of the archive as is ready.
@@ -60,55 +67,34 @@ class Compressor:
         If this is interrupted, it has taken some first part of `data`, and can go on.
         """
         view = byte_view(data)
-        with self._working():
-            while len(self._pending) + len(view) >= self._block_size:
-                room = self._block_size - len(self._pending)
-                self._submit(view[:room])
-                view = view[room:]
-            self._pending += view
-            while self._pipeline.oldest_is_done():
-                self._output += self._pipeline.collect()
+        if not self._is_open or self.assembler.has_ended:
+            raise ValueError("the compressor has been flushed")
+        for _ in self.assembler.add(view):
+            pass
         return self._take_output()
 
     def flush(self) -> bytes:
         """Return the rest of the archive. The compressor cannot be used afterwards."""
-        with self._working():
-            if self._pending:
-                self._submit(b"")
-            while self._pipeline:
-                self._output += self._pipeline.collect()
-        self.abandon()
-        self._output.append(container.write_end(self._offset))
+        if not self._is_open or not self.assembler.parts:
+            raise ValueError("the compressor has been flushed")
+        self.assembler.end()
         return self._take_output()
 
     def abandon(self) -> None:
         """Stop the blocks in flight, and leave the archive without its end mark."""
-        self._open = False
-        self._pipeline.close()
-
-    @contextmanager
-    def _working(self) -> Iterator[None]:
-        if not self._open:
-            raise ValueError("the compressor has been flushed, or has failed")
-        try:
-            yield
-        except Exception:
-            self.abandon()
-            raise
-
-    def _submit(self, rest: Buffer) -> None:
-        """Start the block of what is pending and `rest`."""
-        size = len(self._pending) + len(rest)
-        memory = memory_needed(self.settings, size)
-        while not self._pipeline.has_room(memory):
-            self._output += self._pipeline.collect()
-        job = encode_block, self.settings, b"".join([self._pending, rest]), self._offset
-        self._pipeline.submit(*job, size=size, memory=memory)
-        self._pending, self._offset = bytearray(), self._offset + size
+        self._is_open = False
+        self.assembler.abandon()
 
     def _take_output(self) -> bytes:
-        output, self._output = self._output, []
-        return b"".join(output)
+        parts = self.assembler.parts
+        ready = list(takewhile(bool, (part.coded or b"" for part in parts)))
+        output = b"".join(ready)
+        try:
+            self.assembler.parts = deque(list(parts)[len(ready) :])
+            return output
+        except BaseException:  # an interrupt, before the caller had them
+            self.assembler.parts = parts
+            raise
 
 
 def compress(data: Buffer, level: int | None = None, **options: Any) -> bytes:

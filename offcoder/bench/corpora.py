@@ -29,7 +29,7 @@ def manifests() -> dict[str, list[CorpusFile]]:
         path.name.removesuffix(".json"): [
             CorpusFile(**entry) for entry in json.loads(path.read_bytes())["files"]
         ]
-        for path in files("offcoder_corpora").iterdir()
+        for path in (files("offcoder.bench") / "manifests").iterdir()
         if path.name.endswith(".json")
     }
 

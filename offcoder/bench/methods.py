@@ -3,15 +3,17 @@
 import time
 import tracemalloc
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from offcoder import progress
+from offcoder.alphabets.registry import find_alphabet
 from offcoder.analysis.compare import combinations
 from offcoder.analysis.measure import measure
-from offcoder.archive.alphabets import find_alphabet
-from offcoder.archive.format import DEFAULT_BLOCK_SIZE
-from offcoder.archive.probe import looks_random
+from offcoder.archive.limits import LARGEST
 from offcoder.archive.reading import decompress
 from offcoder.archive.writing import compress
+from offcoder.models.codec import DEFAULT_BLOCK_SIZE
+from offcoder.models.parts.probe import looks_random
 from offcoder.models.registry import DEFAULT_MODEL, find_model
 
 DEFAULT_LEVELS = (1, 6, 9)
@@ -52,26 +54,13 @@ def in_process(function: Callable[[], bytes]) -> Run:
 
 
 class Own(Method):
-    def __init__(
-        self, name: str, model: str, estimator: str, conversion: str, alphabet: str
-    ) -> None:
-        self.name = name
-        self._model, self._estimator, self._conversion, self._alphabet = (
-            model,
-            estimator,
-            conversion,
-            alphabet,
-        )
+    """`options` are those of `offcoder.compress`."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        self.name, self._options = name, options
 
     def _compress(self, data: bytes) -> bytes:
-        return compress(
-            data,
-            model=self._model,
-            estimator=self._estimator,
-            conversion=self._conversion,
-            alphabet=self._alphabet,
-            threads=1,
-        )
+        return compress(data, threads=1, **self._options)
 
     def prepare(self, data: bytes) -> None:
         """Compile or load the kernels, and build the conversion's tables."""
@@ -84,19 +73,18 @@ class Own(Method):
         return in_process(lambda: self._compress(data))
 
     def decompress(self, archive: bytes) -> Run:
-        return in_process(lambda: decompress(archive, threads=1))
+        return in_process(lambda: decompress(archive, threads=1, work_limit=LARGEST))
 
     def regret_bits(self, data: bytes) -> float | None:
         """The sum over the blocks."""
-        if not self._model.startswith("order"):
+        if (
+            "model" not in self._options
+            or not find_model(self._options["model"]).has_offline_length
+        ):
             return None
         total = 0.0
         for start in range(0, len(data), DEFAULT_BLOCK_SIZE):
-            block, names = (
-                data[start : start + DEFAULT_BLOCK_SIZE],
-                (self._estimator, self._conversion),
-            )
-            regret = measure(block, *names, model=self._model, alphabet=self._alphabet).regret_bits
+            regret = measure(data[start : start + DEFAULT_BLOCK_SIZE], **self._options).regret_bits
             if regret is None:
                 return None
             total += regret
@@ -113,7 +101,7 @@ def own_methods(
     """The levels, and the combinations that `compare` would run for the same options."""
     chosen = bool(estimators or conversions or models or alphabet)
     methods: list[Method] = [
-        Own(f"offcoder -{level}", f"mixing:level={level}", "kt", "n1", "bytes")
+        Own(f"offcoder -{level}", level=level)
         for level in levels or (() if chosen else DEFAULT_LEVELS)
     ]
     if chosen:
@@ -121,9 +109,10 @@ def own_methods(
         models = models or [DEFAULT_MODEL]
         for model in models:
             find_model(model).check_alphabet(symbols.largest)
-        for model, estimator, conversion in combinations(
-            min(symbols.largest, 256), estimators, conversions, models
-        ):
-            words = [model, estimator, conversion] + [symbols.name] * (symbols.name != "bytes")
-            methods.append(Own(" ".join(words), model, estimator, conversion, symbols.name))
+        found, refusals = combinations(min(symbols.largest, 256), estimators, conversions, models)
+        for refusal in refusals:
+            progress.log.warning("%s", refusal)
+        for combination in found:
+            words = combination if symbols.name == "bytes" else (*combination, symbols.name)
+            methods.append(Own(" ".join(words), alphabet=symbols.name, **combination._asdict()))
     return methods

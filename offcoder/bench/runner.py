@@ -1,17 +1,16 @@
 """Running each method on each sample, and adding up."""
 
-import contextlib
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from offcoder import progress
-from offcoder.archive.pipeline import Pipeline
 from offcoder.bench.inputs import Sample
 from offcoder.bench.methods import Method, Own
 from offcoder.errors import OffcoderError
+from offcoder.parallel import Job, Pipeline
 
 TOTAL = "total"
 _alone = threading.Lock()
@@ -75,23 +74,20 @@ def run(
     samples: Sequence[Sample], methods: Sequence[Method], pipeline: Pipeline[Result | Failure]
 ) -> tuple[list[Result], list[Failure]]:
     """The results and the failures."""
-    outcomes: list[Result | Failure] = []
-    with contextlib.closing(pipeline):
+    unread: list[Failure] = []
+
+    def jobs() -> Iterator[Job]:
         for sample in samples:
             try:
                 loaded = sample._replace(source=sample.read())
             except OSError as error:
-                outcomes.append(Failure(f"{sample.name}: {error.strerror}"))
+                unread.append(Failure(f"{sample.name}: {error.strerror}"))
                 continue
-            for method in methods:
-                while not pipeline.has_room(0):
-                    outcomes.append(pipeline.collect())
-                pipeline.submit(run_one, loaded, method, size=sample.size, memory=0)
-        while pipeline:
-            outcomes.append(pipeline.collect())
-    return [o for o in outcomes if isinstance(o, Result)], [
-        o for o in outcomes if isinstance(o, Failure)
-    ]
+            yield from (Job(run_one, (loaded, method), sample.size) for method in methods)
+
+    outcomes = list(pipeline.run(jobs()))
+    results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
+    return results, unread + [outcome for outcome in outcomes if isinstance(outcome, Failure)]
 
 
 def totals(results: Sequence[Result]) -> list[Result]:

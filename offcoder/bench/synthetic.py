@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from offcoder.errors import SettingsError
-from offcoder.spec import Registry, whole_number
+from offcoder.registry import Registry
+from offcoder.spec import whole_number
 
 SIZE = 200_000
 LARGEST = 1 << 27

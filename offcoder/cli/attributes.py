@@ -2,14 +2,37 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from offcoder.progress import log
 
 ACCESS_LIST = "system.posix_acl_access"
 
 
-def copy_attributes(source: int, status: os.stat_result, output: int) -> None:
-    """Between two descriptors. `status` is the source's from before it was read."""
-    if os.name != "posix":
-        return
+def copy_attributes(source: int, status: os.stat_result, output: int, path: Path) -> None:
+    """Between two descriptors; `output` is at `path`. `status` is the source's at the start.
+
+    What the file system cannot store is no reason to throw the output away.
+    """
+    with _warning_unless_done("its permissions were not copied"):
+        if os.name == "posix":
+            _copy_permissions(source, status, output)
+    with _warning_unless_done("its time was not copied"):
+        os.utime(
+            output if os.name == "posix" else path, ns=(status.st_atime_ns, status.st_mtime_ns)
+        )
+
+
+@contextlib.contextmanager
+def _warning_unless_done(consequence: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        log.warning("the output is whole, but %s: %s", consequence, error.strerror)
+
+
+def _copy_permissions(source: int, status: os.stat_result, output: int) -> None:
     for owner in (status.st_uid, -1), (-1, status.st_gid):
         with contextlib.suppress(OSError):
             os.fchown(output, *owner)
@@ -19,10 +42,7 @@ def copy_attributes(source: int, status: os.stat_result, output: int) -> None:
     elif not same_group:  # another group gets no more than anyone
         shared = mode & mode >> 3 & 0o7
         mode = mode & 0o700 | shared << 3 | shared
-    with contextlib.suppress(PermissionError):  # as on FAT; the file then stays private
-        os.fchmod(output, mode)
-    with contextlib.suppress(PermissionError):
-        os.utime(output, ns=(status.st_atime_ns, status.st_mtime_ns))
+    os.fchmod(output, mode)
 
 
 def _copy_access_list(source: int, output: int, same_group: bool) -> bool:

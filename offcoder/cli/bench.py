@@ -67,9 +67,9 @@ def bench(
     Sources: bernoulli:p=0.1, zipf:s=1.2, markov:states=16 (each also takes size and seed)
     With no arguments: texts that ship with Python, and the three sources.
     """
-    from offcoder.archive.pipeline import Pipeline
     from offcoder.bench import inputs, methods, runner
     from offcoder.bench.peers import find_peers
+    from offcoder.parallel import Pipeline
 
     levels = sorted({*levels, *(int(flag.removeprefix("at_")) for flag, on in flags.items() if on)})
     chosen = methods.own_methods(levels, estimators, conversions, models, alphabet)
@@ -90,7 +90,7 @@ def bench(
         with console.progress_bar("benchmark", total):
             results, failures = runner.run(samples, chosen, Pipeline(*workers))
     for failure in failures:
-        console.say(failure.message + "; it is left out" * failure.is_peers)
+        console.say(f"{failure.message}; it is left out" if failure.is_peers else failure.message)
     totals = runner.totals(results)
     rows = [asdict(result) for result in results + totals]
     reports.show(

@@ -10,8 +10,8 @@ import click
 import offcoder
 from offcoder import progress
 from offcoder.cli import console, options, reports
+from offcoder.cli.inputs import opened
 from offcoder.cli.reports import Column
-from offcoder.cli.transfer import opened
 
 PLOTTED_POINTS = 200
 COLUMNS = [
@@ -47,17 +47,15 @@ def compare(
     scheduler: str | None,
 ) -> int:
     """Code each FILE under estimators and conversions, and show lengths and regret, best first."""
-    from offcoder.analysis.compare import combinations, compare_split
-    from offcoder.archive.alphabets import find_alphabet
-    from offcoder.archive.pipeline import Pipeline
-    from offcoder.models.order import Order
+    from offcoder.alphabets.registry import find_alphabet
+    from offcoder.analysis.compare import combinations, compare_text
+    from offcoder.analysis.measure import as_text
     from offcoder.models.registry import find_model
+    from offcoder.parallel import Pipeline
 
-    symbols = find_alphabet(alphabet or "bytes")
-    if symbols.fixed:
-        combinations(symbols.largest, estimators, conversions, models)
+    symbols = find_alphabet(alphabet)
     with_regret = {
-        model.spec for model in map(find_model, models or ["order"]) if isinstance(model, Order)
+        model.spec for model in map(find_model, models or ["order"]) if model.has_offline_length
     }
     if plot and not with_regret:
         raise click.UsageError("--plot draws regret, which only the order model has")
@@ -65,24 +63,38 @@ def compare(
     rows: list[reports.Row] = []
     curves: dict[str, Any] = {}
 
+    left_out: list[Any] = []
+    # With a fixed alphabet, a choice of which nothing works is refused before any file is read.
+    for_all = (
+        combinations(symbols.largest, estimators, conversions, models) if symbols.fixed else None
+    )
+
     def measure_file(name: str) -> None:
         with opened(name) as file:
             data = file.read()
-        split = symbols.split(data)
-        chosen = combinations(split.d, estimators, conversions, models)
+        text = as_text(data, None, symbols.name)
+        chosen, refusals = for_all or combinations(text.d, estimators, conversions, models)
         with console.progress_bar(console.shown(name), len(data) * len(chosen)):
-            results = compare_split(split, len(data), chosen, Pipeline(*workers))
+            results, failures = compare_text(text, chosen, Pipeline(*workers))
             rows.extend({"file": name, **asdict(result)} for result in results)
             if plot:
                 curves[console.shown(name)] = {
-                    ", ".join([model] * (len(models) > 1) + [q, conversion]): offcoder.regret_curve(
-                        split.symbols, q, conversion, split.d, model=model, points=PLOTTED_POINTS
+                    ", ".join(combination[len(models) < 2 :]): offcoder.regret_curve(
+                        text.symbols,
+                        *combination[1:],
+                        text.d,
+                        model=combination.model,
+                        points=PLOTTED_POINTS,
                     )
-                    for model, q, conversion in chosen
-                    if model in with_regret
+                    for combination in chosen
+                    if combination.model in with_regret
+                    and all(combination != failure.combination for failure in failures)
                 }
-        if split.side and form == "table":
-            side = f"{split.d:,} symbols, whose {len(split.side):,} bytes count in bits/B"
+        for refusal in refusals + failures:
+            left_out.append(refusal)
+            console.say(f"{console.shown(name)}: {refusal}")
+        if text.side_bytes and form == "table":
+            side = f"{text.d:,} symbols, whose {text.side_bytes:,} bytes count in bits/B"
             progress.log.warning("%s has %s", console.shown(name), side)
 
     with options.connected(scheduler, threads) as workers:
@@ -96,4 +108,4 @@ def compare(
         from offcoder.analysis.plots import regret_along
 
         reports.save_plot(regret_along(curves), plot)
-    return status
+    return status or int(bool(left_out))

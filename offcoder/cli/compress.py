@@ -8,9 +8,8 @@ import click
 
 import offcoder
 from offcoder.cli import console, options
-from offcoder.cli.transfer import CHANGED, Pieces, Transfer
-
-READ_BYTES = 1 << 20
+from offcoder.cli.inputs import CHANGED, READ_BYTES, Input
+from offcoder.cli.transfer import Pieces, Transfer
 
 
 @click.command()
@@ -33,12 +32,12 @@ def run_compress(
     estimator: str | None,
     conversion: str | None,
     alphabet: str | None,
-    block_size: int,
+    block_size: int | None,
     threads: int | None,
     scheduler: str | None,
     **destination: Any,
 ) -> int:
-    transfer = Transfer(True, **destination)
+    transfer = Transfer(compressing=True, **destination)
     transfer.check_usage(files)
     chosen: dict[str, Any] = {
         "level": level or preset,
@@ -59,10 +58,10 @@ def run_compress(
 
     with options.connected(scheduler, threads) as (threads, executor):
 
-        def convert(source: Any) -> Pieces:
+        def convert(source: Input, _: Path | None) -> Pieces:
             compressor = offcoder.Compressor(**chosen, threads=threads, executor=executor)
             try:
-                while data := source.read(READ_BYTES):
+                for data in source.pieces():
                     yield compressor.compress(data)
                 yield compressor.flush()
             finally:

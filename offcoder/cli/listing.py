@@ -1,11 +1,11 @@
 """`offcoder list`"""
 
 import contextlib
-from typing import Any
 
 import click
 
 from offcoder.cli import options, reports
+from offcoder.cli.names import registries
 from offcoder.cli.reports import Column, Row
 from offcoder.errors import OffcoderError
 from offcoder.spec import keys_of
@@ -15,17 +15,6 @@ COLUMNS = [
     Column("goes_with", "goes with"),
     Column("summary", "what it is"),
 ]
-
-
-def registries() -> dict[str, Any]:
-    from offcoder.archive.alphabets import ALPHABETS
-    from offcoder.conversions.registry import CONVERSIONS
-    from offcoder.estimators.plugins import load_installed
-    from offcoder.estimators.registry import ESTIMATORS
-    from offcoder.models.registry import MODELS
-
-    load_installed()
-    return {registry.kind: registry for registry in (ESTIMATORS, CONVERSIONS, MODELS, ALPHABETS)}
 
 
 @click.command("list")
@@ -49,12 +38,12 @@ def listing(form: str) -> None:
         models = [
             m for m, kind in known["model"].items() if alphabet.largest <= kind.largest_alphabet
         ]
-        rows.append(_row("alphabet", name, (), " ".join(models), alphabet.summary))
+        rows.append(_row("alphabet", name, (), " ".join(models), alphabet.__doc__))
     reports.show(rows, form, COLUMNS, ["kind"])
 
 
 def _row(kind: str, name: str, keys: tuple[str, ...], goes_with: str, summary: str) -> Row:
-    spec = name + ":" * bool(keys) + ",".join(keys)
+    spec = f"{name}:{','.join(keys)}" if keys else name
     return {"kind": kind, "name": name, "spec": spec, "goes_with": goes_with, "summary": summary}
 
 

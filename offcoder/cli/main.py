@@ -2,59 +2,63 @@
 
 import ctypes
 import gc
+import importlib
 import os
-import re
-import signal
 import sys
 from typing import NoReturn
 
 import click
 
 import offcoder
-from offcoder.cli import console, outputs
-from offcoder.cli.bench import bench
-from offcoder.cli.bernoulli import bernoulli
-from offcoder.cli.compare import compare
-from offcoder.cli.compress import compress
-from offcoder.cli.decompress import decompress, test
-from offcoder.cli.info import info
-from offcoder.cli.listing import listing
-from offcoder.cli.regret import regret
-from offcoder.cli.xz_form import xz_form
+from offcoder.cli import console, outputs, signals
+from offcoder.cli.xz_habits import without_extreme
 from offcoder.errors import OffcoderError, SettingsError
 
 M_MMAP_THRESHOLD = -3
 OWN_OPTIONS = ("-h", "--help", "-V", "--version")
+XZ_FORM = "\0"
+"""The name of the command without a name. No file can have it."""
+COMMANDS = {
+    "compress": "compress:compress",
+    "decompress": "decompress:decompress",
+    "test": "decompress:test",
+    "info": "info:info",
+    "compare": "compare:compare",
+    "regret": "regret:regret",
+    "bernoulli": "bernoulli:bernoulli",
+    "bench": "bench:bench",
+    "list": "listing:listing",
+    "compile": "compile:compile_kernels",
+    XZ_FORM: "xz_form:xz_form",
+}
 
 
 class _Commands(click.Group):
+    """Each command is imported when it is asked for."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name not in COMMANDS:
+            return None
+        module, command = COMMANDS[name].split(":")
+        found: click.Command = getattr(importlib.import_module(f"offcoder.cli.{module}"), command)
+        return found
+
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
-        if args and re.fullmatch(r"-\de", args[0]):
-            raise click.UsageError(
-                "-e names an estimator here, not xz's extreme: -9 is the smallest"
-            )
         if args:
-            plain = args[0] not in (*self.commands, *OWN_OPTIONS)
+            plain = args[0] not in (*COMMANDS, *OWN_OPTIONS)
         else:
             plain = not context.resilient_parsing and not os.isatty(0)
-        return super().parse_args(context, [str(xz_form.name), *args] if plain else args)
+        if plain or args[:1] == ["compress"]:
+            args = without_extreme(args)
+        return super().parse_args(context, [XZ_FORM, *args] if plain else args)
 
 
 @click.group(
     "offcoder",
     cls=_Commands,
-    commands=[
-        compress,
-        decompress,
-        test,
-        info,
-        compare,
-        regret,
-        bernoulli,
-        bench,
-        listing,
-        xz_form,
-    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     invoke_without_command=True,
     no_args_is_help=False,
@@ -72,15 +76,6 @@ def commands(context: click.Context) -> None:
     """
     if context.invoked_subcommand is None:
         click.echo(context.get_help())
-
-
-def _die(number: int, _: object = None) -> NoReturn:
-    """Clean up and end by the signal, without waiting for kernels or threads."""
-    outputs.remove_unfinished()
-    console.restore()
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
-    os._exit(128 + number)
 
 
 def _return_freed_blocks() -> None:
@@ -101,14 +96,12 @@ def _run() -> int:
 
 
 def main() -> NoReturn:
-    for name in "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU":
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), _die)
+    signals.clean_up_on_signals()
     console.start_logging()
     _return_freed_blocks()
     try:
         status = _run()
     except outputs.ReaderGone:
-        _die(getattr(signal, "SIGPIPE", signal.SIGTERM))
-    gc.freeze()  # collecting Numba's many objects would only slow the exit
+        signals.die_as_the_reader_did()
+    gc.freeze()  # collecting would only slow the exit
     sys.exit(status)

@@ -4,16 +4,18 @@ import contextlib
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from offcoder.cli import console
+from offcoder.cli.names import registries
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Decorator = Callable[[Any], Any]
-PLOT_KINDS = (".png", ".svg")
 PLUGINS = "offcoder.plugins"
 
 
@@ -44,7 +46,7 @@ def _load_plugins(context: click.Context, _: Any, paths: Sequence[str]) -> None:
     # Results go straight to descriptor 1. What a user's code prints must not land among them.
     context.with_resource(contextlib.redirect_stdout(sys.stderr))
     if paths:
-        from offcoder.estimators.plugins import load_plugin
+        from offcoder.plugins import load_plugin
 
         for path in paths:
             load_plugin(path)
@@ -58,19 +60,17 @@ def _quieten(_: click.Context, __: Any, quiet: int) -> None:
 def _check_plot(context: click.Context, _: Any, name: str | None) -> Path | None:
     if name is None or context.resilient_parsing:
         return None
-    if Path(name).suffix.lower() not in PLOT_KINDS:
-        raise click.BadParameter(f"{name!r} must end in {' or '.join(PLOT_KINDS)}")
+    from offcoder.analysis.plots import file_kinds  # a missing extra shows before the work
+
+    if Path(name).suffix[1:].lower() not in file_kinds():
+        raise click.BadParameter(f"{name!r} must end in one of {', '.join(file_kinds())}")
     if not Path(name).parent.is_dir():
         raise click.ClickException(f"{Path(name).parent}: no such folder")
-    import offcoder.analysis.plots  # noqa: F401  (a missing extra shows before the work)
-
     return Path(name)
 
 
 def _completer(kind: str) -> Callable[[Any, Any, str], list[str]]:
     def complete(_: Any, __: Any, start: str) -> list[str]:
-        from offcoder.cli.listing import registries
-
         return [name for name in registries()[kind] if name.startswith(start)]
 
     return complete
@@ -80,24 +80,23 @@ def spec(flag: str, kind: str, text: str, multiple: bool = False, **more: Any) -
     return click.option(
         flag,
         f"--{kind}",
-        kind + "s" * multiple,
+        f"{kind}s" if multiple else kind,
         metavar="NAME" if kind == "alphabet" else "SPEC",
         multiple=multiple,
         shell_complete=_completer(kind),
-        help=text + " Can be repeated." * multiple,
+        help=f"{text} Can be repeated." if multiple else text,
         **more,
     )
 
 
-def level_flags(name: str) -> Decorator:
-    return together(
-        *(
-            click.option(f"-{level}", name, flag_value=level, type=int, default=None, hidden=True)
-            for level in range(1, 10)
-        )
-    )
-
-
+LEVEL_FLAGS = {f"-{n}": n for n in range(1, 10)} | {"-0": 1, "--fast": 1, "--best": 9}
+level_flags = together(
+    *(
+        click.option(flag, "preset", flag_value=level, type=int, default=None, hidden=True)
+        for flag, level in LEVEL_FLAGS.items()
+    ),
+    click.option("--extreme", is_flag=True, expose_value=False, hidden=True),
+)
 files = click.argument("files", nargs=-1, metavar="[FILE]...", type=click.Path(readable=False))
 common = together(
     click.option(
@@ -124,7 +123,9 @@ table = click.option(
     default="table",
     help="JSON and CSV have every field, at full precision.",
 )
-plot = click.option("--plot", metavar="OUT", callback=_check_plot, help="Draw a PNG or SVG figure.")
+plot = click.option(
+    "--plot", metavar="OUT", callback=_check_plot, help="Draw a figure: PNG, SVG, PDF..."
+)
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 workers = together(
     click.option(
@@ -136,20 +137,44 @@ workers = together(
     ),
     scheduler,
 )
+recursive = click.option("-r", "--recursive", is_flag=True, help="Take the files in folders.")
 destination = together(
     click.option(
         "-o", "--output", metavar="OUT", type=click.Path(readable=False), help="Write here."
     ),
-    click.option("-c", "--stdout", is_flag=True, help="Write to standard output."),
+    click.option("-c", "--stdout", "--to-stdout", is_flag=True, help="Write to standard output."),
     click.option("-f", "--force", is_flag=True, help="Replace an existing output."),
     click.option("--rm", is_flag=True, help="Remove the source once the output is safe on disk."),
-    click.option(
-        "-k", "--keep", is_flag=True, expose_value=False, help="As in xz; changes nothing."
-    ),
+    click.option("-k", "--keep", is_flag=True, help="Keep the source, as is the default."),
+    click.option("-S", "--suffix", metavar=".SUF", default=".ofc", help="In place of .ofc."),
+    recursive,
 )
 verbose = click.option("-v", "--verbose", count=True, help="Show sizes, bits per byte and speed.")
-memory_limit = click.option(
-    "--memory-limit", type=Size(), help="Refuse an archive that needs more. Default: 8GiB."
+limits = together(
+    click.option(
+        "-M",
+        "--memory-limit",
+        "--memlimit",
+        "memory_limit",
+        type=Size(),
+        help="Refuse an archive that needs more memory. Default: 8GiB.",
+    ),
+    click.option(
+        "--output-limit",
+        type=Size(),
+        help="Refuse larger contents. Default: the free space, for a file.",
+    ),
+    click.option(
+        "--work-limit",
+        type=click.IntRange(0),
+        metavar="SECONDS",
+        help="Refuse more work than this beyond what the sizes account for. Default: 30.",
+    ),
+)
+salvage = click.option(
+    "--salvage",
+    is_flag=True,
+    help="Write what a damaged archive still holds, and say what is lost.",
 )
 alphabet = spec("-a", "alphabet", "bytes (default), bits, seen or words.")
 compression = together(
@@ -159,12 +184,12 @@ compression = together(
         metavar="N",
         help="Or -1 (fast) to -9 (small). Default: 6.",
     ),
-    level_flags("preset"),
+    level_flags,
     spec("-m", "model", "Default: mixing; with -e, -x or -a, order:k=0."),
     spec("-e", "estimator", "Default: kt."),
     spec("-x", "conversion", "Default: n1."),
     alphabet,
-    click.option("--block-size", type=Size(), default="16MiB", help="Default: 16MiB."),
+    click.option("--block-size", type=Size(), help="Default: 16MiB."),
 )
 combinations = together(
     spec("-e", "estimator", "An estimator.", multiple=True),
@@ -177,7 +202,7 @@ combinations = together(
 @contextlib.contextmanager
 def connected(
     address: str | None, threads: int | None
-) -> Iterator[tuple[int | None, Executor | None]]:
+) -> Iterator[tuple[int | None, "Executor | None"]]:
     """The library's `threads` and `executor` for these options."""
     if address is None:
         yield threads, None

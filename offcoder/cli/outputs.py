@@ -3,17 +3,17 @@
 import contextlib
 import errno
 import os
-import secrets
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 from offcoder.cli.attributes import copy_attributes
 from offcoder.errors import OffcoderError
 
 Write = Callable[[bytes], None]
 STDOUT = 1
-_unfinished: set[Path] = set()
+_unfinished: dict[Path, IO[bytes] | None] = {}
 
 
 class ReaderGone(Exception):
@@ -21,8 +21,11 @@ class ReaderGone(Exception):
 
 
 def remove_unfinished() -> None:
-    for path in list(_unfinished):
-        path.unlink(missing_ok=True)
+    for path, file in list(_unfinished.items()):
+        with contextlib.suppress(OSError):
+            if file:
+                file.close()  # Windows removes no file that is open
+            path.unlink()
 
 
 def _writer(descriptor: int) -> Write:
@@ -83,7 +86,9 @@ def output(path: Path | None, source: int | None, force: bool) -> Iterator[Write
         if stat.S_ISBLK(path.stat().st_mode) and not force:
             raise OffcoderError(f"{path} is a disk; use -f to overwrite it")
         appending = os.O_APPEND if path.is_file() else 0
-        with os.fdopen(os.open(path, os.O_WRONLY | appending), "wb") as file:
+        with os.fdopen(
+            os.open(path, os.O_WRONLY | getattr(os, "O_BINARY", 0) | appending), "wb"
+        ) as file:
             yield _writer(file.fileno())
     else:
         with _new_file(path, source, force) as write:
@@ -104,16 +109,17 @@ def _new_file(path: Path, source: int | None, force: bool) -> Iterator[Write]:
     model = model if model and stat.S_ISREG(model.st_mode) else None
     replaced = _status(path)
     mode = 0o600 if model else replaced.st_mode & 0o666 if replaced else 0o666
-    temporary = path.with_name(f".offcoder-{secrets.token_hex(8)}")
-    _unfinished.add(temporary)
+    temporary = path.with_name(f".offcoder-{os.urandom(8).hex()}")
+    _unfinished[temporary] = None
     try:
         with open(
             temporary, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)
         ) as file:
+            _unfinished[temporary] = file
             yield _writer(file.fileno())
             if model and source is not None:
-                copy_attributes(source, model, file.fileno())
-            os.fsync(file.fileno())
+                copy_attributes(source, model, file.fileno(), temporary)
+            _sync(file.fileno())
         _publish(temporary, path, force)
     except OSError as error:
         if error.filename in (str(temporary), temporary):
@@ -122,7 +128,7 @@ def _new_file(path: Path, source: int | None, force: bool) -> Iterator[Write]:
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
-        _unfinished.discard(temporary)
+        del _unfinished[temporary]
     _sync_folder(path.parent)
 
 
@@ -141,9 +147,20 @@ def _sync_folder(folder: Path) -> None:
     except PermissionError:  # a folder that may be written but not listed
         return
     try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
-            raise
+        _sync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    """As far as the file system can. On macOS, `fsync` leaves the data in the disk's own cache."""
+    with contextlib.suppress(ImportError, AttributeError, OSError):
+        import fcntl
+
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # type: ignore[attr-defined]
+        return
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise

@@ -2,43 +2,25 @@
 
 import contextlib
 import os
-import stat
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
 
 import click
 
 from offcoder import progress
 from offcoder.cli import console, outputs
 from offcoder.cli.console import STANDARD
+from offcoder.cli.inputs import Input, opened, with_folders_opened
 from offcoder.errors import OffcoderError
 
 SUFFIX = ".ofc"
-CHANGED = "it changed while it was being read, and is kept"
 Pieces = Generator[bytes, None, None]
+Convert = Callable[[Input, Path | None], Pieces]
+"""Called with the source, and with the output if that is a new file."""
 Verify = Callable[[Path, Path], None]
 """Called with the source and its output, before the source is removed."""
-
-
-@contextlib.contextmanager
-def opened(name: str) -> Iterator[IO[bytes]]:
-    with open(0 if name == STANDARD else name, "rb", closefd=name != STANDARD) as file:
-        yield file
-
-
-class _Counted:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.count = file, 0
-
-    def read(self, size: int) -> bytes:
-        data = self._file.read(size)
-        if data is None:  # never to be taken for the end
-            raise OffcoderError("the input is in non-blocking mode and has run dry")
-        self.count += len(data)
-        return data
 
 
 @dataclass
@@ -48,13 +30,20 @@ class Transfer:
     stdout: bool = False
     force: bool = False
     rm: bool = False
+    keep: bool = False
+    suffix: str = SUFFIX
+    recursive: bool = False
     verbose: int = 0
     discard: bool = False
 
     def check_usage(self, names: Sequence[str]) -> None:
+        if self.rm and self.keep:
+            raise click.UsageError("-k and --rm cannot be used together")
+        if not self.suffix or os.sep in self.suffix:
+            raise click.UsageError("-S needs a suffix, such as .ofc")
         if self.output is not None and self.stdout:
             raise click.UsageError("-o and -c cannot be used together")
-        if self.output not in (None, STANDARD) and len(names) > 1:
+        if self.output not in (None, STANDARD) and (len(names) > 1 or self.recursive):
             raise click.UsageError("-o takes one FILE; use -c to join several")
         if self.output == "" or (self.output or "").endswith(os.sep):
             raise click.UsageError("-o needs the name of a file")
@@ -62,12 +51,24 @@ class Transfer:
     def run(
         self,
         names: Sequence[str],
-        convert: Callable[[Any], Pieces],
+        convert: Convert,
         verify: Verify | None = None,
     ) -> int:
+        if self.recursive and names:
+            names = list(
+                with_folders_opened(names, lambda n: bool(self._suffix_of(n)) != self.compressing)
+            )
+            if not names:
+                return 0
         if self.stdout or self.output == STANDARD:
             outputs.check_is_no_input(outputs.STDOUT, outputs.statuses(names))
         return console.each_file(names or [STANDARD], lambda name: self._one(name, convert, verify))
+
+    def _suffix_of(self, name: str) -> str:
+        """The suffix that marks `name` as an archive, if it has one."""
+        base = Path(name).name.lower()
+        known = self.suffix.lower(), SUFFIX
+        return next((suffix for suffix in known if base.endswith(suffix) and base != suffix), "")
 
     def _destination(self, name: str) -> Path | None:
         if self.output not in (None, STANDARD):
@@ -76,43 +77,44 @@ class Transfer:
             if self.compressing and os.isatty(outputs.STDOUT) and not self.force:
                 raise OffcoderError("compressed data is not written to a terminal without -f")
             return None
-        is_archive = Path(name).suffix.lower() == SUFFIX
-        if self.compressing and is_archive and not self.force:
-            raise OffcoderError(f"the name already ends in {SUFFIX}; use -f to compress it again")
-        if not self.compressing and not is_archive:
-            raise OffcoderError(f"the name does not end in {SUFFIX}; name the output with -o or -c")
-        path = Path(name + SUFFIX if self.compressing else name[: -len(SUFFIX)])
+        suffix = self._suffix_of(name)
+        if self.compressing and suffix and not self.force:
+            raise OffcoderError(f"the name already ends in {suffix}; use -f to compress it again")
+        if not self.compressing and not suffix:
+            raise OffcoderError(
+                f"the name does not end in {self.suffix}; name the output with -o or -c"
+            )
+        path = Path(name + self.suffix if self.compressing else name[: -len(suffix)])
         if not self.force:  # a pipe or a device too: only -o asks for one
             outputs.check_is_new(path)
         return path
 
-    def _one(self, name: str, convert: Callable[[Any], Pieces], verify: Verify | None) -> None:
+    def _one(self, name: str, convert: Convert, verify: Verify | None) -> None:
         began, written = time.monotonic(), 0
         with opened(name) as file, contextlib.ExitStack() as stack:
             if not self.compressing and file.isatty() and not self.force:
                 raise OffcoderError("compressed data is not read from a terminal without -f")
-            status, source, path = os.fstat(file.fileno()), _Counted(file), self._destination(name)
-            is_file = stat.S_ISREG(status.st_mode)
-            removing = self.rm and is_file and name != STANDARD and not outputs.is_stream(path)
+            source, path = Input(name, file), self._destination(name)
+            new_file = None if outputs.is_stream(path) else path
             write = (
                 None
                 if self.discard
                 else stack.enter_context(outputs.output(path, file.fileno(), self.force))
             )
             if not file.isatty() and not (write and path is None and os.isatty(outputs.STDOUT)):
-                size = status.st_size if is_file else None
+                size = source.status.st_size if source.is_regular else None
                 stack.enter_context(console.progress_bar(console.shown(name), size))
-            for piece in stack.enter_context(contextlib.closing(convert(source))):
+            for piece in stack.enter_context(contextlib.closing(convert(source, new_file))):
                 written += len(piece)
                 if write:
                     write(piece)
         if self.verbose:
             self._report(name, source.count, written, time.monotonic() - began)
-        if removing and path:
+        if self.rm and source.is_regular and name != STANDARD and new_file:
             if verify:
                 with console.progress_bar(f"checking {path}", written):
-                    verify(Path(name), path)
-            _remove_unchanged(Path(name), status)
+                    verify(Path(name), new_file)
+            source.remove()
         elif self.rm and name != STANDARD:
             progress.log.warning("%s is kept: --rm needs a regular file on both sides", name)
 
@@ -121,11 +123,3 @@ class Transfer:
         rate = f"{8 * coded / original:.3f} bits per byte, " if original else ""
         speed = f"{original / seconds / 1e6:.2f} MB/s"
         console.say(f"{console.shown(name)}: {read:,} -> {written:,} bytes, {rate}{speed}", "")
-
-
-def _remove_unchanged(path: Path, before: os.stat_result) -> None:
-    now = path.stat()
-    unchanged = (now.st_size, now.st_mtime_ns) == (before.st_size, before.st_mtime_ns)
-    if not (unchanged and os.path.samestat(now, before)):
-        raise OffcoderError(CHANGED)
-    path.unlink()

@@ -1,4 +1,4 @@
-"""`offcoder [-d | -t] [FILE]...`: the form that xz has, and that `tar -I` calls."""
+"""`offcoder [-d | -t | -l] [FILE]...`: the form that xz has, and that `tar -I` calls."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from offcoder.cli.compress import run_compress
 from offcoder.cli.decompress import run_decompress
 
 COMPRESSION = ("level", "preset", "model", "estimator", "conversion", "alphabet", "block_size")
+DECOMPRESSION = ("memory_limit", "output_limit", "work_limit", "salvage")
 
 
 class _Unnamed(click.Command):
@@ -16,23 +17,38 @@ class _Unnamed(click.Command):
         formatter.write_usage("offcoder", " ".join(self.collect_usage_pieces(context)))
 
 
-# No file can have this name.
-@click.command("\0", cls=_Unnamed, hidden=True)
+def _action(name: str, *flags: str, text: str) -> options.Decorator:
+    """The last one given counts."""
+    return click.option(*flags, "action", flag_value=name, default=None, help=text)
+
+
+def _without(given: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: value for key, value in given.items() if key not in keys}
+
+
+@click.command(cls=_Unnamed, hidden=True)
 @options.files
-@click.option("-d", "--decompress", is_flag=True, help="Decompress.")
-@click.option("-t", "--test", is_flag=True, help="Decode and check, and write nothing.")
-@click.option("-z", "--compress", is_flag=True, expose_value=False, help="Compress (the default).")
+@_action("compress", "-z", "--compress", text="Compress (the default).")
+@_action("decompress", "-d", "--decompress", "--uncompress", text="Decompress.")
+@_action("test", "-t", "--test", text="Decode and check, and write nothing.")
+@_action("list", "-l", "--list", text="Show what `offcoder info` does.")
 @options.destination
 @options.compression
-@options.memory_limit
+@options.limits
+@options.salvage
 @options.workers
 @options.verbose
 @options.common
-def xz_form(decompress: bool, test: bool, memory_limit: int | None, **given: Any) -> int:
+def xz_form(action: str | None, **given: Any) -> int:
     """Compress each FILE to FILE.ofc, or with -d restore it."""
-    if not decompress and not test:
-        return run_compress(**given)
-    kept = {key: value for key, value in given.items() if key not in COMPRESSION}
-    if test:
-        kept |= {"discard": True, "output": None, "rm": False}
-    return run_decompress(memory_limit=memory_limit, **kept)
+    if action == "list":
+        from offcoder.cli.info import run_info
+
+        return run_info(given["files"], "table")
+    if action == "test":
+        given |= {"discard": True, "output": None, "rm": False}
+    if action in ("decompress", "test"):
+        return run_decompress(**_without(given, COMPRESSION))
+    if given["salvage"]:
+        raise click.UsageError("--salvage goes with -d")
+    return run_compress(**_without(given, DECOMPRESSION))

@@ -3,23 +3,34 @@
 from typing import Any
 
 import numpy as np
-import xxhash
 from bitarray import bitarray
 
 from offcoder import varint
+from offcoder.checks import SHORT_CHECK_BYTES, short_check
 from offcoder.coder.interval import DECODE, ENCODE
-from offcoder.coder.sources import Rows, Source, as_source, as_symbols, drive
+from offcoder.coder.sources import Rows, as_source, as_symbols, check_row_count, drive
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError, InputError, OffcoderError, TruncatedError
 from offcoder.spec import whole_number
 
 MAX_SYMBOLS = (1 << 31) - 1
-CHECK_BYTES = 4
 
 
-def check_row_count(source: Source, count: int) -> None:
-    if isinstance(source, Rows) and len(source.rows) != count:
-        raise InputError(f"there are {len(source.rows)} rows of probabilities for {count} symbols")
+class Symbols(np.ndarray):
+    """An array of 32-bit symbols, of which `bytes` gives one byte for each."""
+
+    def __bytes__(self) -> bytes:
+        if self.size and not 0 <= self.min() <= self.max() <= 255:
+            raise InputError("only symbols from 0 to 255 are bytes")
+        return self.astype(np.uint8).tobytes()
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from symbols is a plain array or number."""
+        plain = array.view(np.ndarray)
+        return plain[()] if return_scalar else plain
+
+    def __repr__(self) -> str:
+        return repr(self.view(np.ndarray))
 
 
 class Encoder:
@@ -44,7 +55,9 @@ class Encoder:
     def finish(self) -> bitarray:
         """The code of all that was written. More may be written afterwards."""
         self._check_whole()
-        return self._stream.bits()
+        bits = bitarray(endian="big")
+        bits.frombytes(self._stream.tobytes())
+        return bits[: self._stream.coded_bits]
 
     def _check_whole(self) -> None:
         if self._broken:
@@ -68,7 +81,7 @@ class Decoder:
         check_row_count(source, count)
         drive(source, self._stream, symbols)
         self._steps += count
-        return symbols
+        return symbols.view(Symbols)
 
 
 def encode(symbols: Any, probabilities: Any) -> bitarray:
@@ -82,10 +95,6 @@ def decode(bits: bitarray | bytes, probabilities: Any, count: int | None = None)
     if count is None and not isinstance(source, Rows):
         raise InputError("decode needs the number of symbols")
     return Decoder(bits).read(source, count)
-
-
-def short_check(data: Any) -> bytes:
-    return xxhash.xxh3_64_digest(data)[:CHECK_BYTES]
 
 
 def pack(symbols: Any, probabilities: Any) -> bytes:
@@ -103,9 +112,11 @@ def pack(symbols: Any, probabilities: Any) -> bytes:
 def unpack(packed: bytes, probabilities: Any) -> np.ndarray:
     """The symbols of `pack`, or an error that tells damage from wrong probabilities."""
     reader = varint.Cursor(packed)
-    if len(packed) <= CHECK_BYTES or reader.read(CHECK_BYTES) != short_check(packed[CHECK_BYTES:]):
+    if len(packed) <= SHORT_CHECK_BYTES or reader.read(SHORT_CHECK_BYTES) != short_check(
+        packed[SHORT_CHECK_BYTES:]
+    ):
         raise DamagedError("the packed data is damaged or cut short")
-    count, check = varint.decode(reader.read), reader.read(CHECK_BYTES)
+    count, check = varint.decode(reader.read), reader.read(SHORT_CHECK_BYTES)
     try:
         symbols = decode(packed[reader.position :], probabilities, count)
     except TruncatedError:

@@ -18,8 +18,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.kernels.jit import Record, inline, int64, outlined, uint64
+from offcoder.kernels.jit import inline, int64, outlined, uint64
 from offcoder.kernels.machine import multiply_high, select
+from offcoder.kernels.memory import Record, record_type
 
 ENCODE, DECODE, MEASURE = range(3)
 PRECISION = 62
@@ -34,16 +35,25 @@ LARGEST_SCALE = 1e300
 """Finite, since 0 times infinity would be an edge that is not a number."""
 
 
+REGISTERS = record_type(
+    mode=np.int64,
+    low=np.int64,
+    range=np.int64,
+    position=np.int64,  # in `data`
+    # The ideal length so far is `bits - log2(mass)`.
+    bits=np.float64,
+    mass=np.float64,
+)
+
+
 class Coder(NamedTuple):
-    at: Record
-    """`mode`, `low`, `range`, `position` in `data`, and the ideal length so far, which is
-    `bits - log2(mass)`."""
+    registers: Record
     data: np.ndarray
 
 
 @inline
 def decoding(coder: Coder) -> bool:
-    return coder.at.mode == DECODE
+    return coder.registers.mode == DECODE
 
 
 @inline
@@ -60,7 +70,7 @@ def portion(units: int, share: int) -> int:
 @inline
 def edge(coder: Coder, share_below: int, outcome: int, count: int) -> int:
     """Where `outcome` starts, given the share of the outcomes before it."""
-    return portion(coder.at.range - count, share_below) + outcome
+    return portion(coder.registers.range - count, share_below) + outcome
 
 
 @inline
@@ -83,7 +93,7 @@ def put_digit(data: np.ndarray, position: int, digit: int) -> None:
 def shift_in(data: np.ndarray, position: int, low: int) -> int:
     """`low` followed by the next SHIFT bits, of which two are in the byte before `position`.
 
-    Past the end they are zeros; `Stream.check_not_overrun` notices that.
+    Past the end they are zeros; `Stream.is_overrun` notices that.
     """
     bits = 0
     for i in range(position - 1, position + SHIFT_BYTES):
@@ -92,40 +102,40 @@ def shift_in(data: np.ndarray, position: int, low: int) -> int:
 
 
 @outlined
-def widen(at: Record, data: np.ndarray) -> None:
-    while at.range <= NARROWEST:
-        if at.mode == ENCODE:
-            if at.low >= WHOLE:
-                carry(data, at.position)
-            put_digit(data, at.position, at.low >> (PRECISION - SHIFT))
-            at.low = (at.low & (NARROWEST - 1)) << SHIFT
-        elif at.mode == DECODE:
-            at.low = shift_in(data, at.position, at.low)
+def widen(registers: Record, data: np.ndarray) -> None:
+    while registers.range <= NARROWEST:
+        if registers.mode == ENCODE:
+            if registers.low >= WHOLE:
+                carry(data, registers.position)
+            put_digit(data, registers.position, registers.low >> (PRECISION - SHIFT))
+            registers.low = (registers.low & (NARROWEST - 1)) << SHIFT
+        elif registers.mode == DECODE:
+            registers.low = shift_in(data, registers.position, registers.low)
         else:
-            at.low = 0
-        at.position += SHIFT_BYTES
-        at.range <<= SHIFT
+            registers.low = 0
+        registers.position += SHIFT_BYTES
+        registers.range <<= SHIFT
 
 
 @inline
 def narrow(coder: Coder, start: int, stop: int) -> None:
     """Keep the part of the range between two edges."""
-    at = coder.at
-    at.low += -start if decoding(coder) else start
-    at.range = stop - start
-    if at.range <= NARROWEST:
-        widen(at, coder.data)
+    registers = coder.registers
+    registers.low += -start if decoding(coder) else start
+    registers.range = stop - start
+    if registers.range <= NARROWEST:
+        widen(registers, coder.data)
 
 
 @inline
 def charge(coder: Coder, probability: float) -> None:
     """Count `probability` in the ideal length. This is reported, and decides no bit."""
-    at = coder.at
-    mass = at.mass * probability
+    registers = coder.registers
+    mass = registers.mass * probability
     if mass < TINY:
-        at.bits -= log2(at.mass) + log2(probability)
+        registers.bits -= log2(registers.mass) + log2(probability)
         mass = 1.0
-    at.mass = mass
+    registers.mass = mass
 
 
 @inline
@@ -133,10 +143,10 @@ def code_bit(coder: Coder, bit: int, one: int) -> int:
     """Code `bit`, or decode one; `one` is the share of 1."""
     middle = edge(coder, one, 1, 2)
     if decoding(coder):
-        bit = int64(coder.at.low < middle)
+        bit = int64(coder.registers.low < middle)
     else:
         charge(coder, select(bit != 0, one, WHOLE - one) * (1 / WHOLE))
-    narrow(coder, select(bit != 0, 0, middle), select(bit != 0, middle, coder.at.range))
+    narrow(coder, select(bit != 0, 0, middle), select(bit != 0, middle, coder.registers.range))
     return bit
 
 
@@ -145,11 +155,15 @@ def code_uniform(coder: Coder, outcome: int, count: int) -> int:
     """Code or decode one of `count` equally likely outcomes."""
     if count == 1:
         return 0
-    step = coder.at.range // count
+    step = coder.registers.range // count
     if decoding(coder):
-        outcome = min(coder.at.low // step, count - 1)
+        outcome = min(coder.registers.low // step, count - 1)
     charge(coder, 1.0 / count)
-    narrow(coder, outcome * step, coder.at.range if outcome == count - 1 else (outcome + 1) * step)
+    narrow(
+        coder,
+        outcome * step,
+        coder.registers.range if outcome == count - 1 else (outcome + 1) * step,
+    )
     return outcome
 
 
@@ -160,20 +174,20 @@ def code_choice(coder: Coder, outcome: int, masses: np.ndarray, total: float) ->
     below = 0.0
     if decoding(coder):
         # A guess in floating point saves computing an exact edge for each outcome passed.
-        guess = coder.at.low / coder.at.range * total
+        guess = coder.registers.low / coder.registers.range * total
         outcome = 0
         while outcome < count - 1 and below + masses[uint64(outcome)] <= guess:
             below += masses[uint64(outcome)]
             outcome += 1
-        if coder.at.low < _scaled_edge(coder, below, scale, outcome, count):
+        if coder.registers.low < _scaled_edge(coder, below, scale, outcome, count):
             outcome, below = 0, 0.0
         stop = _scaled_edge(coder, below + masses[outcome], scale, outcome + 1, count)
-        while outcome < count - 1 and coder.at.low >= stop:
+        while outcome < count - 1 and coder.registers.low >= stop:
             below += masses[outcome]
             outcome += 1
             stop = _scaled_edge(coder, below + masses[outcome], scale, outcome + 1, count)
         # Only damage points into the range that masses below their total leave unused.
-        coder.at.low = min(coder.at.low, stop - 1)
+        coder.registers.low = min(coder.registers.low, stop - 1)
     else:
         for i in range(outcome):
             below += masses[uint64(i)]

@@ -82,7 +82,7 @@ def _edges(coder: Coder, row: np.ndarray, before: np.ndarray, symbol: int) -> tu
 @inline
 def _guess(coder: Coder, row: np.ndarray, before: np.ndarray, total: float) -> int:
     """The symbol at the coded point, but for rounding."""
-    target = coder.at.low / coder.at.range * total
+    target = coder.registers.low / coder.registers.range * total
     group = 0
     for later in range(1, (len(row) - 1) // GROUP + 1):
         group += before[later] <= target
@@ -107,9 +107,9 @@ def code_rows(coder: Coder, symbols: np.ndarray, rows: np.ndarray, before: np.nd
         lowest, highest = 0, len(row) - 1
         while True:
             start, stop = _edges(coder, row, before, symbol)
-            if not interval.decoding(coder) or start <= coder.at.low < stop:
+            if not interval.decoding(coder) or start <= coder.registers.low < stop:
                 break
-            if coder.at.low < start:
+            if coder.registers.low < start:
                 highest = symbol - 1
             else:
                 lowest = symbol + 1
@@ -152,9 +152,9 @@ def tabulate(
 @kernel
 def encode_fixed(coder: Coder, symbols: np.ndarray, shares: np.ndarray, digits: np.ndarray) -> None:
     """Digits of SHIFT bits and a carry go to `digits` first, so that shifting needs no branch."""
-    at, d = coder.at, len(shares) - 1
+    registers, d = coder.registers, len(shares) - 1
     # Each step waits on the one before through `units` alone: the range less d, ready to multiply.
-    low, units, made = at.low, (at.range - d) << SPARE_BITS, 0
+    low, units, made = registers.low, (registers.range - d) << SPARE_BITS, 0
     if_wide, if_narrow = opaque((1 - d) << SPARE_BITS), opaque(((1 << SHIFT) - d) << SPARE_BITS)
     for t in range(len(symbols)):
         symbol = symbols[t]
@@ -169,23 +169,23 @@ def encode_fixed(coder: Coder, symbols: np.ndarray, shares: np.ndarray, digits: 
         low = select(narrow, (low & (NARROWEST - 1)) << SHIFT, low)
         shifted = wrapping_multiply_add(extent, 1 << (SHIFT + SPARE_BITS), if_narrow)
         units = select(narrow, shifted, wrapping_multiply_add(extent, 1 << SPARE_BITS, if_wide))
-    carried, position = 0, at.position
+    carried, position = 0, registers.position
     for i in range(made - 1, -1, -1):
         digit = digits[uint64(i)] + carried
         interval.put_digit(coder.data, position + SHIFT_BYTES * i, digit)
         carried = digit >> SHIFT
     if carried:
-        interval.carry(coder.data, at.position)
-    at.low, at.range = low, (units >> SPARE_BITS & WHOLE - 1) + d
-    at.position += SHIFT_BYTES * made
+        interval.carry(coder.data, registers.position)
+    registers.low, registers.range = low, (units >> SPARE_BITS & WHOLE - 1) + d
+    registers.position += SHIFT_BYTES * made
 
 
 @kernel
 def decode_fixed(
     coder: Coder, symbols: np.ndarray, shares: np.ndarray, guesses: np.ndarray
 ) -> None:
-    at, d = coder.at, len(shares) - 1
-    low, width, position = at.low, at.range, at.position
+    registers, d = coder.registers, len(shares) - 1
+    low, width, position = registers.low, registers.range, registers.position
     for step in range(len(symbols)):
         symbol = int64(guesses[uint64(low // ((width >> GUESS_BITS) + 1))])
         lowest, highest, stride = 0, d - 1, 1
@@ -209,4 +209,4 @@ def decode_fixed(
             low = interval.shift_in(coder.data, position, low)
             position += SHIFT_BYTES
             width <<= SHIFT
-    at.low, at.range, at.position = low, width, position
+    registers.low, registers.range, registers.position = low, width, position

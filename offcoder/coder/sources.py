@@ -1,6 +1,7 @@
 """Sources of probabilities, and the one loop that drives any of them through the coder."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,7 +10,7 @@ from offcoder import progress
 from offcoder.coder import rows as kernels
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
-from offcoder.errors import InputError
+from offcoder.errors import InputError, TruncatedError
 
 MAX_ALPHABET = 1 << 24
 LARGEST_SLICE = 1 << 16
@@ -38,22 +39,43 @@ class Source(ABC):
         """Code the int32 array `symbols`, or fill it when `stream` decodes."""
 
 
+class CutShort(TruncatedError):
+    """The coded bits ran out. The first `certain` symbols did not depend on what is missing."""
+
+    certain = 0
+
+
 def drive(source: Source, stream: Stream, symbols: np.ndarray) -> None:
     """Code `symbols`, or fill them when `stream` decodes, a slice at a time."""
     copying = stream.mode == DECODE or not isinstance(source, Fixed)  # the others write back
     stream.reserve(len(symbols))  # pages cost nothing until they are written; copies do
-    slow = progress.Forecast(source.python_code, len(symbols)) if source.python_code else None
-    if source.slice_size:
-        parts = progress.even_slices(progress.CODING, len(symbols), source.slice_size)
-    else:
-        parts = progress.slices(progress.CODING, len(symbols), LARGEST_SLICE, slow)
-    for part in parts:
+    for part in _slices(source, stream, len(symbols)):
         chunk = symbols[part].astype(np.int32, order="C", copy=copying)
         stream.reserve(len(chunk) * source.most_bytes_per_symbol)
         source.code(stream, chunk)
         if stream.mode == DECODE:
-            stream.check_not_overrun()
+            if stream.is_overrun:
+                error = CutShort("the coded bits end before the symbols do")
+                error.certain = part.start
+                raise error
             symbols[part] = chunk
+
+
+def _slices(source: Source, stream: Stream, count: int) -> Iterator[slice]:
+    if source.slice_size:
+        return progress.even_slices(progress.CODING, count, source.slice_size)
+    if stream.is_cut:
+        return _slices_up_to_a_cut(source, stream, count)
+    slow = progress.Forecast(source.python_code, count) if source.python_code else None
+    return progress.slices(progress.CODING, count, LARGEST_SLICE, slow)
+
+
+def _slices_up_to_a_cut(source: Source, stream: Stream, count: int) -> Iterator[slice]:
+    """Ever shorter, since the one that reaches the cut is lost."""
+    start = 0
+    while start < count:
+        size = max(stream.bytes_left // source.most_bytes_per_symbol, start // 4096, 1)
+        yield slice(start, start := min(start + min(size, LARGEST_SLICE), count))
 
 
 def symbol_type(alphabet_size: int) -> type:
@@ -143,6 +165,11 @@ class Rows(Source):
         if done < len(symbols):
             raise _bad_row(rows[done], self._first_step + self._used + done)
         self._used += done
+
+
+def check_row_count(source: Source, count: int) -> None:
+    if isinstance(source, Rows) and len(source.rows) != count:
+        raise InputError(f"there are {len(source.rows)} rows of probabilities for {count} symbols")
 
 
 class Fixed(Source):

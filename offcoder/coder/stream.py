@@ -1,14 +1,13 @@
 """The coder's byte store: starting, growing and finishing a stream of coded bits."""
 
 from math import log2
+from typing import Any
 
 import numpy as np
-from bitarray import bitarray
-from bitarray.util import int2ba
 
-from offcoder.coder.interval import DECODE, ENCODE, PRECISION, WHOLE, Coder
-from offcoder.errors import TruncatedError
-from offcoder.kernels.jit import grown, record
+from offcoder.coder.interval import DECODE, ENCODE, PRECISION, REGISTERS, WHOLE, Coder, carry
+from offcoder.kernels.arguments import Packed
+from offcoder.kernels.memory import grown, record
 
 LOOKAHEAD_BYTES = 8
 
@@ -16,50 +15,60 @@ LOOKAHEAD_BYTES = 8
 class Stream:
     """A coder in one of three modes. MEASURE keeps the ideal length and writes nothing."""
 
-    def __init__(self, mode: int, data: bytes = b"") -> None:
-        at = record(
-            mode=np.int64,
-            low=np.int64,
-            range=np.int64,
-            position=np.int64,
-            bits=np.float64,
-            mass=np.float64,
-        )
-        at.mode, at.range, at.mass = mode, WHOLE, 1.0
+    def __init__(self, mode: int, data: bytes = b"", is_cut: bool = False) -> None:
+        """With `is_cut`, `data` is only the start of a stream, and what follows it is unknown."""
+        self.mode, self.is_cut, self.registers = mode, is_cut, record(REGISTERS)
+        self.registers["mode"], self.registers["range"], self.registers["mass"] = mode, WHOLE, 1.0
         if mode == DECODE:
-            at.low = int.from_bytes(data[:LOOKAHEAD_BYTES].ljust(LOOKAHEAD_BYTES, b"\0")) >> 2
-            at.position = LOOKAHEAD_BYTES
-        self.mode = mode
-        self.coder = Coder(at, np.frombuffer(data, np.uint8).copy())
+            first = bytes(data[:LOOKAHEAD_BYTES]).ljust(LOOKAHEAD_BYTES, b"\0")
+            self.registers["low"] = int.from_bytes(first) >> 2
+            self.registers["position"] = LOOKAHEAD_BYTES
+        self._use(np.frombuffer(data, np.uint8))
+
+    def _use(self, data: np.ndarray) -> None:
+        self._data = data
+        self.coder: Any = Packed(Coder(self.registers, data))
 
     @property
     def ideal_bits(self) -> float:
-        return float(self.coder.at.bits - log2(self.coder.at.mass))
+        return float(self.registers["bits"] - log2(self.registers["mass"]))
+
+    @property
+    def bytes_left(self) -> int:
+        """Those that a decoder has not read yet."""
+        return len(self._data) - int(self.registers["position"])
 
     def reserve(self, size: int) -> None:
         """Make room for `size` more bytes. Kernels write without looking."""
-        at, data = self.coder
-        if self.mode == ENCODE and at.position + size > len(data):
-            self.coder = Coder(at, grown(data[: at.position], 2 * at.position + size + (1 << 20)))
+        if self.mode == ENCODE and size > self.bytes_left:
+            position = int(self.registers["position"])
+            self._use(grown(self._data[:position], 2 * (position + size)))
 
-    def check_not_overrun(self) -> None:
-        at, data = self.coder
-        if self.mode == DECODE and at.position > len(data) + LOOKAHEAD_BYTES:
-            raise TruncatedError("the coded bits end before the symbols do")
+    @property
+    def is_overrun(self) -> bool:
+        """Whether a decoder has read further than the encoder can have meant it to."""
+        return self.bytes_left < (0 if self.is_cut else -LOOKAHEAD_BYTES)
 
-    def bits(self) -> bitarray:
-        """The shortest bit string that lies in the interval whatever bits follow it."""
-        at, data = self.coder
-        low, high = int(at.low), int(at.low) + int(at.range)
-        for length in range(PRECISION + 1):
+    def _ending(self) -> tuple[int, int]:
+        """The shortest bit string that lies in the interval whatever bits follow it.
+
+        It is given as its length and its place in the interval's units, with any carry.
+        """
+        low, width = int(self.registers["low"]), int(self.registers["range"])
+        for length in range(PRECISION + 1 - width.bit_length(), PRECISION + 1):
             step = WHOLE >> length
             point = -(-low // step) * step
-            if point + step <= high:
+            if point + step <= low + width:
                 break
-        bits = bitarray(endian="big")
-        bits.frombytes(data[: at.position].data)  # type: ignore[arg-type]
+        return length, point
+
+    @property
+    def coded_bits(self) -> int:
+        return 8 * int(self.registers["position"]) + self._ending()[0]
+
+    def tobytes(self) -> bytes:
+        """The coded bits, padded with zeros. More may be coded afterwards."""
+        (length, point), data = self._ending(), self._data[: self.registers["position"]]
         if point >= WHOLE:
-            last_zero = bits.index(0, right=True)
-            bits[last_zero], bits[last_zero + 1 :] = 1, 0
-        bits += int2ba(point % WHOLE, PRECISION, "big")[:length]
-        return bits
+            carry(data := data.copy(), len(data))
+        return data.tobytes() + (point % WHOLE << 2).to_bytes(8)[: -(-length // 8)]

@@ -1,8 +1,8 @@
 """What a converted estimator offers to the models."""
 
 from offcoder.errors import SettingsError
-from offcoder.estimators.base import Estimator
-from offcoder.estimators.rule import Online
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.rule import ReadyRule
 
 UNENDING = (1 << 31) - 2
 """The most symbols that one context can count."""
@@ -27,7 +27,19 @@ class Conversion:
     def ends(self) -> bool:
         return self.longest < UNENDING
 
-    def start(self) -> Online:
+    def full_spec(self, for_any_alphabet: bool) -> str:
+        """With every key that `spec` leaves to a default."""
+        return self.spec
+
+    def step_seconds(self, d: int) -> float:
+        """About the most that one of `d` symbols takes, on one core of today."""
+        return 2 * self.estimator.step_seconds(d)
+
+    def set_up_seconds(self, d: int) -> float:
+        """The same for `start`."""
+        return 0.0
+
+    def start(self) -> ReadyRule:
         raise NotImplementedError
 
     def bound(self, n: int) -> float | None:

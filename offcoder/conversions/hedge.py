@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from offcoder.conversions.base import Conversion
-from offcoder.estimators.base import Estimator
-from offcoder.estimators.profile import Profile, most_classes
-from offcoder.estimators.rule import Online, Rule, total_mass, weigh
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.profile import Profile, most_classes
+from offcoder.estimators.machinery.rule import ReadyRule, Rule, total_mass, weigh
 from offcoder.kernels.exact import exp, log
 
 
@@ -55,7 +55,7 @@ class Hedge(Conversion):
         self.depends_on_order = not estimator.time_consistent
         self.start()
 
-    def start(self) -> Online:
+    def start(self) -> ReadyRule:
         estimator, limit = self.estimator, self.estimator.limit()
         if limit is None:
             raise self.impossible("has no known limit to hedge with", "mix")
@@ -65,7 +65,7 @@ class Hedge(Conversion):
         assert not ratios.memory and not limit.memory
         room = most_classes(estimator.d, estimator.structure.labelled)
         rule = HedgeRule(ratios.rule, limit.rule, np.empty(room), np.empty(room), np.empty(2))
-        return Online(rule, (0.0,))
+        return ReadyRule(rule, (0.0,))
 
     def bound(self, n: int) -> float | None:
         if self.estimator.time_consistent:

@@ -2,7 +2,7 @@
 
 The terms with s ≥ n depend on the state alone, and come from one backward pass:
 F(c) = w_n q(c) + Σ_a F(c + a). The terms with s < n have passed to the tail, and are one running
-number G. The mass of x is F + G. All three are kept as logarithms, since one level can span
+number G. The mass of x is F + G. All three are kept as logarithms, since one layer can span
 thousands of bits.
 """
 
@@ -14,12 +14,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder import progress
+from offcoder import forks, progress
 from offcoder.errors import LimitError
-from offcoder.estimators.base import Estimator
-from offcoder.estimators.profile import Profile, most_classes
-from offcoder.estimators.rule import Online, Rule, learn, log_mass, to_mass, total_mass, weigh
-from offcoder.estimators.states import levels, longest_within, state_counts
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.profile import Profile, most_classes
+from offcoder.estimators.machinery.rule import (
+    ReadyRule,
+    Rule,
+    learn,
+    log_mass,
+    to_mass,
+    total_mass,
+    weigh,
+)
+from offcoder.estimators.machinery.states import edges_within, layers, longest_within, state_counts
 from offcoder.kernels.exact import exp, log, log_add
 from offcoder.kernels.jit import kernel
 from offcoder.spec import whole_number
@@ -27,19 +35,36 @@ from offcoder.spec import whole_number
 MOST_EDGES = 1 << 25
 MOST_WORK = 1 << 28
 DEFAULT_WORK = 9_000_000
-"""About a second. It sets the horizon of plain `mix`, and so is part of the archive format."""
+"""Less than a second. It sets the horizon of plain `mix`."""
 BYTES_PER_STATE = 48
 NODE, LOG_G, TAIL_MEMORY = range(3)
 
 
-def largest_horizon(estimator: Estimator) -> int:
+def most_edges(estimator: Estimator) -> int:
     # The cap on work stops an archive from asking for a long set-up. A user's code is trusted.
-    edges = MOST_EDGES if estimator.python_code else min(MOST_EDGES, MOST_WORK // estimator.effort)
-    return longest_within(estimator.structure, estimator.d, edges)
+    return MOST_EDGES if estimator.python_code else min(MOST_EDGES, MOST_WORK // estimator.effort)
+
+
+def default_edges(estimator: Estimator) -> int:
+    return DEFAULT_WORK // estimator.effort
+
+
+def largest_horizon(estimator: Estimator) -> int:
+    return longest_within(estimator.structure, estimator.d, most_edges(estimator))
 
 
 def default_horizon(estimator: Estimator) -> int:
-    return longest_within(estimator.structure, estimator.d, DEFAULT_WORK // estimator.effort)
+    return longest_within(estimator.structure, estimator.d, default_edges(estimator))
+
+
+def seconds_per_edge(estimator: Estimator) -> float:
+    return 1e-7 + (0 if estimator.python_code else 3e-8 * estimator.effort)
+
+
+def building_seconds(estimator: Estimator, d: int, horizon: int) -> float:
+    """On `d` symbols or fewer."""
+    edges = edges_within(estimator.structure, d, horizon, most_edges(estimator))
+    return edges * seconds_per_edge(estimator)
 
 
 def checked_horizon(estimator: Estimator, horizon: int) -> int:
@@ -102,13 +127,13 @@ def build(estimator: Estimator, horizon: int, prior: str) -> Lattice:
         horizon, np.empty(nodes + 1, np.int32), successors, np.empty(nodes), np.empty(nodes)
     )
     node = edge = 0
-    for n, (level, arrivals) in enumerate(levels(estimator.structure, estimator.d, horizon)):
+    for n, (layer, arrivals) in enumerate(layers(estimator.structure, estimator.d, horizon)):
         successors[edge - len(arrivals) : edge] = arrivals + node
         here, w = slice(node, node + counts[n]), weight(prior, horizon, n)
-        lattice.log_own[here] = estimator.level_log_probabilities(level, n) + log(w) if w else -inf
-        starts = level.profiles.starts if n < horizon else np.zeros(counts[n] + 1, np.int64)
+        lattice.log_own[here] = estimator.layer_log_probabilities(layer, n) + log(w) if w else -inf
+        starts = layer.profiles.starts if n < horizon else np.zeros(counts[n] + 1, np.int64)
         lattice.first_edges[here.start : here.stop + 1] = starts + edge
-        sizes[edge : edge + starts[-1]] = level.profiles.sizes[: starts[-1]]
+        sizes[edge : edge + starts[-1]] = layer.profiles.sizes[: starts[-1]]
         node, edge = here.stop, edge + int(starts[-1])
         progress.report("setting up", node, nodes)
     for part in progress.slices("summing", nodes, 1 << 20):
@@ -148,15 +173,17 @@ class LatticeRule(NamedTuple):
         learn(self.tail, memory[TAIL_MEMORY:], profile, chosen)
 
 
-_building = threading.Lock()
+_building = [threading.Lock()]
+"""One lattice is built at a time, since threads mostly want the same."""
+forks.in_child(lambda: _building.append(threading.Lock()))
 
 
 def over(
-    estimator: Estimator, horizon: int, prior: str, tail: Online, has_tail: bool = True
-) -> Online:
+    estimator: Estimator, horizon: int, prior: str, tail: ReadyRule, has_tail: bool = True
+) -> ReadyRule:
     """The predictor of the lattice with this prior and tail."""
-    with _building:
+    with _building[-1]:
         lattice = build(estimator, horizon, prior)
     scratch = np.empty(most_classes(estimator.d, estimator.structure.labelled))
     rule = LatticeRule(lattice, tail.rule, has_tail, scratch)
-    return Online(rule, (0.0, -inf, *tail.memory), tail.hosts)
+    return ReadyRule(rule, (0.0, -inf, *tail.memory), tail.responders)

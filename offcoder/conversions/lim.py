@@ -2,8 +2,8 @@
 
 from offcoder.conversions import lattice
 from offcoder.conversions.base import Conversion
-from offcoder.estimators.base import Estimator
-from offcoder.estimators.rule import Online
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.rule import ReadyRule
 
 
 class Lim(Conversion):
@@ -21,7 +21,12 @@ class Lim(Conversion):
             self.spec = f"lim:horizon={lattice.checked_horizon(estimator, horizon)}"
             self.set_up_bytes = lattice.bytes_needed(estimator, horizon)
 
-    def start(self) -> Online:
+    def set_up_seconds(self, d: int) -> float:
+        if self.horizon is None or self.estimator.time_consistent:
+            return 0.0
+        return lattice.building_seconds(self.estimator, d, self.horizon)
+
+    def start(self) -> ReadyRule:
         if self.horizon is not None and not self.estimator.time_consistent:
             return lattice.over(self.estimator, self.horizon, "last", self.estimator.ratios())
         if limit := self.estimator.limit():

@@ -1,7 +1,7 @@
 """Naive normalization: the ratios q(xa) / q(x), divided by their sum."""
 
 from offcoder.conversions.base import Conversion
-from offcoder.estimators.rule import Online
+from offcoder.estimators.machinery.rule import ReadyRule
 
 
 class N1(Conversion):
@@ -9,7 +9,7 @@ class N1(Conversion):
 
     spec = "n1"
 
-    def start(self) -> Online:
+    def start(self) -> ReadyRule:
         return self.estimator.ratios()
 
     def bound(self, n: int) -> float | None:

@@ -7,21 +7,26 @@ from typing import NamedTuple
 import numpy as np
 
 from offcoder.conversions.base import Conversion
-from offcoder.conversions.lattice import largest_horizon
+from offcoder.conversions.lattice import building_seconds, largest_horizon
 from offcoder.errors import LimitError
-from offcoder.estimators.base import Estimator
-from offcoder.estimators.callback import Host, Line, ask
-from offcoder.estimators.profile import Profile
-from offcoder.estimators.rule import Online, Rule, learn, weigh
-from offcoder.estimators.states import levels
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.profile import Profile
+from offcoder.estimators.machinery.rule import ReadyRule, Rule, learn, weigh
+from offcoder.estimators.machinery.states import LONGEST, layers
+from offcoder.kernels.callback import Callback, Responder, ask
 from offcoder.kernels.exact import exp
+from offcoder.kernels.memory import record_type
+
+MESSAGE = record_type(failed=np.bool_, n=np.int64, value=np.float64)
+SCALE_SECONDS = 4e-5
+"""Python computes the scale of each length."""
 
 
 class RatioRule(NamedTuple):
     """The estimator's rule, with the change of scale from length n to n + 1 in its unit."""
 
     ratios: Rule
-    scales: Line
+    scales: Callback
 
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
         unit = weigh(self.ratios, memory, profile, masses)
@@ -32,20 +37,20 @@ class RatioRule(NamedTuple):
         learn(self.ratios, memory, profile, chosen)
 
 
-class _Scales(Host):
+class _Scales(Responder):
     def __init__(self, estimator: Estimator) -> None:
-        super().__init__()
+        super().__init__(MESSAGE)
         self._estimator, self._formula = estimator, lru_cache(1 << 16)(estimator.log_scale)
-        # A score is summed one level after another: a sum of its own for each length would
+        # A score is summed one layer after another: a sum of its own for each length would
         # take time in the square of the input.
         self._summed: list[float] = []
-        self._levels = levels(estimator.structure, estimator.d, largest_horizon(estimator))
+        self._levels = layers(estimator.structure, estimator.d, largest_horizon(estimator))
 
     def _log_scale(self, n: int) -> float:
         if not self._estimator.is_score:
             return self._formula(n) or 0.0
-        for level, _ in islice(self._levels, max(n + 1 - len(self._summed), 0)):
-            self._summed.append(self._estimator.summed_scale(level, len(self._summed)))
+        for layer, _ in islice(self._levels, max(n + 1 - len(self._summed), 0)):
+            self._summed.append(self._estimator.summed_scale(layer, len(self._summed)))
         if n >= len(self._summed):
             raise LimitError(
                 f"rat cannot normalize {self._estimator.spec} beyond {n - 1:,} symbols; n1 need not"
@@ -67,12 +72,20 @@ class Rat(Conversion):
         super().__init__(estimator)
         self.normalized = estimator.time_consistent
 
-    def start(self) -> Online:
+    def start(self) -> ReadyRule:
         ratios = self.estimator.ratios(exact=True)
         if self.normalized:
             return ratios
         scales = _Scales(self.estimator)
-        return Online(RatioRule(ratios.rule, scales.line), ratios.memory, (*ratios.hosts, scales))
+        return ReadyRule(
+            RatioRule(ratios.rule, scales.callback), ratios.memory, (*ratios.responders, scales)
+        )
+
+    def step_seconds(self, d: int) -> float:
+        return super().step_seconds(d) + (0 if self.normalized else SCALE_SECONDS + 2e-8 * d)
+
+    def set_up_seconds(self, d: int) -> float:
+        return building_seconds(self.estimator, d, LONGEST) if self.estimator.is_score else 0.0
 
     def bound(self, n: int) -> float:
         return 0.0

@@ -1,26 +1,31 @@
 """Conversions by name."""
 
 from offcoder.conversions.base import Conversion
+from offcoder.conversions.fitted import Fitted
 from offcoder.conversions.hedge import Hedge
 from offcoder.conversions.lim import Lim
 from offcoder.conversions.mix import Mix
 from offcoder.conversions.n1 import N1
-from offcoder.conversions.plugin import Plugin
 from offcoder.conversions.rat import Rat
-from offcoder.estimators.base import Estimator
+from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.registry import find_estimator
-from offcoder.spec import Registry, Spec
+from offcoder.registry import Registry
+from offcoder.spec import Spec
 
-DEFAULT_CONVERSION = "n1"
 CONVERSIONS: Registry[type[Conversion]] = Registry(
-    "conversion", {"rat": Rat, "n1": N1, "lim": Lim, "hedge": Hedge, "mix": Mix, "plugin": Plugin}
+    "conversion", {"rat": Rat, "n1": N1, "lim": Lim, "hedge": Hedge, "mix": Mix, "plugin": Fitted}
 )
 
 
 def find_conversion(estimator: str, conversion: str, d: int) -> Conversion:
+    CONVERSIONS.check(Spec.parse(conversion).name)
+    return converted(find_estimator(estimator, d), conversion)
+
+
+def converted(estimator: Estimator, conversion: str) -> Conversion:
     spec = Spec.parse(conversion)
     kind = CONVERSIONS[spec.name]
-    return kind(find_estimator(estimator, d), **spec.arguments(kind, 1))
+    return kind(estimator, **spec.arguments(kind, 1))
 
 
 def suitable_conversions(estimator: Estimator) -> list[str]:
@@ -28,4 +33,4 @@ def suitable_conversions(estimator: Estimator) -> list[str]:
     if estimator.time_consistent:
         return ["n1"]
     closed = ["lim", "hedge"] if estimator.limit() else []
-    return ["n1", *closed, "mix", *(["plugin"] if estimator.plugin() else [])]
+    return ["n1", *closed, "mix", *(["plugin"] if estimator.fitted() else [])]

@@ -1,1 +1,1 @@
-"""Offline estimators: each scores whole strings, and has a rule for its ratios."""
+"""The built-in estimators, one file each. `registry.py` finds them by name."""

@@ -1,21 +1,21 @@
 """The Bayes mixture over a finite class of i.i.d. sources, and its largest term (MAP, or MDL)."""
 
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from offcoder.errors import SettingsError
-from offcoder.estimators.base import Estimator
-from offcoder.estimators.profile import Profile
-from offcoder.estimators.rule import FAINT, LANES, Online, first_best, rebase, to_mass
-from offcoder.estimators.source_classes import find_class
-from offcoder.estimators.states import Structure
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.profile import Profile
+from offcoder.estimators.machinery.rule import FAINT, LANES, ReadyRule, first_best, rebase, to_mass
+from offcoder.estimators.machinery.source_classes import CLASSES, find_class
+from offcoder.estimators.machinery.states import Structure
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import exp, exp_of_lanes, log, log_add
 from offcoder.kernels.jit import inline
 from offcoder.kernels.vectors import Vector, load, store
-from offcoder.spec import Spec, Value
+from offcoder.spec import Spec, Value, defaults_of
 
 SUM, LARGEST, FITTED = range(3)
 
@@ -87,19 +87,35 @@ class OverClass(Estimator):
     def __init__(self, d: int, class_: str = "dyadic", **keys: Value) -> None:
         super().__init__(d)
         self._sources, weights = find_class(str(Spec(str(class_), keys)))
-        if (symbols := self._sources.shape[1]) != d:
-            hint = ": use the alphabet bits" if symbols == 2 else ""
-            raise SettingsError(f"the class {class_} has {symbols} symbols, not {d}{hint}")
+        self._class, self.probabilities = class_, self._sources.size
         logs = np.vectorize(log)(np.vstack([self._sources.T, weights]))
         self._prior = tuple(logs[-1] - logs[-1].max())
         padding = (0, 0), (0, -len(weights) % len(LANES))
         self._logs = np.ascontiguousarray(np.pad(logs, padding, constant_values=-inf))
-        self.effort = 1 + self._sources.size // 128
+        self.effort = 1 + self.probabilities // 128
 
-    def _online(self, combine: int) -> Online:
+    @classmethod
+    def defaults(cls, spec: Spec) -> dict[str, Any]:
+        own = super().defaults(spec)
+        name = {key.lower(): value for key, value in spec.with_defaults(own).params.items()}[
+            "class"
+        ]
+        return own | defaults_of(CLASSES[str(name).lower()])
+
+    def check(self) -> None:
+        if (symbols := self._sources.shape[1]) != self.d:
+            hint = ": use the alphabet bits" if symbols == 2 else ""
+            raise SettingsError(
+                f"the class {self._class} has {symbols} symbols, not {self.d}{hint}"
+            )
+
+    def step_seconds(self, d: int) -> float:
+        return 2e-9 * self.probabilities
+
+    def _rule(self, combine: int) -> ReadyRule:
         logs = self._logs
         rule = ClassRule(combine, self._sources, logs[:-1], logs[-1], np.empty(logs.shape[1]))
-        return Online(rule, self._prior)
+        return ReadyRule(rule, self._prior)
 
 
 class Bayes(OverClass):
@@ -107,8 +123,8 @@ class Bayes(OverClass):
 
     time_consistent = True
 
-    def ratios(self, exact: bool = False) -> Online:
-        return self._online(SUM)
+    def ratios(self, exact: bool = False) -> ReadyRule:
+        return self._rule(SUM)
 
 
 class Map(OverClass):
@@ -116,8 +132,8 @@ class Map(OverClass):
 
     is_score = True
 
-    def ratios(self, exact: bool = False) -> Online:
-        return self._online(LARGEST)
+    def ratios(self, exact: bool = False) -> ReadyRule:
+        return self._rule(LARGEST)
 
-    def plugin(self) -> Online:
-        return self._online(FITTED)
+    def fitted(self) -> ReadyRule:
+        return self._rule(FITTED)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from offcoder.errors import SettingsError
-from offcoder.estimators.base import Estimator
-from offcoder.estimators.profile import Profile
-from offcoder.estimators.rule import Online
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.profile import Profile
+from offcoder.estimators.machinery.rule import ReadyRule
 from offcoder.kernels.exact import log_gamma
 from offcoder.kernels.jit import inline
 
@@ -50,8 +50,8 @@ class Dirichlet(Estimator):
             )
         self.alpha = float(alpha)
 
-    def ratios(self, exact: bool = False) -> Online:
-        return Online(DirichletRule(self.alpha))
+    def ratios(self, exact: bool = False) -> ReadyRule:
+        return ReadyRule(DirichletRule(self.alpha))
 
 
 class Laplace(Dirichlet):

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.estimators.base import Estimator
 from offcoder.estimators.dirichlet import DirichletRule
-from offcoder.estimators.partitions import log_partitions
-from offcoder.estimators.profile import Profile, log_multinomial
-from offcoder.estimators.rule import Online
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.partitions import log_partitions
+from offcoder.estimators.machinery.profile import Profile, log_multinomial
+from offcoder.estimators.machinery.rule import ReadyRule
 from offcoder.kernels.exact import LN2, log_factorial
 
 SUMMED_TERMS = 1 << 20
@@ -40,14 +40,14 @@ class GoodTuringRule(NamedTuple):
 class GoodTuring(Estimator):
     """Uniform over partitions, assignments and orders"""
 
-    def ratios(self, exact: bool = False) -> Online:
-        return Online(GoodTuringRule(self.d))
+    def ratios(self, exact: bool = False) -> ReadyRule:
+        return ReadyRule(GoodTuringRule(self.d))
 
     def log_scale(self, n: int) -> float:
         return -log_partitions(n, n)
 
-    def limit(self) -> Online:
-        return Online(DirichletRule(1.0))
+    def limit(self) -> ReadyRule:
+        return ReadyRule(DirichletRule(1.0))
 
     def n1_bound(self, n: int) -> float:
         """The sum of log2 (2t + √(2t) + 1)/(t + 1), whose far terms are bounded by an integral."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.estimators.base import Estimator
 from offcoder.estimators.dirichlet import DirichletRule
-from offcoder.estimators.profile import Profile
-from offcoder.estimators.rule import Online
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.profile import Profile
+from offcoder.estimators.machinery.rule import ReadyRule
 from offcoder.kernels.exact import log
 from offcoder.kernels.jit import inline, kernel
 
@@ -77,14 +77,14 @@ def log_shtarkov_sum(n: int, d: int) -> float:
 class Nml(Estimator):
     """Normalized maximum likelihood"""
 
-    def ratios(self, exact: bool = False) -> Online:
-        return Online(NmlRule(self.d))
+    def ratios(self, exact: bool = False) -> ReadyRule:
+        return ReadyRule(NmlRule(self.d))
 
     def log_scale(self, n: int) -> float:
         return -log_shtarkov_sum(n, self.d)
 
-    def limit(self) -> Online:
-        return Online(DirichletRule(0.5))
+    def limit(self) -> ReadyRule:
+        return ReadyRule(DirichletRule(0.5))
 
-    def plugin(self) -> Online:
-        return Online(FrequencyRule(self.d))
+    def fitted(self) -> ReadyRule:
+        return ReadyRule(FrequencyRule(self.d))

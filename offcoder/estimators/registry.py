@@ -2,25 +2,27 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from offcoder import plugins
 from offcoder.coder.sources import MAX_ALPHABET
-from offcoder.estimators import plugins
-from offcoder.estimators.base import Estimator
 from offcoder.estimators.bayes import Bayes, Map
 from offcoder.estimators.dirichlet import Dirichlet, KrichevskyTrofimov, Laplace
 from offcoder.estimators.good_turing import FiniteGoodTuring, GoodTuring
+from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.nml import Nml
 from offcoder.estimators.ristad import Ristad
 from offcoder.estimators.tuned_dirichlet import TunedDirichlet
 from offcoder.estimators.uniform import Uniform
-from offcoder.spec import Registry, Spec, keys_of, whole_number
+from offcoder.registry import Registry
+from offcoder.spec import Spec, keys_of, whole_number
 
-DEFAULT_ESTIMATOR = "kt"
+Build = Callable[[int, Spec], Estimator]
 
 
 class Entry(NamedTuple):
-    build: Callable[[int, Spec], Estimator]
+    build: Build
+    defaults: Callable[[Spec], dict[str, Any]]
     summary: str
     keys: tuple[str, ...]
     built_in: bool = False
@@ -30,10 +32,10 @@ def _built_in(kind: type[Estimator]) -> Entry:
     def build(d: int, spec: Spec) -> Estimator:
         return kind(d, **spec.arguments(kind, 1))
 
-    return Entry(build, str(kind.__doc__), keys_of(kind, 1), True)
+    return Entry(build, kind.defaults, str(kind.__doc__), keys_of(kind, 1), True)
 
 
-ESTIMATORS = Registry(
+ESTIMATORS: Registry[Entry] = Registry(
     "estimator",
     {
         "uniform": _built_in(Uniform),
@@ -59,12 +61,23 @@ def find_entry(text: str) -> Entry:
 
 
 def find_estimator(text: str, d: int) -> Estimator:
-    return _build(find_entry(text), text, whole_number("alphabet_size", d, 1, MAX_ALPHABET))
+    estimator = unchecked_estimator(text, d)
+    estimator.check()
+    return estimator
 
 
-@lru_cache(16)
+def unchecked_estimator(text: str, d: int) -> Estimator:
+    """For asking what it is and what it costs, where the alphabet is not known yet."""
+    entry, d = find_entry(text), whole_number("alphabet_size", d, 1, MAX_ALPHABET)
+    # An estimator remembers values, and a user's function may give others in the next call.
+    return (_build_once if entry.built_in else _build)(entry, text, d)
+
+
 def _build(entry: Entry, text: str, d: int) -> Estimator:
     spec = Spec.parse(text)
     estimator = entry.build(d, spec)
-    estimator.spec = str(spec)
+    estimator.spec, estimator.full_spec = str(spec), str(spec.with_defaults(entry.defaults(spec)))
     return estimator
+
+
+_build_once = lru_cache(16)(_build)

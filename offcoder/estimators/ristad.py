@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.estimators.base import Estimator
-from offcoder.estimators.profile import Profile, distinct, log_multinomial
-from offcoder.estimators.rule import Online
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.profile import Profile, distinct, log_multinomial
+from offcoder.estimators.machinery.rule import ReadyRule
 from offcoder.kernels.exact import log, log_binomial
 from offcoder.kernels.jit import inline
 
@@ -78,11 +78,11 @@ class SubsetLaplaceRule(NamedTuple):
 class Ristad(Estimator):
     """Uniform over how many symbols, which, their counts and order"""
 
-    def ratios(self, exact: bool = False) -> Online:
-        return Online(RistadRule(self.d))
+    def ratios(self, exact: bool = False) -> ReadyRule:
+        return ReadyRule(RistadRule(self.d))
 
-    def limit(self) -> Online:
-        return Online(SubsetLaplaceRule(self.d))
+    def limit(self) -> ReadyRule:
+        return ReadyRule(SubsetLaplaceRule(self.d))
 
     def n1_bound(self, n: int) -> float:
         k = min(n, self.d)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.estimators.base import Estimator
 from offcoder.estimators.dirichlet import log_dirichlet
-from offcoder.estimators.profile import Profile
-from offcoder.estimators.rule import Online, first_best, rebase
-from offcoder.estimators.states import LONGEST
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.profile import Profile
+from offcoder.estimators.machinery.rule import ReadyRule, first_best, rebase
+from offcoder.estimators.machinery.states import LONGEST
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import exp, log, log_gamma
 from offcoder.kernels.jit import kernel
@@ -92,8 +92,8 @@ class TunedDirichlet(Estimator):
         _tabulate(tables[1], float(self.d))
         return tables
 
-    def ratios(self, exact: bool = False) -> Online:
-        return Online(TunedDirichletRule(False, *self._tables), (0.0,) * len(ALPHAS))
+    def ratios(self, exact: bool = False) -> ReadyRule:
+        return ReadyRule(TunedDirichletRule(False, *self._tables), (0.0,) * len(ALPHAS))
 
-    def plugin(self) -> Online:
-        return Online(TunedDirichletRule(True, *self._tables), (0.0,) * len(ALPHAS))
+    def fitted(self) -> ReadyRule:
+        return ReadyRule(TunedDirichletRule(True, *self._tables), (0.0,) * len(ALPHAS))

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.estimators.base import Estimator
-from offcoder.estimators.profile import Profile
-from offcoder.estimators.rule import Online
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.profile import Profile
+from offcoder.estimators.machinery.rule import ReadyRule
 from offcoder.kernels.exact import log
 
 
@@ -27,5 +27,5 @@ class Uniform(Estimator):
 
     time_consistent = True
 
-    def ratios(self, exact: bool = False) -> Online:
-        return Online(UniformRule(self.d))
+    def ratios(self, exact: bool = False) -> ReadyRule:
+        return ReadyRule(UniformRule(self.d))

@@ -1,1 +1,1 @@
-"""What every compiled part stands on: options, the disk cache, vectors and exact arithmetic."""
+"""What every compiled part stands on. Only `compiler/` imports Numba, and only to compile."""

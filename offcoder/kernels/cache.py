@@ -1,94 +1,99 @@
-"""The disk cache of compiled kernels.
+"""The disk cache of machine code: one file for each key, with a checksum that covers the key.
 
-Numba's own cache misses an edit to a file that a kernel inlines, raises when no folder can be
-written, and can swap two signatures that two processes compile at once. This one keeps a file
-for each signature, in a folder named after all the source.
+A file is run as it is, so it is read only if no other user could have written it or its folder.
 """
 
 import contextlib
-import functools
-import pickle
-import sys
-import tempfile
-from collections.abc import Callable
+import os
+import stat
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numba
 import xxhash
-from numba.core import caching, compiler, serialize
 
-from offcoder.progress import log
+from offcoder import forks
 
 PACKAGE = Path(__file__).parent.parent
-COMPILED_FOLDERS = (
-    "kernels",
-    "coder",
-    "estimators",
-    "conversions",
-    "models",
-    "analysis",
-    "archive",
-)
-COMPILING = "compiling kernels; later runs load them from a cache"
+SUFFIX = ".kernel"
+MOST_BYTES = 64 << 20
+"""Of one folder. All the built-in kernels for one CPU take about a twentieth of this."""
+CHECK_BYTES = 16
 
 
-def fingerprint(package: Path) -> str:
-    digest = xxhash.xxh3_64(
-        f"{numba.__version__} {sys.version} {numba.config.BOUNDSCHECK}".encode()
-    )
-    for folder in COMPILED_FOLDERS:
-        for path in sorted((package / folder).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+def folders() -> Iterator[Path]:
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(chosen, "offcoder")
+        return
+    yield PACKAGE / "__pycache__" / "kernels"
+    with forks.postponed:
+        import platformdirs
+
+    yield platformdirs.user_cache_path("offcoder") / "kernels"
 
 
-def _user_cache() -> Path:
-    import platformdirs
-
-    return platformdirs.user_cache_path("offcoder")
-
-
-@functools.cache
-def _places() -> tuple[Path, ...]:
-    name = f"kernels-{fingerprint(PACKAGE)}"
-    if numba.config.CACHE_DIR:
-        return (Path(numba.config.CACHE_DIR, "offcoder", name),)
-    return PACKAGE / "__pycache__" / name, _user_cache() / name
+def _is_trusted(status: os.stat_result) -> bool:
+    """Whether only those can write it who could change the running program anyway."""
+    if not hasattr(os, "geteuid"):  # Windows keeps both folders to their owners by access lists
+        return True
+    owners = os.geteuid(), 0, PACKAGE.stat().st_uid
+    return status.st_uid in owners and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 
-@functools.cache
-def _announce() -> None:
-    log.info(COMPILING)
+def _check(key: str, contents: bytes) -> bytes:
+    return xxhash.xxh3_128_digest(key.encode() + contents)
 
 
-class KernelCache(caching.NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
+def _open_without_links(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0), 0o644)
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
-        target = repr((signature, codegen.magic_tuple())).encode()
-        return f"{self._name}-{xxhash.xxh3_128_hexdigest(target)}"
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        for folder in _places():
-            with contextlib.suppress(OSError):
-                stored = (folder / self._file_name(signature, context.codegen())).read_bytes()
-                if xxhash.xxh3_64_digest(stored[8:]) == stored[:8]:
-                    return compiler.CompileResult._rebuild(context, *pickle.loads(stored[8:]))
-        _announce()
-        return None
+def load(key: str) -> bytes | None:
+    for folder in folders():
+        path = folder / (key + SUFFIX)
+        with contextlib.suppress(OSError), open(path, "rb", opener=_open_without_links) as file:
+            if _is_trusted(folder.stat()) and _is_trusted(os.fstat(file.fileno())):
+                check, contents = file.read(CHECK_BYTES), file.read()
+                if check == _check(key, contents):
+                    return contents
+    return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:
-            return
-        payload = serialize.dumps(result._reduce())
-        for folder in _places():
-            with contextlib.suppress(OSError):
-                folder.mkdir(parents=True, exist_ok=True)
-                with tempfile.TemporaryDirectory(dir=folder) as staging:
-                    staged = Path(staging, "kernel")
-                    staged.write_bytes(xxhash.xxh3_64_digest(payload) + payload)
-                    staged.replace(folder / self._file_name(signature, result.codegen))
-                return
+
+def writable_folder() -> Path | None:
+    for folder in folders():
+        with contextlib.suppress(OSError):
+            folder.mkdir(0o755, parents=True, exist_ok=True)
+            if _is_trusted(folder.stat()) and os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
+def save(key: str, contents: bytes) -> None:
+    """Where it cannot be saved, the next run compiles it again."""
+    if folder := writable_folder():
+        with contextlib.suppress(OSError):
+            _write(folder / (key + SUFFIX), _check(key, contents) + contents)
+            _prune(folder)
+
+
+def _write(path: Path, contents: bytes) -> None:
+    staged = path.with_stem(os.urandom(8).hex())
+    try:
+        with open(staged, "xb", opener=_open_without_links) as file:
+            file.write(contents)
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _prune(folder: Path) -> None:
+    """Remove what was used longest ago, until the folder is within its size."""
+    files = []
+    for path in folder.glob("*" + SUFFIX):
+        with contextlib.suppress(FileNotFoundError):  # another process prunes too
+            status = path.lstat()
+            files.append((max(status.st_atime, status.st_mtime), status.st_size, path))
+    total = 0
+    for _, size, path in sorted(files, reverse=True):
+        total += size
+        if total > MOST_BYTES:
+            path.unlink(missing_ok=True)

@@ -65,6 +65,12 @@ def exp_of_lanes(x: Vector) -> Vector:
     return _exp_of_rest(x, convert(twos, np.float64)) * power
 
 
+def exp_of_array(x: np.ndarray) -> np.ndarray:
+    """`exp` of each element, outside kernels. They lie between -708 and 709."""
+    twos = (x * (1 / LN2) + 1024.5).astype(np.int64) - 1024
+    return np.ldexp(_exp_of_rest(x, twos), twos.astype(np.intc))
+
+
 @inline
 def _exp_of_rest(x: Any, twos: Any) -> Any:
     """e^x / 2^twos, which is near 1."""

@@ -1,73 +1,79 @@
-"""How kernels are compiled. Numba's options are set here and nowhere else."""
+"""Kernels, and the steps that they are made of.
 
+The decorators only record their functions. A kernel is looked up by the layout of its arguments,
+and its machine code comes from the disk cache, or else from the compiler.
+"""
+
+import ctypes
+import functools
+import struct
+from array import array
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.extending import overload, register_jitable
 
-from offcoder.kernels.cache import KernelCache
+from offcoder.kernels import arguments, program, supply
+from offcoder.kernels.program import Role
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Record = Any
-"""A NumPy record: named scalars that a kernel changes in place."""
 
 # Casts for kernels. An unsigned index skips Numba's test for a negative one.
 int64: Callable[[Any], int] = cast(Any, np.int64)
 uint64: Callable[[Any], int] = cast(Any, np.uint64)
 
-# No kernel allocates, so none counts references. Without fastmath, LLVM neither reorders nor
-# fuses floating-point operations, and every machine gets the same bits.
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": False, "_nrt": False}
-INLINED = OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True}
+_Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call from Python, and keep the result on disk."""
-    dispatcher = numba.njit(no_cfunc_wrapper=True, **OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    """Run `function` as machine code, without the GIL. It may not allocate or raise.
+
+    It takes numbers, contiguous arrays, records, tuples of those, and tuples that are `Packed`.
+    It returns a number or nothing.
+    """
+    entries: dict[tuple[Any, ...], tuple[Any, struct.Struct]] = {}
+
+    @functools.wraps(function)
+    def run(*given: Any) -> Any:
+        # The first word takes the result. `alive` holds what the others point to.
+        words, alive = array("q", [0]), cast(list[Any], [])
+        layouts = tuple([arguments.pass_argument(value, words, alive) for value in given])
+        if layouts not in entries:
+            address, result = supply.machine_code(function, layouts)
+            entries[layouts] = _Entry(address), struct.Struct(result)
+        entry, result_format = entries[layouts]
+        if entry(words.buffer_info()[0]):
+            raise IndexError(f"the kernel {function.__qualname__} went out of bounds")
+        return next(iter(result_format.unpack_from(words)), None)
+
+    program.ROLES[function] = Role.INLINED
+    return cast(Function, run)
+
+
+def _recorded(role: Role, function: Function) -> Function:
+    program.ROLES[function] = role
+    return function
 
 
 def inline(function: Function) -> Function:
     """Make `function` a step that kernels inline. From Python it stays plain Python."""
-    return cast(Function, register_jitable(**INLINED)(function))
+    return _recorded(Role.INLINED, function)
 
 
 def outlined(function: Function) -> Function:
     """As `inline`, for a large or rare step whose copies would only slow compiling."""
-    return cast(Function, register_jitable(**INLINED | {"forceinline": False})(function))
+    return _recorded(Role.OUTLINED, function)
 
 
 def method(function: Function) -> Function:
     """In kernels, `function(state, ...)` runs the method of that name on a NamedTuple `state`.
 
     Where there is none, `function` itself runs.
-    Kernels that are generic in this way compile once for each type of state, and can be cached.
+    Kernels that are generic in this way compile once for each type of state.
     """
-
-    @overload(function, jit_options=INLINED, strict=False)
-    def select(state: Any, *_: Any) -> Any:
-        return getattr(state.instance_class, function.__name__, function)
-
-    return function
+    return _recorded(Role.METHOD, function)
 
 
-def record(**fields: type) -> Record:
-    """A record of zeros with the given fields."""
-    return np.zeros(1, np.dtype(list(fields.items()), align=True)).view(np.recarray)[0]
-
-
-def aligned_zeros(count: int, dtype: type) -> np.ndarray:
-    """Zeros that start on a cache line."""
-    raw = np.zeros(count * np.dtype(dtype).itemsize + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + len(raw) - 64].view(dtype)
-
-
-def grown(array: np.ndarray, length: int) -> np.ndarray:
-    """`array` followed by zeros, with `length` rows."""
-    larger = np.zeros((length, *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
-    return larger
+def primitive(function: Function) -> Function:
+    """Declare an operation that `compiler/` generates, in a file and function of the same name."""
+    return _recorded(Role.PRIMITIVE, function)

@@ -13,12 +13,14 @@ from offcoder.coder.interval import Coder
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
-from offcoder.estimators.rule import Rule, learn, total_mass, weigh
-from offcoder.kernels.jit import Record, kernel, outlined
+from offcoder.estimators.machinery.rule import Rule, learn, total_mass, weigh
+from offcoder.kernels.jit import kernel, outlined
 from offcoder.kernels.machine import window
-from offcoder.models import tally as counting
+from offcoder.kernels.memory import Record
 from offcoder.models.base import Model
-from offcoder.models.tally import Tally
+from offcoder.models.method import Method
+from offcoder.models.parts import tally as counting
+from offcoder.models.parts.tally import Tally
 from offcoder.spec import whole_number
 
 TABLE_LIMIT = 384 << 20
@@ -121,7 +123,7 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, scratch: S
             if len(tally.first_memory):
                 _weigh_context(tally, rule, context)
                 learn(rule, tally.memories[context], counting.profile_of(tally, head), place[0])
-            counting.count(tally.at, tally.pool, head, symbol, place)
+            counting.count(tally.usage, tally.pool, head, symbol, place)
         counting.remember(tally.recent, symbol)
         symbols[step] = symbol
     return len(symbols)
@@ -132,7 +134,7 @@ class _BackoffSource(Source):
         estimator = conversion.estimator
         self.alphabet_size, self.python_code = estimator.d, estimator.python_code
         self.most_bytes_per_symbol = 9 * (k + 2)
-        self._k, self._labelled, self._online = k, estimator.structure.labelled, conversion.start()
+        self._k, self._labelled, self._ready = k, estimator.structure.labelled, conversion.start()
         self._tally, self._steps, self._memory_limit = self._empty_tally(), 0, memory_limit
         d = estimator.d
         self._scratch = Scratch(
@@ -140,15 +142,15 @@ class _BackoffSource(Source):
         )
 
     def _empty_tally(self) -> Tally:
-        memory = self._online.memory
+        memory = self._ready.memory
         return counting.new_tally(self.alphabet_size, self._labelled, self._k, memory, True)
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         while len(symbols):
             # The size is checked at fixed positions, however the input is sliced.
             part = symbols[: CHECK_EVERY - self._steps % CHECK_EVERY]
-            done = _run(stream.coder, part, self._tally, self._online.rule, self._scratch)
-            self._online.raise_errors()
+            done = _run(stream.coder, part, self._tally, self._ready.rule, self._scratch)
+            self._ready.raise_errors()
             symbols, self._steps = symbols[done:], self._steps + done
             counting.check_memory(self._tally, self._memory_limit)
             if done < len(part):
@@ -171,7 +173,10 @@ class Backoff(Model):
     def memory(self, length: int) -> int:
         return min(3 * TABLE_LIMIT, 128 * (self.k + 1) * min(length, 256 ** (self.k + 1)))
 
+    def symbol_seconds(self, d: int, step_seconds: float) -> float:
+        return (self.k + 1) * (3e-8 + 1e-9 * d + step_seconds / 2)
+
     def start(
-        self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
-        return _BackoffSource(conversion, self.k, memory_limit)
+        return _BackoffSource(self.convert(method, d), self.k, memory_limit)

@@ -1,19 +1,21 @@
 """What every model offers to the archive and to measurements."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
-from offcoder.conversions.base import Conversion
-from offcoder.conversions.registry import find_conversion
 from offcoder.errors import SettingsError
-from offcoder.estimators.registry import DEFAULT_ESTIMATOR
+from offcoder.models.codec import BlockCodec, Settings
+from offcoder.models.method import DEFAULT_ESTIMATOR, Method
 
-DEFAULT_MEMORY_LIMIT = 8 << 30
+if TYPE_CHECKING:
+    from offcoder.conversions.base import Conversion
 
 
 class Model:
-    """A model with its settings checked. `start` gives a source that codes one string."""
+    """A model with its settings checked. Its docstring is what `offcoder list` shows."""
 
     spec: str
     default_estimator = DEFAULT_ESTIMATOR
@@ -22,13 +24,27 @@ class Model:
     largest_alphabet = 256
     grows = False
     """Whether the tables grow with the contexts that occur, so that `memory` is a ceiling."""
+    decodes_with_estimator = True
+    """False if all that the model takes from the estimator is in the coded stream."""
+    skips_noise = False
+    """Whether a block that looks random is stored without trying."""
+    has_offline_length = False
 
-    def convert(self, estimator: str, conversion: str, d: int) -> Conversion:
+    @property
+    def full_spec(self) -> str:
+        """What an archive stores. It leaves nothing to a default or a level."""
+        return self.spec
+
+    def own_codec(self, settings: Settings) -> BlockCodec | None:
+        """For a model whose blocks are not just the symbols of an alphabet, coded in order."""
+        return None
+
+    def convert(self, method: Method, d: int) -> "Conversion":
         """The converted estimator as this model uses it on an alphabet of `d` symbols."""
         self.check_alphabet(d)
-        converted = find_conversion(estimator, conversion, 2 if self.binary else d)
-        self.check(converted)
-        return converted
+        conversion = method.on(2 if self.binary else d)
+        self.check(conversion)
+        return conversion
 
     def check_alphabet(self, d: int) -> None:
         if d > self.largest_alphabet:
@@ -37,7 +53,7 @@ class Model:
                 "which rules out words; the nearest that works is order:k=1"
             )
 
-    def check(self, conversion: Conversion) -> None:
+    def check(self, conversion: "Conversion") -> None:
         if not conversion.normalized or conversion.ends:
             raise conversion.impossible(f"with {conversion.spec} cannot run in {self.spec}", "n1")
 
@@ -45,8 +61,12 @@ class Model:
         """The bytes that the tables take for `length` symbols."""
         raise NotImplementedError
 
+    def symbol_seconds(self, d: int, step_seconds: float) -> float:
+        """About the most that one of `d` symbols takes, given the time of a conversion's step."""
+        raise NotImplementedError
+
     def start(
-        self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
         """A source for `symbols`, which when decoding are known only in number.
 

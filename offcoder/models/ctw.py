@@ -18,13 +18,16 @@ from offcoder.errors import LimitError
 from offcoder.kernels.jit import inline, kernel
 from offcoder.kernels.machine import hashed, prefetch
 from offcoder.models.base import Model
-from offcoder.models.binary import BinaryRule, Constant, binary_rule, chance_of_one, learn_bit
-from offcoder.models.decisions import DEEPEST, Tree, code_tree, only_symbol
-from offcoder.models.tally import remember
+from offcoder.models.method import Method
+from offcoder.models.parts.binary import BinaryRule, binary_rule, chance_of_one, learn_bit
+from offcoder.models.parts.decisions import DEEPEST, Constant, Tree, code_tree, only_symbol
+from offcoder.models.parts.tally import remember
 from offcoder.spec import whole_number
 
 NODE = np.dtype([("key", np.int64), ("beta", np.float64), ("counts", np.int32, 2)])
 TABLE_LIMIT = 512 << 20
+NODE_BYTES = 24
+"""What a node counts for against the limit, apart from its memory. Part of the format."""
 PROBES = 24
 BETA_LIMIT = 1e250
 """β stays within this factor of 1, where the lighter side no longer shows in a double."""
@@ -122,10 +125,10 @@ class _CtwSource(Source):
         self, conversion: Conversion, d: int, tree: Tree, depth: int, length: int, memory_limit: int
     ) -> None:
         self.alphabet_size, self.python_code = d, conversion.estimator.python_code
-        self._tree, self._online = tree, conversion.start()
-        self._binary = binary_rule(self._online.rule, conversion.estimator.structure.labelled)
-        memory = self._online.memory
-        slots = _slots(depth, length, NODE.itemsize + 8 * len(memory))
+        self._tree, self._ready = tree, conversion.start()
+        self._binary = binary_rule(self._ready.rule, conversion.estimator.structure.labelled)
+        memory = self._ready.memory
+        slots = _slots(depth, length, NODE_BYTES + 8 * len(memory))
         if slots * 8 * len(memory) > memory_limit:  # `Ctw.memory` has counted the nodes
             raise LimitError("the estimator's memories need more than --memory-limit allows")
         self._forest = Forest(
@@ -141,7 +144,7 @@ class _CtwSource(Source):
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         _run(stream.coder, symbols, self._tree, self._forest, self._binary)
-        self._online.raise_errors()
+        self._ready.raise_errors()
 
 
 def _slots(depth: int, length: int, node_bytes: int) -> int:
@@ -160,11 +163,15 @@ class Ctw(Model):
         self.spec = f"ctw:depth={self.depth}"
 
     def memory(self, length: int) -> int:
-        return _slots(self.depth, length, NODE.itemsize) * NODE.itemsize
+        return _slots(self.depth, length, NODE_BYTES) * NODE.itemsize
+
+    def symbol_seconds(self, d: int, step_seconds: float) -> float:
+        return max((d - 1).bit_length(), 1) * (self.depth + 1) * (5e-8 + step_seconds)
 
     def start(
-        self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
+        conversion = self.convert(method, d)
         tree = code_tree(stream, symbols, d)
         if (symbol := only_symbol(tree)) is not None:
             return Constant(d, symbol)

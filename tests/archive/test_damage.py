@@ -1,7 +1,7 @@
 import ast
+import binascii
 import io
 import sys
-from dataclasses import replace
 
 import fuzz
 import pytest
@@ -11,6 +11,10 @@ import offcoder
 from offcoder import OffcoderError
 from offcoder.archive import format as container
 from offcoder.archive.format import Frame, Settings
+
+
+def with_crc(header):
+    return header + binascii.crc_hqx(header, 0xFFFF).to_bytes(2)
 
 
 def test_fuzzing_with_bounds_checked():
@@ -32,9 +36,10 @@ def test_a_block_lost_repeated_or_moved(order):
     [
         (lambda a: b"", "empty"),
         (lambda a: b"\x1f\x8b" + a, "not an offcoder archive"),
-        (lambda a: a + b"\0", "after the end"),
+        (lambda a: a + b"\0\1", "after the end"),
         (lambda a: a[:-1], "cut short"),
         (lambda a: a[:4] + b"\2" + a[5:], "newer offcoder"),
+        (lambda a: with_crc(a[:5] + b"\x77") + a[8:], "newer offcoder"),
         (lambda a: container.write_header(Settings("mixing:recipe=77")) + a[8:], "newer offcoder"),
     ],
 )
@@ -66,7 +71,7 @@ def test_huge_requests_are_refused():
 
 
 def test_an_archive_causes_no_import():
-    settings = replace(Settings("order:k=0", "antigravity"), needs_user_code=True)
+    settings = Settings("order:k=0", "antigravity", needs_user_code=True)
     with pytest.raises(OffcoderError, match="needs the user's estimator 'antigravity'"):
         offcoder.decompress(forged(settings, 99))
     assert "antigravity" not in sys.modules

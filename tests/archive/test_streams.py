@@ -5,6 +5,7 @@ import lzma
 import multiprocessing
 import re
 import tarfile
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -14,10 +15,11 @@ from hypothesis import strategies as st
 from support import noise, text
 
 import offcoder
+from offcoder import parallel, resources
+from offcoder.archive import decoding
 from offcoder.archive import format as container
-from offcoder.archive import pipeline, reading
-from offcoder.archive.probe import looks_random
 from offcoder.coder.stream import Stream
+from offcoder.models.parts.probe import looks_random
 
 DATA = text(10_000)
 PROSE = "Zażółć gęślą jaźń. 素早い狐。 Быстрая лиса!\nnaïve café, 42\n" * 60
@@ -89,7 +91,7 @@ def test_the_probe_passes_only_what_cannot_be_compressed():
 
 def test_lengths_above_4_gib():
     end = container.write_end(5 << 30)
-    assert container.read_frame(io.BytesIO(end).read, None, 5 << 30) is None
+    assert container.read_frame(io.BytesIO(end).read, None, 5 << 30).total == 5 << 30
     assert container.block_check(b"x", 1 << 30) != container.block_check(b"x", 5 << 30)
 
 
@@ -109,19 +111,24 @@ def test_the_bytes_do_not_depend_on_who_does_the_work(archive):
 
 @pytest.mark.parametrize(("available", "in_flight"), [(10_000, 5), (250, 2), (10, 1)])
 def test_fewer_blocks_are_in_flight_when_memory_is_short(monkeypatch, available, in_flight):
-    monkeypatch.setattr(pipeline, "usable_cores", lambda: 4)
-    monkeypatch.setattr(pipeline, "available_memory", lambda: available)
-    jobs = pipeline.Pipeline(None, None)
-    while jobs.has_room(100):
-        jobs.submit(int, size=0, memory=100)
-    assert len(jobs) == in_flight
+    monkeypatch.setattr(resources, "usable_cores", lambda: 4)
+    monkeypatch.setattr(resources, "available_memory", lambda: available)
+    taken = []
+
+    def jobs():
+        for number in range(9):
+            taken.append(number)
+            yield parallel.Job(time.sleep, (0.3 * (number == 0),), memory=100)
+
+    next(parallel.Pipeline().run(jobs()))
+    assert len(taken) - 1 == in_flight
 
 
 def test_any_contiguous_buffer():
     numbers = np.arange(600.0).reshape(20, 30)
     for data in numbers, np.asfortranarray(numbers), array.array("i", range(99)), np.zeros((0, 3)):
         restored = offcoder.decompress(np.frombuffer(offcoder.compress(data), np.uint8))
-        assert restored == memoryview(data).tobytes("A")
+        assert restored == memoryview(data).tobytes()
     with pytest.raises(TypeError):
         offcoder.compress("text")
 
@@ -157,9 +164,9 @@ def test_seeking_in_joined_archives(archive, moves):
 
 
 def test_seek_decodes_only_the_block_it_lands_in(archive, monkeypatch):
-    decoded, decode = [], reading.decode_block
+    decoded, decode = [], decoding.decode_block
     monkeypatch.setattr(
-        reading, "decode_block", lambda f, *rest: decoded.append(f.offset) or decode(f, *rest)
+        decoding, "decode_block", lambda *job: decoded.append(job[1].offset) or decode(*job)
     )
     with offcoder.open(io.BytesIO(archive)) as file:
         for position in 7500, 2100:

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from support import CORPORA, ideal_bits, log_good_turing, log_ristad, needs_corpora, partitions
 
 import offcoder
+from offcoder.estimators.machinery.partitions import _saddle_point, log_partitions
+from offcoder.estimators.machinery.profile import profiles_of
 from offcoder.estimators.nml import log_shtarkov_sum
-from offcoder.estimators.partitions import _saddle_point, log_partitions
-from offcoder.estimators.profile import profiles_of
 from offcoder.estimators.registry import find_estimator
 
 INVARIANT = [

@@ -1,8 +1,8 @@
 """The golden archives by name. Run as a script, this writes the files and digests that are missing.
 
 `ARCHIVES` are stored and must decode. `ENCODED` adds those too large to store, and for all of them
-the encoder's blocks must have the stored digest. Headers are pinned apart, since a later release may
-spell the same settings more fully.
+the encoder's blocks must have the stored digest. Headers are pinned apart, since a later release
+may spell the same settings more fully.
 """
 
 import hashlib

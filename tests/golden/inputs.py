@@ -39,7 +39,7 @@ def edited(data, every):
 
 
 def medley():
-    """Every kind of byte, separator, line end, record and match that a context model tells apart."""
+    """Every kind of byte, separator, line end, record and match that a model tells apart."""
     return b"".join(
         [
             TEXT[:900],

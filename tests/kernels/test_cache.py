@@ -6,7 +6,7 @@ import sys
 
 from support import COMMAND, ROOT, python, run, text
 
-from offcoder.kernels.cache import COMPILING
+from offcoder.kernels.workers import COMPILING
 
 PROBE = """
 import logging, offcoder
@@ -18,7 +18,7 @@ print(offcoder.encode([1, 0, 1], [[1, 3]] * 3).to01())
 def test_a_second_run_compiles_nothing_and_a_damaged_cache_is_rebuilt(tmp_path):
     first, second = (python(PROBE, NUMBA_CACHE_DIR=str(tmp_path)).decode() for _ in range(2))
     assert COMPILING in first and COMPILING not in second and first.endswith(second)
-    for path in tmp_path.rglob("offcoder.*"):
+    for path in tmp_path.rglob("*.kernel"):
         path.write_bytes(path.read_bytes()[:-9])
     assert python(PROBE, NUMBA_CACHE_DIR=str(tmp_path)).decode() == first
 

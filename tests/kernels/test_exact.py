@@ -10,8 +10,8 @@ from offcoder.kernels.jit import kernel
 
 
 @kernel
-def compiled(x, y):
-    return exact.log(x), exact.exp(y), exact.log_gamma(min(x, 1e300))
+def compiled(x, y, out):
+    out[0], out[1], out[2] = exact.log(x), exact.exp(y), exact.log_gamma(min(x, 1e300))
 
 
 @given(st.floats(5e-324, 1e300), st.floats(-708, 709))
@@ -19,7 +19,9 @@ def test_agrees_with_the_c_library_and_with_itself_compiled(x, y):
     assert exact.log(x) == pytest.approx(math.log(x), rel=1e-15)
     assert exact.exp(y) == pytest.approx(math.exp(y), rel=1e-15, abs=0)
     assert exact.log_gamma(x) == pytest.approx(math.lgamma(x), rel=1e-14, abs=3e-14)
-    assert compiled(x, y) == (exact.log(x), exact.exp(y), exact.log_gamma(x))
+    compiled(x, y, out := np.empty(3))
+    assert out.tolist() == [exact.log(x), exact.exp(y), exact.log_gamma(x)]
+    assert exact.exp_of_array(np.array([y])) == exact.exp(y)
 
 
 def test_ends_of_the_range():

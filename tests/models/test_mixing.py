@@ -10,10 +10,10 @@ import offcoder
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
 from offcoder.conversions.registry import find_conversion
-from offcoder.models.decisions import DEEPEST, code_tree
 from offcoder.models.mixing.histories import STATES, histories
 from offcoder.models.mixing.model import STRIPE, STRIPED_FROM
 from offcoder.models.mixing.seeds import code_seeds
+from offcoder.models.parts.decisions import DEEPEST, code_tree
 
 
 @given(
@@ -44,7 +44,7 @@ def test_the_tree_is_shallow_on_text_and_bounded_on_anything():
     skewed = np.arange(128, 158, dtype=np.uint8).repeat(fibonacci)
     for symbols in skewed, np.frombuffer(text(9000), np.uint8):
         tree = code_tree(stream := Stream(ENCODE), symbols, 256)
-        decoded = code_tree(Stream(DECODE, stream.bits().tobytes()), np.zeros_like(symbols), 256)
+        decoded = code_tree(Stream(DECODE, stream.tobytes()), np.zeros_like(symbols), 256)
         assert all(map(np.array_equal, tree, decoded))
         depths = np.zeros(256, int)
         for symbol in np.unique(symbols):
@@ -61,7 +61,7 @@ def test_the_tree_is_shallow_on_text_and_bounded_on_anything():
 )
 def test_seeds_are_the_estimators_predictions(estimator, alpha):
     seeds = code_seeds(stream := Stream(ENCODE), find_conversion(estimator, "n1", 2))
-    assert np.array_equal(seeds, code_seeds(Stream(DECODE, stream.bits().tobytes()), None))
+    assert np.array_equal(seeds, code_seeds(Stream(DECODE, stream.tobytes()), None))
     following, zeros, ones = histories()
     assert following.max() < STATES
     short = zeros + ones <= 3

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import CORPORA, ideal_bits, needs_corpora, noise, round_trip, text
 
 import offcoder
-from offcoder.models import order
+from offcoder.models.order import source
 
 
 @given(
@@ -51,7 +51,7 @@ def test_large_alphabets(d):
 
 
 def test_the_limit_on_contexts(monkeypatch):
-    monkeypatch.setattr(order, "TABLE_LIMIT", 1 << 20)
+    monkeypatch.setattr(source, "TABLE_LIMIT", 1 << 20)
     assert offcoder.measure(b"ab" * 50_000, model="order:k=8").coded_bits
     with pytest.raises(offcoder.OffcoderError, match="smaller k"):
         offcoder.measure(noise(100_000), model="order:k=8")

@@ -10,6 +10,7 @@ each in its own stripe of the input: while one codes, the other's buckets arrive
 that is learnt.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ import numpy as np
 from offcoder.coder import interval
 from offcoder.coder.interval import Coder
 from offcoder.kernels import vectors
-from offcoder.kernels.exact import LN2, exp
-from offcoder.kernels.jit import Record, inline, int64, kernel, uint64
+from offcoder.kernels.exact import LN2, exp_of_array
+from offcoder.kernels.jit import inline, int64, kernel, uint64
 from offcoder.kernels.machine import (
     GOLDEN,
     SPREADER,
@@ -26,12 +27,13 @@ from offcoder.kernels.machine import (
     prefetch,
     wrapping_multiply_add,
 )
+from offcoder.kernels.memory import Record, record_type
 from offcoder.kernels.vectors import Vector, Width, convert, load, reinterpret, store
-from offcoder.models.decisions import Tree
 from offcoder.models.mixing import features, matches
 from offcoder.models.mixing.features import MATCH_LENGTH, Past
 from offcoder.models.mixing.histories import STATES
 from offcoder.models.mixing.matches import LENGTH_GROUP, Matches
+from offcoder.models.parts.decisions import Tree
 
 BUCKET = 16
 """A check, then the histories of the 15 decisions of four levels. Two share a cache line."""
@@ -66,6 +68,14 @@ CURSOR = np.dtype(
     + [("checks", np.uint16, MOST_LANES)]
 )
 """How far a cursor is in its byte. `node` is negative once the byte is complete."""
+COURSE = record_type(
+    lines=np.int64,  # of the table
+    lead=np.int64,  # the cursor that stands at the next byte
+    done=np.int64,
+    early_rate=np.float64,
+    late_rate=np.float64,
+    correction_rate=np.float64,
+)
 
 
 class Shape(NamedTuple):
@@ -78,8 +88,7 @@ class Shape(NamedTuple):
 
 class Mixer(NamedTuple):
     shape: Shape
-    at: Record
-    """The `lines` of the table, the rates, the bytes `done` and the cursor in the `lead`."""
+    course: Record
     contexts: np.ndarray
     table: np.ndarray
     following: np.ndarray
@@ -99,20 +108,20 @@ class Mixer(NamedTuple):
     selected: np.ndarray
 
 
-@kernel
-def fill_squash(table: np.ndarray) -> None:
-    for i in range(SQUASH_STEPS):
-        table[i] = (1 << 32) / (1 + exp((SQUASH_STEPS // 2 - i) / STEPS_PER_NAT))
+@functools.cache
+def squash_table() -> np.ndarray:
+    log_odds = (np.arange(SQUASH_STEPS) - SQUASH_STEPS // 2) / STEPS_PER_NAT
+    return ((1 << 32) / (1 + exp_of_array(-log_odds))).astype(np.uint32)
 
 
 @inline
 def hash_contexts(mixer: Mixer, cursor: Record, past: Past) -> None:
     for i in range(len(mixer.shape.contexts)):
         context = mixer.contexts[i]
-        digest = wrapping_multiply_add(past.at.last_8 & context.mask, GOLDEN, i)
+        digest = wrapping_multiply_add(past.place.last_8 & context.mask, GOLDEN, i)
         first, second = (
-            past.at.features[uint64(context.first)],
-            past.at.features[uint64(context.second)],
+            past.place.features[uint64(context.first)],
+            past.place.features[uint64(context.second)],
         )
         digest = wrapping_multiply_add(digest ^ (digest >> 32) ^ first << 6, SPREADER, second)
         cursor.digests[i] = wrapping_multiply_add(digest ^ (digest >> 29), GOLDEN, 0)
@@ -127,7 +136,7 @@ def request_buckets(mixer: Mixer, cursor: Record) -> None:
     spread = wrapping_multiply_add(max(cursor.node, 0), GOLDEN, 0) >> 40
     for i in range(len(mixer.shape.contexts)):
         digest = cursor.digests[i]
-        line = (multiply_high(digest, mixer.at.lines) ^ spread & PAGE_LINES - 1) * (2 * BUCKET)
+        line = (multiply_high(digest, mixer.course.lines) ^ spread & PAGE_LINES - 1) * (2 * BUCKET)
         cursor.buckets[i], cursor.checks[i] = line, digest >> 20 ^ spread >> 6
         prefetch(mixer.table, line)
 
@@ -187,7 +196,7 @@ def inputs_of(mixer: Mixer, states: Vector, entries: Vector) -> tuple[Vector, Ve
 def select_for_byte(mixer: Mixer, cursor: Record, past: Past) -> None:
     for i in range(len(mixer.shape.selectors)):
         selector = mixer.selectors[i]
-        value = past.at.features[uint64(selector.feature)]
+        value = past.place.features[uint64(selector.feature)]
         cursor.bases[i] = selector.offset + value * (selector.mask + 1)
 
 
@@ -262,7 +271,7 @@ def open_byte(
         matches.search(matched, models[i], past)
         matches.expect(models[i], past, tree.paths)
     group = LENGTH_GROUP[uint64(models[0].length)]
-    past.at.features[MATCH_LENGTH] = group * (models[0].source != 0)
+    past.place.features[MATCH_LENGTH] = group * (models[0].source != 0)
     select_for_byte(mixer, cursor, past)
 
 
@@ -284,7 +293,7 @@ def take_turn(
     """Code the decisions of one bucket, and request the next."""
     cursor, models = mixer.cursors[side], matched.models[side]
     past = Past(mixer.places[side], mixer.history, mixer.followers)
-    correction_rate = np.float32(mixer.at.correction_rate / (1 << 32))
+    correction_rate = np.float32(mixer.course.correction_rate / (1 << 32))
     node, depth, cell = cursor.node, cursor.depth, 1
     if not depth:
         open_byte(mixer, cursor, past, matched, side, tree)
@@ -308,24 +317,24 @@ def take_turn(
 def run(
     coder: Coder, symbols: np.ndarray, sides: int, tree: Tree, mixer: Mixer, matched: Matches
 ) -> None:
-    """Code `symbols` as one stripe or as two. The cursor `at.lead` stands at their start."""
-    at, stripe = mixer.at, len(symbols) // sides
+    """Code `symbols` as one stripe or as two. The cursor `course.lead` stands at their start."""
+    course, stripe = mixer.course, len(symbols) // sides
     if sides == 2:
-        features.jump(mixer.places[1 - at.lead], mixer.places[at.lead].position + stripe)
-        for match in matched.models[1 - at.lead]:
+        features.jump(mixer.places[1 - course.lead], mixer.places[course.lead].position + stripe)
+        for match in matched.models[1 - course.lead]:
             match.source = match.length = 0
     for t in range(stripe):
-        early = at.early_rate * RATE_SPAN / (at.done + sides * t + RATE_SPAN)
-        rate = np.float32((at.late_rate + early) * (STEPS_PER_NAT / (1 << 32)))
+        early = course.early_rate * RATE_SPAN / (course.done + sides * t + RATE_SPAN)
+        rate = np.float32((course.late_rate + early) * (STEPS_PER_NAT / (1 << 32)))
         for i in range(sides):
-            cursor = mixer.cursors[uint64(at.lead ^ i)]
+            cursor = mixer.cursors[uint64(course.lead ^ i)]
             cursor.node, cursor.depth = 0, 0
             cursor.path = tree.paths[uint64(symbols[uint64(t + i * stripe)])]
-        side = at.lead
+        side = course.lead
         while mixer.cursors[uint64(side)].node >= 0:
             take_turn(coder, tree, mixer, matched, uint64(side), rate)
             side ^= mixer.cursors[uint64(side ^ 1)].node >= 0
         for i in range(sides):
-            symbols[uint64(t + i * stripe)] = ~mixer.cursors[uint64(at.lead ^ i)].node
-    at.lead ^= sides - 1
-    at.done += len(symbols)
+            symbols[uint64(t + i * stripe)] = ~mixer.cursors[uint64(course.lead ^ i)].node
+    course.lead ^= sides - 1
+    course.done += len(symbols)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.kernels.jit import Record, inline, int64, uint64
+from offcoder.kernels.jit import inline, int64, uint64
 from offcoder.kernels.machine import GOLDEN, wrapping_multiply_add
+from offcoder.kernels.memory import Record
 
 (
     NOTHING,
@@ -27,6 +28,7 @@ from offcoder.kernels.machine import GOLDEN, wrapping_multiply_add
     RECORDS_ABOVE,  # the bytes one and two records back, in data with records of one length
     FEATURES,
 ) = range(16)
+KEPT_FOR_MANY_CONTEXTS = set(range(BYTE_2, FEATURES))
 
 VALUES = {NOTHING: 1, LAST_BYTE: 256, KINDS: 512, MATCH_LENGTH: 5, BYTE_2: 256}
 """How many values a feature takes, for those that select weights."""
@@ -67,7 +69,7 @@ PLACE = np.dtype(
 
 
 class Past(NamedTuple):
-    at: Record
+    place: Record
     history: np.ndarray
     followers: np.ndarray
 
@@ -85,10 +87,10 @@ def _extended(digest: int, value: int) -> int:
 
 @inline
 def observe(past: Past, byte: int) -> None:
-    at, f, kind = past.at, past.at.features, KIND[uint64(byte)]
-    past.history[uint64(at.position)] = byte
-    at.position += 1
-    at.last_8 = at.last_8 << 8 | byte
+    place, f, kind = past.place, past.place.features, KIND[uint64(byte)]
+    past.history[uint64(place.position)] = byte
+    place.position += 1
+    place.last_8 = place.last_8 << 8 | byte
     letter, word = kind <= CAPITAL, f[WORD]
     ended = word != 0 and not letter
     f[LAST_BYTE] = byte
@@ -104,31 +106,31 @@ def observe(past: Past, byte: int) -> None:
 @inline
 def observe_more(past: Past, byte: int) -> None:
     """After `observe`."""
-    at, f = past.at, past.at.features
-    f[BYTE_2] = at.last_8 >> 8 & 255
+    place, f = past.place, past.place.features
+    f[BYTE_2] = place.last_8 >> 8 & 255
     ends_token = SEPARATES[byte] or KIND[byte] in (SPACE, LINE_END)
     f[TOKEN] = 0 if ends_token else _extended(f[TOKEN], byte)
     f[FIELD] = (f[FIELD] + SEPARATES[byte]) * (byte != NEWLINE)
     if byte == NEWLINE:
-        at.previous_line, at.line = at.line, at.position
-    above = at.previous_line + at.position - at.line
-    f[ABOVE] = past.history[above] if above < at.line else 0
-    pair = at.last_8 >> 8 & 0xFFFF
+        place.previous_line, place.line = place.line, place.position
+    above = place.previous_line + place.position - place.line
+    f[ABOVE] = past.history[above] if above < place.line else 0
+    pair = place.last_8 >> 8 & 0xFFFF
     past.followers[pair] = past.followers[pair] << 8 | byte
-    f[FOLLOWERS] = past.followers[at.last_8 & 0xFFFF]
-    _guess_record_length(at, byte)
-    above = at.position - at.record
-    f[RECORDS_ABOVE] = past.history[above] | int64(past.history[above - at.record]) << 8
+    f[FOLLOWERS] = past.followers[place.last_8 & 0xFFFF]
+    _guess_record_length(place, byte)
+    above = place.position - place.record
+    f[RECORDS_ABOVE] = past.history[above] | int64(past.history[above - place.record]) << 8
 
 
 @inline
-def _guess_record_length(at: Record, byte: int) -> None:
+def _guess_record_length(place: Record, byte: int) -> None:
     """A byte that recurs twice at the same distance votes for that distance."""
-    gap = at.position - at.last_seen[byte]
-    if gap == at.last_gap[byte] and 2 < gap <= LONGEST_RECORD:
-        at.votes += 1 if gap == at.candidate else -1
-        if at.votes <= 0:
-            at.candidate, at.votes = gap, 1
-        elif at.votes > VOTES_TO_WIN:
-            at.record, at.votes = gap, VOTES_TO_WIN
-    at.last_seen[byte], at.last_gap[byte] = at.position, gap
+    gap = place.position - place.last_seen[byte]
+    if gap == place.last_gap[byte] and 2 < gap <= LONGEST_RECORD:
+        place.votes += 1 if gap == place.candidate else -1
+        if place.votes <= 0:
+            place.candidate, place.votes = gap, 1
+        elif place.votes > VOTES_TO_WIN:
+            place.record, place.votes = gap, VOTES_TO_WIN
+    place.last_seen[byte], place.last_gap[byte] = place.position, gap

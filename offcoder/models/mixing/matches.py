@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.kernels.jit import Record, inline, uint64
+from offcoder.kernels.jit import inline, uint64
 from offcoder.kernels.machine import GOLDEN, prefetch, wrapping_multiply_add
+from offcoder.kernels.memory import Record
 from offcoder.models.mixing.features import PADDING, Past
 
 FIELDS = "shortest step digest slot check source length misses state path"
@@ -52,7 +53,7 @@ def follow(match: Record, past: Past, byte: int) -> None:
 @inline
 def search(matches: Matches, match: Record, past: Past) -> None:
     """Try the slot chosen a byte ago, which is in the cache by now, and choose the next."""
-    history, position, byte = past.history, past.at.position, past.at.last_8 & 255
+    history, position, byte = past.history, past.place.position, past.place.last_8 & 255
     candidate = matches.table[uint64(match.slot)] ^ match.check
     matches.table[uint64(match.slot)] = position | match.check
     # The check saves reading the history from memory for most false candidates.

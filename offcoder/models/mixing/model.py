@@ -1,25 +1,31 @@
 """Setting up the engine for a recipe and a string."""
 
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
+from offcoder.coder.interval import DECODE
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
-from offcoder.conversions.base import Conversion
 from offcoder.errors import SettingsError
-from offcoder.kernels.jit import aligned_zeros, record
+from offcoder.kernels.arguments import Packed
+from offcoder.kernels.memory import aligned_zeros, record
 from offcoder.kernels.vectors import width
 from offcoder.models.base import Model
-from offcoder.models.binary import Constant
-from offcoder.models.decisions import DEEPEST, Tree, code_tree, only_symbol
+from offcoder.models.levels import checked_level, model_at
+from offcoder.models.method import Method
 from offcoder.models.mixing import engine, features
 from offcoder.models.mixing.engine import BUCKET, CERTAIN, COUNT_BITS, INPUTS, Mixer, Shape
 from offcoder.models.mixing.features import PADDING
 from offcoder.models.mixing.histories import STATES, histories
-from offcoder.models.mixing.levels import DEFAULT_LEVEL, LEVELS
 from offcoder.models.mixing.matches import new_matches
 from offcoder.models.mixing.recipes import RECIPES, Recipe
-from offcoder.models.mixing.seeds import COUNTS, code_seeds
-from offcoder.spec import whole_number
+from offcoder.models.mixing.seeds import COUNTS, code_seeds, is_usual
+from offcoder.models.parts.decisions import DEEPEST, Constant, Tree, code_tree, only_symbol
+from offcoder.spec import Spec
+
+if TYPE_CHECKING:
+    from offcoder.conversions.base import Conversion
 
 LINE_BYTES = 64
 BYTES_A_LINE = 3
@@ -57,13 +63,10 @@ def _contexts(recipe: Recipe) -> np.ndarray:
 
 def _mixer(recipe: Recipe, seeds: np.ndarray, length: int) -> Mixer:
     contexts, (selectors, sets) = len(recipe.contexts), _selectors(recipe)
-    lanes = contexts + len(recipe.matches)
-    at = record(
-        **dict.fromkeys(("lines", "lead", "done"), np.int64),
-        **dict.fromkeys(("early_rate", "late_rate", "correction_rate"), np.float64),
-    )
-    at.lines, at.correction_rate = _lines(recipe, length), recipe.correction_rate
-    at.early_rate, at.late_rate = recipe.early_rate, recipe.late_rate
+    lanes = recipe.lanes
+    course = record(engine.COURSE)
+    course.lines, course.correction_rate = _lines(recipe, length), recipe.correction_rate
+    course.early_rate, course.late_rate = recipe.early_rate, recipe.late_rate
     # A match model's state ends with the bit it expects.
     chances = [seeds] * contexts + [np.tile([0.25, 0.75], STATES // 2)] * len(recipe.matches)
     weights = aligned_zeros(sets * INPUTS * lanes, np.float32)
@@ -72,21 +75,19 @@ def _mixer(recipe: Recipe, seeds: np.ndarray, length: int) -> Mixer:
     constants = np.zeros(2 * lanes, np.float32)
     constants[:contexts], constants[contexts:lanes] = HALF_CONFIDENT_STATE, 1
     constants[lanes] = BIAS
-    squash = np.empty(engine.SQUASH_STEPS, np.uint32)
-    engine.fill_squash(squash)
     cursors, places = np.zeros(2, engine.CURSOR), np.zeros(2, features.PLACE)
     cursors["node"] = -1
     features.jump(places.view(np.recarray)[0], PADDING)
     return Mixer(
         Shape(width(lanes), width(contexts), width(len(selectors))),
-        at,
+        course,
         _contexts(recipe),
-        aligned_zeros(at.lines * 2 * BUCKET, np.uint16),
+        aligned_zeros(course.lines * 2 * BUCKET, np.uint16),
         histories().following,
         (np.concatenate(chances) * (CERTAIN - 2) + 1).astype(np.int64) << COUNT_BITS,
         selectors,
         weights,
-        squash,
+        engine.squash_table(),
         constants,
         cursors,
         places,
@@ -105,7 +106,7 @@ class _MixingSource(Source):
         self.alphabet_size = d
         self.slice_size = 2 * STRIPE if recipe.striped and length >= STRIPED_FROM else None
         matches = new_matches(recipe.matches, length, recipe.match_bits)
-        self._state = tree, _mixer(recipe, seeds, length), matches
+        self._state: Any = Packed(tree), Packed(_mixer(recipe, seeds, length)), Packed(matches)
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         engine.run(stream.coder, symbols, 2 if len(symbols) == self.slice_size else 1, *self._state)
@@ -114,37 +115,45 @@ class _MixingSource(Source):
 class Mixing(Model):
     """Context mixing, its counters seeded by the binary estimator"""
 
-    binary = True
+    binary = skips_noise = True
+    decodes_with_estimator = False
 
-    def __init__(self, level: int = DEFAULT_LEVEL, recipe: int | None = None) -> None:
-        level = whole_number("level", level, 1, 9)
-        if recipe is not None and recipe not in RECIPES:
+    def __init__(self, level: int | None = None, recipe: int | None = None) -> None:
+        level = checked_level(level)
+        self.spec = f"mixing:level={level}" if recipe is None else f"mixing:recipe={recipe}"
+        number = (
+            Spec.parse(model_at(level, "mixing")).params["recipe"] if recipe is None else recipe
+        )
+        if number not in RECIPES:
             raise SettingsError(f"unknown mixing recipe {recipe!r}")
-        self.number = LEVELS[level] if recipe is None else int(recipe)
-        self.spec = f"mixing:level={level}" if recipe is None else f"mixing:recipe={self.number}"
-        self._recipe = RECIPES[self.number]
+        self._number = int(number)
+        self._recipe = RECIPES[self._number]
 
-    def check(self, conversion: Conversion) -> None:
+    @property
+    def full_spec(self) -> str:
+        return f"mixing:recipe={self._number}"
+
+    def check(self, conversion: "Conversion") -> None:
         """The seeds take only odds, on short strings, so even `rat` can give them."""
         if conversion.longest <= 2 * max(COUNTS):
             super().check(conversion)
 
     def memory(self, length: int) -> int:
         recipe = self._recipe
-        weights = 4 * INPUTS * (len(recipe.contexts) + len(recipe.matches)) * _selectors(recipe)[1]
+        weights = 4 * INPUTS * recipe.lanes * _selectors(recipe)[1]
         matches = min(32 * length, 4 << recipe.match_bits)
         return LINE_BYTES * _lines(recipe, length) + weights + matches + length
 
-    def start(
-        self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
-    ) -> Source:
-        return self.seeded(conversion, d, stream, symbols)
+    def symbol_seconds(self, d: int, step_seconds: float) -> float:
+        return 8e-8 * self._recipe.lanes * max((d - 1).bit_length(), 1) / 8
 
-    def seeded(
-        self, conversion: Conversion | None, d: int, stream: Stream, symbols: np.ndarray
+    def start(
+        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
-        """As `start`. A decoder needs no conversion, since the seeds are in the stream."""
+        self.check_alphabet(d)
         tree = code_tree(stream, symbols, d)
         if (symbol := only_symbol(tree)) is not None:
             return Constant(d, symbol)
+        # A decoder needs no conversion, since the seeds are in the stream.
+        conversion = None if stream.mode == DECODE or is_usual(method) else self.convert(method, d)
         return _MixingSource(self._recipe, d, tree, code_seeds(stream, conversion), len(symbols))

@@ -1,9 +1,17 @@
 """What each level mixes. Archives store a recipe's number, so a released one never changes."""
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from offcoder.models.mixing import features as f
-from offcoder.models.mixing.engine import EXPECTATIONS, KNOWN, NO_FACT, NODE
+from offcoder.models.mixing.engine import (
+    EXPECTATIONS,
+    FEW_CONTEXTS,
+    KNOWN,
+    MOST_LANES,
+    NO_FACT,
+    NODE,
+)
 
 
 class Context(NamedTuple):
@@ -18,7 +26,8 @@ class Selector(NamedTuple):
     fact: tuple[int, int] = NO_FACT
 
 
-class Recipe(NamedTuple):
+@dataclass(frozen=True)
+class Recipe:
     contexts: tuple[Context, ...]
     matches: tuple[int, ...]
     """The shortest match that each match model takes."""
@@ -31,6 +40,24 @@ class Recipe(NamedTuple):
     correction_rate: float
     striped: bool = True
     """Whether two cursors take turns on a long string: about 1% larger, and much faster."""
+
+    @property
+    def lanes(self) -> int:
+        return len(self.contexts) + len(self.matches)
+
+    def __post_init__(self) -> None:
+        """Refuse what the engine would silently ignore."""
+        used = {feature for _, *both in self.contexts for feature in both}
+        used |= {selector.feature for selector in self.selectors}
+        if len(self.contexts) <= FEW_CONTEXTS and used & f.KEPT_FOR_MANY_CONTEXTS:
+            raise ValueError(f"with {FEW_CONTEXTS} contexts or fewer, the engine lacks a feature")
+        if any(f.MATCH_LENGTH in both or mask >> 8 for mask, *both in self.contexts):
+            raise ValueError("a context sees 8 bytes, and is hashed before a match is known")
+        if self.lanes > MOST_LANES or not 1 <= 2 * len(self.matches) <= EXPECTATIONS[1]:
+            raise ValueError("the engine has no room for these lanes")
+        for feature, (shift, bits) in self.selectors:
+            if feature not in f.VALUES or shift + bits > KNOWN[0] + len(self.contexts):
+                raise ValueError("a selector asks for a feature or a context that it cannot have")
 
 
 def order(k: int) -> Context:
@@ -94,4 +121,4 @@ STRONG = Recipe(
     late_rate=0.0003,
     correction_rate=0.0017,
 )
-RECIPES = {1: FAST, 2: BALANCED, 3: STRONG, 4: STRONG._replace(table_mib=768, striped=False)}
+RECIPES = {1: FAST, 2: BALANCED, 3: STRONG, 4: replace(STRONG, table_mib=768, striped=False)}

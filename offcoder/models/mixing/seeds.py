@@ -5,15 +5,19 @@ never runs the estimator.
 """
 
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from offcoder import forks
 from offcoder.coder.numbers import code_number
 from offcoder.coder.stream import Stream
-from offcoder.conversions.base import Conversion
-from offcoder.kernels.exact import exp, log
+from offcoder.kernels.exact import exp_of_array, log
+from offcoder.models.method import Method
 from offcoder.models.mixing.histories import HIGHEST_COUNT, histories
-from offcoder.models.order import OrderPredictor
+
+if TYPE_CHECKING:
+    from offcoder.conversions.base import Conversion
 
 COUNTS = (0, 1, 2, 3, 5, 8, 14, 28)
 """The table has a row and a column for each. Other counts use the next lower."""
@@ -22,7 +26,14 @@ STEPS, STEP = 128, 1 / 8
 USUAL = np.array([255.0, 1.0])
 
 
-def _corrections(conversion: Conversion) -> list[int]:
+def is_usual(method: Method) -> bool:
+    return (method.estimator, method.conversion) == ("kt", "n1")
+
+
+def _corrections(conversion: "Conversion") -> list[int]:
+    with forks.postponed:
+        from offcoder.models.order.predictor import OrderPredictor
+
     table = []
     for zeros, ones in product(COUNTS, repeat=2):
         predictor, n = OrderPredictor(conversion, 0), zeros + ones
@@ -34,14 +45,13 @@ def _corrections(conversion: Conversion) -> list[int]:
     return table
 
 
-def code_seeds(stream: Stream, conversion: Conversion | None) -> np.ndarray:
+def code_seeds(stream: Stream, conversion: "Conversion | None") -> np.ndarray:
     """Code or decode the table, and return the chance of 1 for each history. None stands for KT."""
     table = [STEPS // 2] * len(COUNTS) ** 2
-    unusual = conversion and (conversion.estimator.spec, conversion.spec) != ("kt", "n1")
-    if code_number(stream, int(bool(unusual)), USUAL):
+    if code_number(stream, int(conversion is not None), USUAL):
         wanted = _corrections(conversion) if conversion else table
         table = [code_number(stream, entry, np.ones(STEPS)) for entry in wanted]
-    factors = np.array([exp((entry - STEPS // 2) * STEP) for entry in table])
+    factors = exp_of_array((np.array(table) - STEPS // 2) * STEP)
     _, zeros, ones = histories()
     nearest = np.searchsorted(COUNTS, np.arange(HIGHEST_COUNT + 1), "right") - 1
     odds = (ones + 0.5) / (zeros + 0.5) * factors[nearest[zeros] * len(COUNTS) + nearest[ones]]

@@ -1,1 +1,0 @@
-"""Manifests of public corpora, installed as the package `offcoder_corpora`. No data is here."""

@@ -1,0 +1,1 @@
+"""Alphabets: ways to read bytes as symbols, each of which restores any file exactly."""

@@ -1,0 +1,55 @@
+"""What every alphabet offers."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from offcoder.varint import Read
+
+
+class TextCoder(Protocol):
+    """Compresses the text that an alphabet stores beside its symbols. The models provide it."""
+
+    def write(self, text: bytes) -> bytes: ...
+
+    def read(self, read: Read, longest: int) -> bytes: ...
+
+
+def _nothing(coder: TextCoder) -> bytes:
+    return b""
+
+
+class Split(NamedTuple):
+    symbols: np.ndarray
+    d: int
+    side: Callable[[TextCoder], bytes] = _nothing
+    """Gives what must be stored beside the symbols."""
+
+
+class Joiner(NamedTuple):
+    """What a decoder learns from the side information."""
+
+    symbols: int
+    d: int
+    join: Callable[[np.ndarray], bytes]
+    """Takes all the symbols, or the first of them."""
+
+
+class Alphabet:
+    """Its docstring is what `offcoder list` shows."""
+
+    name: str
+    largest: int
+    fixed = False
+    """Whether every text has `largest` symbols to choose from."""
+    symbols_per_byte = 1
+    """At most."""
+    memory_per_byte: int
+
+    def split(self, data: bytes) -> Split:
+        raise NotImplementedError
+
+    def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
+        """For a text of `length` bytes."""
+        raise NotImplementedError

@@ -1,0 +1,51 @@
+"""The alphabets that read a file as bytes or bits, whatever it holds."""
+
+import numpy as np
+
+from offcoder.alphabets.base import Alphabet, Joiner, Split, TextCoder
+from offcoder.varint import Read
+
+
+class Bytes(Alphabet):
+    """256 symbols"""
+
+    name, largest, fixed, memory_per_byte = "bytes", 256, True, 3
+
+    def split(self, data: bytes) -> Split:
+        return Split(np.frombuffer(data, np.uint8), 256)
+
+    def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
+        return Joiner(length, 256, np.ndarray.tobytes)
+
+
+class Bits(Alphabet):
+    """Most significant first"""
+
+    name, largest, fixed, memory_per_byte = "bits", 2, True, 10
+    symbols_per_byte = 8
+
+    def split(self, data: bytes) -> Split:
+        return Split(np.unpackbits(np.frombuffer(data, np.uint8)), 2)
+
+    def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
+        return Joiner(8 * length, 2, lambda bits: np.packbits(bits[: len(bits) & -8]).tobytes())
+
+
+class Seen(Alphabet):
+    """The byte values that occur"""
+
+    name, largest, memory_per_byte = "seen", 256, 4
+
+    def split(self, data: bytes) -> Split:
+        if not data:
+            return Split(np.zeros(0, np.uint8), 1)
+        every = bytes(range(256))
+        seen = every.translate(None, every.translate(None, data))
+        symbols = np.frombuffer(data.translate(bytes.maketrans(seen, every[: len(seen)])), np.uint8)
+        return Split(symbols, len(seen), lambda _: bytes([len(seen) - 1]) + seen)
+
+    def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
+        seen = read(read(1)[0] + 1)
+        return Joiner(
+            length, len(seen), lambda symbols: symbols.tobytes().translate(seen.ljust(256))
+        )

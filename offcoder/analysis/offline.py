@@ -1,0 +1,53 @@
+"""The offline length of what an `order` model has coded, and the bound on its regret."""
+
+from collections import defaultdict
+from math import fsum, inf
+
+import numpy as np
+
+from offcoder import progress
+from offcoder.kernels.exact import LN2
+from offcoder.models.order.source import OrderSource
+from offcoder.models.parts import tally as counting
+
+
+def context_lengths(source: OrderSource) -> dict[int, int]:
+    """How many contexts have seen each number of symbols."""
+    seen = source.tally.heads["n"][: source.tally.usage.contexts]
+    lengths, numbers = np.unique(seen[seen > 0], return_counts=True)
+    return dict(zip(lengths.tolist(), numbers.tolist(), strict=True))
+
+
+def offline_bits(source: OrderSource, past: np.ndarray) -> float | None:
+    """The sum of -log2 q over the contexts, after coding exactly `past`."""
+    estimator, terms = source.conversion.estimator, []
+    for n, contexts in context_lengths(source).items():
+        if (scale := estimator.log_scale(n)) is None:
+            return None
+        terms.append(contexts * scale)
+    if estimator.structure.merged:
+        for part in progress.slices("scoring", int(source.tally.usage.contexts), 1 << 16):
+            terms.append(estimator.scores(counting.profiles(source.tally, part)).sum())
+    else:
+        strings, padded = defaultdict(list), (0,) * source.k + tuple(map(int, past))
+        for t in range(len(past)):
+            strings[padded[t : t + source.k]].append(padded[t + source.k])
+        terms.extend(estimator.string_score(tuple(string)) for string in strings.values())
+    return inf if -inf in terms else 0.0 - fsum(terms) / LN2
+
+
+def product_of_ratios_bits(source: OrderSource, offline: float) -> float:
+    """The online length under `rat`: the ratios of a context multiply to q(x) / q(empty)."""
+    estimator = source.conversion.estimator
+    empty = estimator.string_score(()) + (estimator.log_scale(0) or 0.0)
+    return offline + sum(context_lengths(source).values()) * empty / LN2
+
+
+def bound_bits(source: OrderSource) -> float | None:
+    """The sum over the contexts of the conversion's bound."""
+    total = 0.0
+    for n, contexts in context_lengths(source).items():
+        if (bound := source.conversion.bound(n)) is None:
+            return None
+        total += contexts * bound
+    return total

@@ -1,0 +1,122 @@
+"""Taking a file for writing: alone, and after archives that a reader can get past."""
+
+import contextlib
+import os
+import stat
+from typing import IO, Any, NamedTuple
+
+from offcoder.archive import format as container
+from offcoder.archive.format import End, Frame
+from offcoder.archive.walking import Walker
+from offcoder.errors import BusyError, DamagedError, OffcoderError, TruncatedError
+
+_last_closed: dict[tuple[int, ...], bool] = {}
+"""For the file that was last closed whole, as it was then: whether it has contents. So a program
+that appends again and again does not read all the frames each time."""
+
+
+class Claim(NamedTuple):
+    """A regular file that one writer holds."""
+
+    descriptor: int
+    start: int
+    """Its size when the writer began."""
+    has_contents: bool
+
+    def size(self) -> int:
+        return os.fstat(self.descriptor).st_size
+
+    def check_size(self, written: int) -> None:
+        """Where there are no locks, this still stops a second writer before it does harm."""
+        if self.size() != self.start + written:
+            raise BusyError("another writer has changed the archive")
+
+    def undo(self) -> None:
+        os.ftruncate(self.descriptor, self.start)
+
+    def remember_as_whole(self, size: int) -> None:
+        _last_closed.clear()
+        _last_closed[_identity(self.descriptor)] = self.has_contents or size > 0
+
+    def release(self) -> None:
+        """Closing would not, while a forked child shares the descriptor."""
+        _lock(self.descriptor, "LOCK_UN")
+
+
+def _identity(descriptor: int) -> tuple[int, ...]:
+    status = os.fstat(descriptor)
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _lock(descriptor: int, operation: str) -> None:
+    try:
+        import fcntl
+
+        fcntl.flock(descriptor, getattr(fcntl, operation) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise BusyError("another writer has the archive open") from None
+    except (ImportError, OSError):  # Windows, or a file system without locks
+        pass
+
+
+def open_for_writing(path: Any, mode: str) -> IO[bytes]:
+    """With no buffer, which a forked child would empty a second time. `claim` truncates it."""
+
+    def opener(name: str, flags: int) -> int:
+        return os.open(name, flags & ~os.O_TRUNC, 0o666)
+
+    return open(path, mode + "b", buffering=0, opener=opener)
+
+
+def claim(file: Any, mode: str, owned: bool) -> Claim | None:
+    """Lock a regular file and make it ready. The caller's own file is touched only to append."""
+    if not owned and not (mode == "a" and _is_appending_to_archives(file)):
+        return None
+    descriptor = file.fileno()
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        return None
+    _lock(descriptor, "LOCK_EX")
+    try:
+        if mode == "a":
+            file.flush()
+            has_contents = _last_closed.get(_identity(descriptor))
+            has_contents = _complete(file) if has_contents is None else has_contents
+        else:
+            os.ftruncate(descriptor, 0)
+            has_contents = False
+        return Claim(descriptor, os.fstat(descriptor).st_size, has_contents)
+    except BaseException:
+        _lock(descriptor, "LOCK_UN")
+        raise
+
+
+def _is_appending_to_archives(file: Any) -> bool:
+    with contextlib.suppress(AttributeError, OSError, TypeError, ValueError):
+        if "a" in file.mode and not isinstance(file.name, int) and os.path.isfile(file.name):  # noqa: PTH113
+            with open(file.name, "rb") as same:  # noqa: PTH123
+                is_same = os.path.sameopenfile(same.fileno(), file.fileno())
+                return is_same and container.MAGIC.startswith(same.read(len(container.MAGIC)))
+    return False
+
+
+def _complete(file: IO[bytes]) -> bool:
+    """End an archive whose writer died between two blocks. Tell whether the file has contents."""
+    size, has_contents = os.fstat(file.fileno()).st_size, False
+    if not size:
+        return False
+    with open(file.name, "rb") as existing:  # noqa: PTH123
+        walker, item, stop = Walker(existing), None, 0
+        try:
+            for item in walker.survey():
+                stop = walker.consumed + (item.payload_size if isinstance(item, Frame) else 0)
+                has_contents |= isinstance(item, Frame)
+        except OffcoderError as error:
+            # Removing a torn block would remove what can be salvaged of it, or follows it.
+            if not isinstance(error, TruncatedError) or stop != size or isinstance(item, End):
+                raise DamagedError(
+                    f"nothing appended to {os.fsdecode(file.name)} could be read ({error}); "
+                    "`offcoder decompress --salvage` recovers what it holds"
+                ) from None
+            file.write(container.write_end(item.end if isinstance(item, Frame) else 0))
+            file.flush()
+    return has_contents

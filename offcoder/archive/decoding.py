@@ -1,0 +1,93 @@
+"""Decoding the blocks of a file in order, in parallel and within limits."""
+
+import contextlib
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+from offcoder.archive.blocks import decode_block
+from offcoder.archive.format import End, Frame
+from offcoder.archive.limits import Budget, chosen_limits
+from offcoder.archive.walking import Walker
+from offcoder.errors import LimitError, OffcoderError
+from offcoder.models.codec import BlockCodec
+from offcoder.parallel import Job, Pipeline
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+class Decoding:
+    """How blocks are decoded: on what, and within what limits. `memlimit` is `lzma`'s name."""
+
+    def __init__(
+        self,
+        *,
+        memory_limit: int | None = None,
+        output_limit: int | None = None,
+        work_limit: int | None = None,
+        threads: int | None = None,
+        executor: "Executor | None" = None,
+        memlimit: int | None = None,
+    ) -> None:
+        memory_limit = memlimit if memory_limit is None else memory_limit
+        self.limits = chosen_limits(memory_limit, output_limit, work_limit)
+        self._threads, self._executor = threads, executor
+        self.pipeline()  # refuses a wrong number of threads now
+
+    def pipeline(self) -> Pipeline[bytes]:
+        return Pipeline(self._threads, self._executor, self.limits.memory)
+
+    def job(self, codec: BlockCodec, frame: Frame, payload: bytes, awaited: bool = False) -> Job:
+        """Python code gains nothing from threads, and may not expect them."""
+        return Job(
+            decode_block,
+            (codec, frame, payload, self.limits.memory),
+            size=len(payload),
+            memory=codec.memory(frame.length) if frame.coded_size else frame.length,
+            awaited=awaited or (frame.settings.needs_user_code and not self._executor),
+        )
+
+    def survey(self, file: Any) -> tuple[int, int]:
+        """Refuse at once a seekable file that is past a limit. Give its blocks and their bytes.
+
+        The count stops at any other fault, which `read_file` reports after the blocks before it.
+        """
+        start, budget, blocks = file.tell(), Budget(self.limits), 0
+        try:
+            for item in Walker(file).survey():
+                if isinstance(item, Frame):
+                    budget.admit(item)
+                    blocks += 1
+        except LimitError:
+            raise
+        except OffcoderError:
+            pass
+        finally:
+            file.seek(start)
+        return blocks, budget.output
+
+    def read_file(
+        self, file: Any, frame: Frame | None = None, first_alone: bool = False
+    ) -> Generator[bytes, None, None]:
+        """The checked contents of each block, from the start or from the payload of `frame`."""
+        walker, budget = Walker(file), Budget(self.limits)
+        items = walker.walk(frame)
+        with contextlib.closing(self.pipeline()) as pipeline:
+            while True:
+                try:
+                    item = next(items, None)
+                    if isinstance(item, Frame):
+                        codec = budget.admit(item)
+                        job = self.job(codec, item, walker.read(item.payload_size), first_alone)
+                    elif item and not isinstance(item, End):
+                        budget.codec(item)
+                except (OffcoderError, OSError):
+                    yield from pipeline.drain()  # the blocks before the fault are still good
+                    raise
+                if isinstance(item, Frame):
+                    yield from pipeline.feed(job)
+                    first_alone = False
+                elif item is None or (isinstance(item, End) and not walker.can_seek):
+                    yield from pipeline.drain()  # a pipe may now stay silent for long
+                if item is None:
+                    return

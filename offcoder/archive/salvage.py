@@ -1,0 +1,194 @@
+"""Getting what can be had from a damaged file, and saying what cannot."""
+
+import contextlib
+from collections.abc import Callable, Generator, Iterator
+from itertools import chain
+from typing import Any
+
+from offcoder import varint
+from offcoder.archive import format as container
+from offcoder.archive.blocks import is_sound, unchecked_contents
+from offcoder.archive.format import End, Frame
+from offcoder.archive.limits import Budget, Limits
+from offcoder.errors import DamagedError, LimitError, OffcoderError
+from offcoder.models.codec import Settings
+
+REPAIRED_HEADER_BYTES = 256
+PRESET_HEADER_BYTES = 8
+CHAIN = 3
+"""So many frames of one length in a row are no accident."""
+MOST_LOST_BLOCKS = 64
+ZEROS = bytes(1 << 20)
+
+
+class Salvage:
+    """Lost bytes that have sound ones after them become zeros, so that those keep their places."""
+
+    def __init__(self, data: Any, limits: Limits, report: Callable[[str], None]) -> None:
+        """`data` is the whole file, as bytes or a memory map."""
+        self._data, self._limits, self._report = data, limits, report
+        self._budget = Budget(limits)
+        self._given = 0
+
+    def pieces(self) -> Generator[bytes, None, None]:
+        position = 0
+        while position < len(self._data):
+            if found := self._header(position):
+                position = yield from self._archive(*found)
+            else:
+                following = self._next_archive(position)
+                if self._data[position:following].strip(b"\0") or not position:
+                    self._report(
+                        f"bytes {position:,} to {following - 1:,} of the file are no archive"
+                    )
+                position = following
+        if not len(self._data):
+            self._report("the file is empty")
+
+    def _read_header(self, data: Any, position: int) -> tuple[Settings, int] | None:
+        cursor = varint.Cursor(data, position)
+        with contextlib.suppress(OffcoderError):
+            return container.read_header(cursor.read), cursor.position
+        return None
+
+    def _next_archive(self, position: int) -> int:
+        while (position := self._data.find(container.MAGIC, position + 1)) >= 0:
+            if self._read_header(self._data, position):
+                return position
+        return len(self._data)
+
+    def _header(self, position: int) -> tuple[Settings, int] | None:
+        """The settings, and where the blocks begin."""
+        if found := self._read_header(self._data, position):
+            return found
+        start = self._data[position : position + REPAIRED_HEADER_BYTES]
+        for bit in range(8 * len(start)):
+            (flipped := bytearray(start))[bit // 8] ^= 1 << bit % 8
+            if found := self._read_header(flipped, 0):
+                self._report("a header is damaged, and was repaired")
+                return found[0], position + found[1]
+        for settings in container.PRESET_SETTINGS.values():
+            frame, payload = self._frame(position + PRESET_HEADER_BYTES, settings, 0)
+            if isinstance(frame, Frame) and is_sound(frame, self._contents(frame, payload)):
+                self._report("a header is damaged, and was repaired")
+                return settings, position + PRESET_HEADER_BYTES
+        return None
+
+    def _frame(
+        self, position: int, settings: Settings, offset: int
+    ) -> tuple[Frame | End | None, int]:
+        """What stands at `position`, and where it stops."""
+        cursor = varint.Cursor(self._data, position)
+        with contextlib.suppress(DamagedError):
+            return container.read_frame(cursor.read, settings, offset), cursor.position
+        return None, position
+
+    def _contents(self, frame: Frame, position: int) -> bytes | None:
+        payload = self._data[position : position + frame.payload_size]
+        try:
+            codec = Budget(self._limits).admit(frame)
+            return unchecked_contents(codec, frame, payload, self._limits.memory)
+        except LimitError:
+            if self._leads_on(frame, position):  # otherwise damage made up its length
+                raise
+        return None
+
+    def _archive(self, settings: Settings, position: int) -> Generator[bytes, None, int]:
+        """Give the contents, and return where the archive stops."""
+        self._budget.codec(settings)
+        offset = 0
+        while True:
+            item, payload = self._frame(position, settings, offset)
+            if item == End(offset):
+                return payload
+            contents = self._contents(item, payload) if isinstance(item, Frame) else None
+            if not (isinstance(item, Frame) and is_sound(item, contents)):
+                stop = self._next_archive(position)
+                if not (found := self._next_sound(settings, offset, position, stop)):
+                    yield from self._last_block(item, payload, stop)
+                    return stop
+                item, payload, contents = found
+                yield from self._lost(item.offset - offset)
+            self._budget.admit(item)
+            yield self._give(contents or b"")
+            offset, position = item.end, payload + item.payload_size
+
+    def _give(self, contents: bytes) -> bytes:
+        self._given += len(contents)
+        return contents
+
+    def _lost(self, size: int) -> Iterator[bytes]:
+        if size:
+            last = self._given + size - 1
+            self._report(f"bytes {self._given:,} to {last:,} are missing, and stand as zeros")
+        else:
+            self._report(
+                f"the archive has stray bytes where its contents reach byte {self._given:,}"
+            )
+        for start in range(0, size, len(ZEROS)):
+            yield self._give(ZEROS[: size - start])
+
+    def _last_block(self, item: Frame | End | None, payload: int, stop: int) -> Iterator[bytes]:
+        """Nothing sound follows. A block that is only cut short gives its start."""
+        if isinstance(item, Frame) and payload + item.payload_size > stop:
+            cut = Salvage(self._data[payload:stop], self._limits, self._report)
+            if start := cut._contents(item, 0):
+                last = self._given + len(start) - 1
+                self._report(
+                    f"bytes {self._given:,} to {last:,} are from a cut block, and unchecked"
+                )
+                yield self._give(start)
+            self._report(f"the archive is cut short: its bytes from {self._given:,} on are missing")
+        else:
+            self._report(
+                f"the archive has no sound end: any bytes from {self._given:,} on are missing"
+            )
+
+    def _leads_on(self, frame: Frame, payload: int) -> bool:
+        """Whether the frames after this one look as a writer leaves them."""
+        for _ in range(CHAIN):
+            position = payload + frame.payload_size
+            item, payload = self._frame(position, frame.settings, 0)
+            if isinstance(item, End):
+                return item.total >= frame.length and self._is_boundary(payload)
+            if item is None or item.length > frame.length:
+                return position == len(self._data)
+            if payload + item.payload_size > len(self._data):
+                return item.length == frame.length
+            if item.length < frame.length:  # only the last block is shorter
+                end, after = self._frame(payload + item.payload_size, frame.settings, 0)
+                return isinstance(end, End) and self._is_boundary(after)
+            frame = item
+        return True
+
+    def _is_boundary(self, position: int) -> bool:
+        following = self._data[position : position + len(container.MAGIC)]
+        return bool(following == container.MAGIC or not following.strip(b"\0"))
+
+    def _next_sound(
+        self, settings: Settings, offset: int, damaged: int, stop: int
+    ) -> tuple[Frame, int, bytes | None] | None:
+        """The first sound block after that at `damaged`: frame, place of payload, contents."""
+        claimed, payload = self._frame(damaged, settings, offset)
+        likely = [payload + claimed.payload_size] if isinstance(claimed, Frame) else []
+        for position in chain(likely, range(damaged + 1, stop)):
+            frame, payload = self._frame(position, settings, offset)
+            if not isinstance(frame, Frame) or payload + frame.payload_size > stop:
+                continue
+            if position in likely or self._leads_on(frame, payload):
+                contents = self._contents(frame, payload)
+                for place in self._offsets(frame, payload, claimed) if contents else ():
+                    if is_sound(frame._replace(offset=place), contents):
+                        return frame._replace(offset=place), payload, contents
+        return None
+
+    def _offsets(self, frame: Frame, payload: int, damaged: Frame | End | None) -> Iterator[int]:
+        """Where `frame` may belong. Its checksum depends on that, and so tells which is right."""
+        end, _ = self._frame(payload + frame.payload_size, frame.settings, 0)
+        if isinstance(end, End) and end.total - frame.length >= frame.offset:
+            yield end.total - frame.length
+        for length in {
+            frame.length,
+            damaged.length if isinstance(damaged, Frame) else frame.length,
+        }:
+            yield from range(frame.offset, frame.offset + length * MOST_LOST_BLOCKS + 1, length)

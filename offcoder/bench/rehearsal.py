@@ -1,0 +1,53 @@
+"""Small jobs that between them call every kernel, so that all are compiled ahead of need."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import offcoder
+from offcoder import progress
+from offcoder.alphabets.registry import ALPHABETS
+from offcoder.analysis.compare import combinations
+from offcoder.models.levels import PRESETS
+from offcoder.models.registry import MODELS, find_model
+from offcoder.parallel import Job
+
+TEXT = b"Small jobs that call every kernel, on a text that is long enough for all. " * 1000
+SHORT = TEXT[:200]
+
+
+def _round_trip(**options: Any) -> None:
+    offcoder.decompress(offcoder.compress(TEXT, threads=1, **options), threads=1)
+
+
+def _coder() -> None:
+    for rows in np.ones(2), np.ones((1, 2)), np.ones((1, 2), np.float32):
+        offcoder.unpack(offcoder.pack([1], rows), rows)
+    offcoder.convert().probabilities()
+
+
+def _quietly(call: Callable[[], object]) -> None:
+    with progress.quietly():
+        call()
+
+
+def rehearsals(everything: bool) -> list[Job]:
+    calls: list[Callable[[], object]] = [partial(_round_trip, model=p.model) for p in PRESETS]
+    calls += [partial(_round_trip, model=model) for model in MODELS.built_in]
+    calls += [partial(_round_trip, alphabet=alphabet) for alphabet in ALPHABETS]
+    calls.append(_coder)
+    for alphabet, d in ("bytes", 256), ("bits", 2):
+        for _, estimator, conversion in combinations(d)[0]:
+            conversion = conversion.split("=")[0] + "=4" if "horizon" in conversion else conversion
+            measure = partial(offcoder.measure, SHORT, estimator, conversion, alphabet=alphabet)
+            calls.append(measure)
+            if everything:
+                calls.append(partial(offcoder.worst_case, estimator, conversion, d, 1))
+                calls += [
+                    partial(measure, model=model)
+                    for model in MODELS.built_in
+                    if d == 2 or not find_model(model).binary
+                ]
+    return [Job(_quietly, (call,), size=1) for call in calls]

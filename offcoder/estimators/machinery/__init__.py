@@ -1,0 +1,1 @@
+"""What estimators stand on: profiles of counts, compiled rules, and the states of each length."""

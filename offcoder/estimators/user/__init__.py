@@ -1,0 +1,1 @@
+"""Estimators that users define in Python."""

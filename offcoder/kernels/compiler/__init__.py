@@ -1,0 +1,1 @@
+"""From a kernel's program to an object file. This runs in a process of its own."""

@@ -1,0 +1,91 @@
+"""Numba as a front end alone: it types and lowers each function, and we collect the LLVM modules.
+
+Left to itself, Numba links, optimizes and emits every step, and does so again in each of its
+callers. For kernels made of many small steps that was most of the time.
+"""
+
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core import codegen, compiler, typed_passes, untyped_passes
+from numba.core.compiler_machinery import PassManager
+from numba.core.registry import cpu_target
+
+PASSES = [
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.InlineOverloads,
+    typed_passes.IRLegalization,
+    typed_passes.AnnotateTypes,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+]
+"""Numba's own, less those for closures, exceptions and array expressions, which no kernel has."""
+
+
+class Pipeline(compiler.CompilerBase):
+    def define_pipelines(self) -> list[PassManager]:
+        manager = PassManager("kernel")
+        for step in PASSES:
+            manager.add_pass(step, step.name())
+        manager.finalize()
+        return [manager]
+
+
+# No kernel allocates, so none counts references. Without fastmath, LLVM neither reorders nor
+# fuses floating-point operations, and every machine gets the same bits.
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": False,
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
+    "pipeline_class": Pipeline,
+}
+INLINED = OPTIONS | {"forceinline": True}
+
+
+class _Collected(codegen.JITCodeLibrary):
+    def __init__(self, owner: Any, name: str) -> None:
+        super().__init__(owner, name)
+        self.modules: list[Any] = []
+        self.callees: list[_Collected] = []
+
+    def add_ir_module(self, module: Any) -> None:
+        self.modules.append(module)
+
+    def add_linking_library(self, library: "_Collected") -> None:
+        self.callees.append(library)
+
+    def finalize(self) -> None:
+        """Nothing is emitted before the whole kernel is known."""
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+
+class _Collecting(codegen.JITCPUCodegen):
+    _library_class = _Collected
+
+    def set_env(self, name: str, environment: Any) -> None:
+        """No kernel refers to a Python object."""
+
+
+def collect_only() -> None:
+    """From now on Numba runs nothing in this process."""
+    cpu_target.target_context._internal_codegen = _Collecting("kernels")
+
+
+def linked(library: _Collected) -> Any:
+    """One LLVM module with the function of `library` and all that it calls."""
+    whole, libraries = llvm.parse_assembly(""), [library]
+    for each in libraries:
+        libraries += [callee for callee in dict.fromkeys(each.callees) if callee not in libraries]
+        for module in each.modules:
+            whole.link_in(llvm.parse_assembly(str(module)))
+    return whole

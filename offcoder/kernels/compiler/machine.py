@@ -1,0 +1,80 @@
+"""The instructions for what `kernels/machine.py` declares."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+
+@intrinsic
+def multiply_high(_: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b = (builder.zext(value, ir.IntType(128)) for value in values)
+        return builder.trunc(builder.lshr(builder.mul(a, b), a.type(64)), ir.IntType(64))
+
+    return types.int64(types.int64, types.int64), generate
+
+
+@intrinsic
+def select(_: Any, condition: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = builder.select(*values)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@intrinsic
+def opaque(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.asm(
+            ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, False
+        )
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def wrapping_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.add(builder.mul(values[0], values[1]), values[2])
+
+    return types.int64(types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
+def window(_: Any, array: Any, start: Any, length: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        view = context.make_array(array)(context, builder, values[0])
+        if context.enable_boundscheck:
+            for end in values[1], builder.add(values[1], values[2]):
+                cgutils.do_boundscheck(context, builder, end, builder.add(view.nitems, end.type(1)))
+        view.data, view.nitems = builder.gep(view.data, [values[1]]), values[2]
+        view.shape = cgutils.pack_array(builder, [values[2]])
+        return view._getvalue()
+
+    return array(array, types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        word = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def call(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = ir.FunctionType(ir.VoidType(), []).as_pointer()
+        builder.call(builder.inttoptr(values[0], pointer), [])
+
+    return types.void(types.int64), generate

@@ -1,0 +1,34 @@
+"""The compiler's process: it answers requests on its standard input until it has been idle."""
+
+import gc
+import os
+import pickle
+import sys
+import threading
+
+from offcoder.kernels.target import compiler_digest
+
+IDLE_SECONDS = 5
+"""Long enough to serve the next kernel of the same job without starting Numba again."""
+
+
+def serve() -> None:
+    gc.disable()  # a fifth of the time, for a process that does not live long
+    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    digest = compiler_digest()
+    while True:
+        (idle := threading.Timer(IDLE_SECONDS, os._exit, [0])).start()
+        try:
+            request = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            os._exit(0)
+        idle.cancel()
+        reply: tuple[bytes | None, str]
+        try:
+            from offcoder.kernels.compiler.emitting import compile_kernel
+
+            reply = compile_kernel(*request), digest if compiler_digest() == digest else "replaced"
+        except Exception as error:
+            reply = None, f"{type(error).__name__}: {error}"
+        pickle.dump(reply, replies)
+        replies.flush()

@@ -1,0 +1,176 @@
+"""The type and the instructions for what `kernels/vectors.py` declares."""
+
+import functools
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+INDEX = ir.IntType(32)
+
+
+class VectorType(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Vector({dtype}, {count})")
+
+
+@register_model(VectorType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+
+
+def _lanes(builder: Any, value: Any, chosen: Any) -> Any:
+    indices = [INDEX(lane) for lane in chosen]
+    return builder.shuffle_vector(
+        value, value, ir.Constant(ir.VectorType(INDEX, len(indices)), indices)
+    )
+
+
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: VectorType) -> Any:
+    if isinstance(given, VectorType):
+        return value
+    scalar = context.cast(builder, value, given, vector.dtype)
+    empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    return _lanes(builder, builder.insert_element(empty, scalar, INDEX(0)), [0] * vector.count)
+
+
+def _pick(comparison: str) -> Any:
+    def generate(builder: Any, a: Any, b: Any) -> Any:
+        integers = isinstance(a.type.element, ir.IntType)
+        compare = builder.icmp_signed if integers else builder.fcmp_ordered
+        return builder.select(compare(comparison, a, b), a, b)
+
+    return generate
+
+
+def minimum(a: Any, b: Any) -> None:
+    """Defined below, like an operator."""
+
+
+def maximum(a: Any, b: Any) -> None:
+    """Defined below, like an operator."""
+
+
+def _define(function: Any, on_floats: Any, on_integers: Any) -> None:
+    @type_callable(function)
+    def result_type(_: Any) -> Any:
+        return lambda a, b: next((t for t in (a, b) if isinstance(t, VectorType)), None)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = signature.return_type
+        operands = zip(values, signature.args, strict=True)
+        operation = on_floats if isinstance(vector.dtype, types.Float) else on_integers
+        return operation(builder, *(_broadcast(context, builder, *x, vector) for x in operands))
+
+    for pair in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
+        lower_builtin(function, *pair)(generate)
+
+
+_define(operator.add, ir.IRBuilder.fadd, ir.IRBuilder.add)
+_define(operator.sub, ir.IRBuilder.fsub, ir.IRBuilder.sub)
+_define(operator.mul, ir.IRBuilder.fmul, ir.IRBuilder.mul)
+_define(operator.truediv, ir.IRBuilder.fdiv, None)
+_define(operator.and_, None, ir.IRBuilder.and_)
+_define(operator.or_, None, ir.IRBuilder.or_)
+_define(operator.xor, None, ir.IRBuilder.xor)
+_define(operator.lshift, None, ir.IRBuilder.shl)
+_define(operator.rshift, None, ir.IRBuilder.lshr)
+_define(minimum, _pick("<"), _pick("<"))
+_define(maximum, _pick(">"), _pick(">"))
+
+
+def _address(context: Any, builder: Any, array: Any, value: Any, first: Any, count: int) -> Any:
+    """The address of `count` elements of a contiguous array, checked under NUMBA_BOUNDSCHECK."""
+    fields = context.make_array(array)(context, builder, value)
+    if context.enable_boundscheck:
+        for index in first, builder.add(first, first.type(count - 1)):
+            cgutils.do_boundscheck(context, builder, index, fields.nitems)
+    pointer = builder.gep(fields.data, [first])
+    if count == 1:
+        return pointer
+    element = context.get_data_type(array.dtype)
+    return builder.bitcast(pointer, ir.VectorType(element, count).as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values[0], values[1], len(lanes))
+        return builder.load(address, align=1)
+
+    return VectorType(array.dtype, len(lanes))(array, types.int64, lanes), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values[0], values[1], vector.count)
+        builder.store(values[2], address, align=1)
+
+    assert array.dtype == vector.dtype
+    return types.void(array, types.int64, vector), generate
+
+
+@intrinsic
+def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.insert_element(values[0], values[2], values[1])
+
+    return vector(vector, types.int64, vector.dtype), generate
+
+
+@intrinsic
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    source, target = vector.dtype, dtype.dtype
+    result = VectorType(target, vector.count)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if source == target:
+            return values[0]
+        wider = target.bitwidth > source.bitwidth
+        operation = {
+            (True, True): builder.fpext if wider else builder.fptrunc,
+            (True, False): builder.fptosi,
+            (False, True): builder.sitofp,
+            (False, False): builder.zext if wider else builder.trunc,
+        }[isinstance(source, types.Float), isinstance(target, types.Float)]
+        return operation(values[0], context.get_value_type(result))
+
+    return result(vector, dtype), generate
+
+
+@intrinsic
+def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
+    result = VectorType(dtype.dtype, vector.count)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(result))
+
+    return result(vector, dtype), generate
+
+
+def _fold(builder: Any, vector: Any, operation: Any) -> Any:
+    count = vector.type.count
+    while count > 1:
+        ways = 3 if count % 3 == 0 else 2
+        assert count % ways == 0, "a width must be a product of twos and threes"
+        count //= ways
+        parts = [_lanes(builder, vector, range(i * count, (i + 1) * count)) for i in range(ways)]
+        vector = functools.reduce(functools.partial(operation, builder), parts)
+    return builder.extract_element(vector, INDEX(0))
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    add = ir.IRBuilder.fadd if isinstance(vector.dtype, types.Float) else ir.IRBuilder.add
+    return vector.dtype(vector), lambda c, builder, s, values: _fold(builder, values[0], add)
+
+
+@intrinsic
+def least(_: Any, vector: Any) -> Any:
+    return vector.dtype(vector), lambda c, builder, s, values: _fold(builder, values[0], _pick("<"))

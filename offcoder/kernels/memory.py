@@ -1,0 +1,32 @@
+"""Memory for kernels, which allocate none themselves."""
+
+from typing import Any
+
+import numpy as np
+
+Record = Any
+"""A NumPy record: named scalars that a kernel changes in place."""
+CACHE_LINE = 64
+
+
+def record_type(**fields: Any) -> np.dtype:
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
+def record(dtype: np.dtype) -> Record:
+    """A record of zeros, of a `record_type`."""
+    return np.zeros(1, dtype)[0]
+
+
+def aligned_zeros(count: int, dtype: type) -> np.ndarray:
+    """Zeros that start on a cache line."""
+    raw = np.zeros(count * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + len(raw) - CACHE_LINE].view(dtype)
+
+
+def grown(array: np.ndarray, length: int) -> np.ndarray:
+    """`array` followed by zeros, with `length` rows."""
+    larger = np.zeros((length, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

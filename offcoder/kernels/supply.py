@@ -1,0 +1,55 @@
+"""Machine code for a kernel: from the cache or the compiler, loaded into this process."""
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import xxhash
+
+from offcoder import forks
+from offcoder.kernels import cache, program
+from offcoder.kernels.arguments import Layout
+from offcoder.kernels.target import current_target
+
+_addresses: dict[str, int] = {}
+_obtaining: dict[str, threading.RLock] = {}
+"""One thread obtains each kernel, and the others wait for it."""
+forks.in_child(_obtaining.clear)
+
+
+def machine_code(function: Callable[..., Any], layouts: tuple[Layout, ...]) -> tuple[int, str]:
+    """The address of the entry point, and the `struct` format of its result."""
+    with forks.postponed:
+        kernel, target = program.describe(function, layouts), current_target()
+    key = f"{function.__name__}_{xxhash.xxh3_128_hexdigest(kernel.digest + repr(target).encode())}"
+    with _obtaining.setdefault(key, threading.RLock()):
+        stored = cache.load(key)
+        if stored is None:
+            with forks.postponed:
+                from offcoder.kernels import workers
+            stored, compiler = workers.compiled(kernel, target, key)
+            if compiler == target.compiler:  # else the package was replaced while this runs
+                cache.save(key, stored)
+    return _loaded(key, stored[1:]), chr(stored[0])
+
+
+def _loaded(symbol: str, object_file: bytes) -> int:
+    with forks.postponed:
+        import llvmlite.binding as llvm
+
+        if symbol not in _addresses:
+            _linker().add_object_file(llvm.ObjectFileRef.from_data(object_file))
+            _linker().finalize_object()
+            _addresses[symbol] = _linker().get_function_address(symbol)
+        return _addresses[symbol]
+
+
+@functools.cache
+def _linker() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    machine = llvm.Target.from_triple(current_target().triple).create_target_machine()
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)

@@ -1,0 +1,114 @@
+"""Processes that compile, one for each thread that waits, up to the cores there are.
+
+Numba compiles one function at a time, and reads its settings once for a whole process. In processes
+of their own, kernels compile side by side, whatever the caller has set for its own use of Numba.
+"""
+
+import atexit
+import contextlib
+import functools
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+
+from offcoder import forks, progress
+from offcoder.errors import OffcoderError
+from offcoder.kernels.program import Part
+from offcoder.kernels.target import Target
+from offcoder.resources import usable_cores
+
+COMPILING = "compiling kernels; later runs load them from a cache"
+MOST_WORKERS = 8
+START = "import sys; sys.path[:] = sys.argv[1:]; import offcoder.kernels.compiler.serving"
+
+
+class _Worker:
+    def __init__(self, target: Target) -> None:
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")} | {
+            # Numba would optimize each step, and again in each of its callers. We do so once.
+            "NUMBA_OPT": "0",
+            "NUMBA_DISABLE_JIT": "0",
+            "NUMBA_BOUNDSCHECK": str(int(target.checks_bounds)),
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+        with forks.postponed:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"{START} as s; s.serve()", *map(str, sys.path)],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=environment,
+                start_new_session=True,  # Ctrl-C is for the caller to answer
+            )
+
+    def ask(self, request: object) -> tuple[bytes | None, str]:
+        assert self._process.stdin and self._process.stdout
+        unsent = memoryview(pickle.dumps(request))
+        while unsent:
+            unsent = unsent[self._process.stdin.write(unsent) :]
+        with open(self._process.stdout.fileno(), "rb", closefd=False) as replies:
+            reply: tuple[bytes | None, str] = pickle.load(replies)
+        return reply
+
+    def stop(self) -> None:
+        with self._process:
+            self._process.kill()
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self._free = threading.Semaphore(min(usable_cores(), MOST_WORKERS))
+        self._idle: list[_Worker] = []
+        self.alive: set[_Worker] = set()
+
+    @contextlib.contextmanager
+    def worker(self, target: Target) -> Iterator[_Worker]:
+        with self._free:
+            try:
+                worker = self._idle.pop()
+            except IndexError:
+                self.alive.add(worker := _Worker(target))
+            try:
+                yield worker
+            except BaseException:
+                worker.stop()
+                self.alive.discard(worker)
+                raise
+            self._idle.append(worker)
+
+
+_pools = [_Pool()]
+"""The last is this process's. Those before it came with a fork, and are its parent's to stop."""
+forks.in_child(lambda: _pools.append(_Pool()))
+
+
+@atexit.register
+def _stop_all() -> None:
+    for worker in list(_pools[-1].alive):
+        worker.stop()
+
+
+@functools.cache
+def _announce() -> None:
+    progress.log.info(COMPILING)
+
+
+def compiled(kernel: Part, target: Target, symbol: str) -> tuple[bytes, str]:
+    """The result's format and the object file, and the digest of the compiler that made them."""
+    _announce()
+    # Each idle worker may have ended meanwhile.
+    for _ in range(MOST_WORKERS + 1):
+        try:
+            with _pools[-1].worker(target) as worker:
+                code, remark = worker.ask((kernel, target, symbol))
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
+            cause = error
+            continue
+        if code is None:
+            raise OffcoderError(f"a kernel does not compile: {remark}")
+        return code, remark
+    raise OffcoderError(f"cannot run {sys.executable!r} to compile a kernel: {cause}")

@@ -1,0 +1,46 @@
+"""The standard methods, and the levels that stand for them.
+
+An archive stores a method's number, so a released row keeps its number and its model for ever.
+Retuning a level adds a row, and moves the level to it.
+"""
+
+from typing import NamedTuple
+
+from offcoder.spec import Spec, whole_number
+
+
+class Preset(NamedTuple):
+    number: int
+    model: str
+    levels: tuple[int, ...]
+
+
+PRESETS = [
+    Preset(1, "mixing:recipe=1", (1, 2, 3)),
+    Preset(2, "mixing:recipe=2", (4, 5, 6)),
+    Preset(3, "mixing:recipe=3", (7, 8)),
+    Preset(4, "mixing:recipe=4", (9,)),
+]
+DEFAULT_LEVEL = 6
+
+
+def checked_level(level: int | None) -> int:
+    return DEFAULT_LEVEL if level is None else whole_number("level", level, 1, 9)
+
+
+def model_at(level: int, name: str = "") -> str:
+    """The model of this level; with `name`, that of the nearest level whose model has that name."""
+    return min(
+        (abs(own - level), preset.model)
+        for preset in PRESETS
+        for own in preset.levels
+        if name in ("", Spec.parse(preset.model).name)
+    )[1]
+
+
+def by_level(model: str) -> str:
+    """A stored model as users know it: under the highest level that has it, if one does."""
+    for preset in PRESETS:
+        if preset.model == model and preset.levels:
+            return f"{Spec.parse(model).name}:level={max(preset.levels)}"
+    return model

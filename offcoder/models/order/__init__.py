@@ -1,0 +1,1 @@
+"""`order:k=K`: one estimator for each context of K symbols."""

@@ -1,0 +1,82 @@
+"""The usual block codec: an alphabet's side information, then its symbols under a model."""
+
+import numpy as np
+
+from offcoder import varint
+from offcoder.alphabets.registry import find_alphabet
+from offcoder.coder.interval import DECODE, ENCODE
+from offcoder.coder.sources import CutShort, drive, symbol_type
+from offcoder.coder.stream import Stream
+from offcoder.errors import LimitError
+from offcoder.models.base import Model
+from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, BlockCodec, Settings, Work
+from offcoder.models.method import Method
+from offcoder.models.parts.probe import looks_random
+from offcoder.models.side_text import SIDE_TEXT
+
+LARGEST_SYMBOL_COUNT = 1 << 30
+
+
+class SymbolCodec(BlockCodec):
+    def __init__(self, settings: Settings, model: Model) -> None:
+        super().__init__(settings)
+        self._model, self._alphabet = model, find_alphabet(settings.alphabet)
+        self._method = Method(settings.estimator, settings.conversion, is_stored=True)
+        if model.decodes_with_estimator:
+            self._method.sample()  # refuses unknown names now
+        most_bytes = LARGEST_SYMBOL_COUNT // self._alphabet.symbols_per_byte
+        self.largest_block = min(self.largest_block, most_bytes)
+
+    def memory(self, length: int) -> int:
+        tables = self._model.memory(self._alphabet.symbols_per_byte * length)
+        return tables + self._alphabet.memory_per_byte * length
+
+    def work(self, length: int) -> Work:
+        model, alphabet = self._model, self._alphabet
+        symbols = alphabet.symbols_per_byte * length
+        d = alphabet.largest if alphabet.fixed else min(alphabet.largest, length)
+        if not model.decodes_with_estimator:
+            return Work(symbols * model.symbol_seconds(d, 0.0))
+        sample, estimated = self._method.sample(), 2 if model.binary else d
+        each = model.symbol_seconds(d, sample.step_seconds(estimated))
+        set_up = sample.set_up_seconds(estimated)
+        return Work(symbols * each, set_up, set_up_is_kept=alphabet.fixed or model.binary)
+
+    def encode(self, data: bytes) -> bytes | None:
+        if self._model.skips_noise and looks_random(data):
+            return None
+        (symbols, d, side), stream = self._alphabet.split(data), Stream(ENCODE)
+        source = self._model.start(self._method, d, stream, symbols, DEFAULT_MEMORY_LIMIT)
+        drive(source, stream, symbols)
+        return side(SIDE_TEXT) + stream.tobytes() or b"\0"
+
+    def decode(self, payload: bytes, length: int, memory_limit: int) -> bytes:
+        return self._decode(payload, length, memory_limit, is_cut=False)
+
+    def decode_start(self, start: bytes, length: int, memory_limit: int) -> bytes:
+        return self._decode(start, length, memory_limit, is_cut=True)
+
+    def _decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool) -> bytes:
+        model, cursor = self._model, varint.Cursor(payload)
+        used = _within(memory_limit, self._alphabet.memory_per_byte * length)
+        count, d, join = self._alphabet.read_side(cursor.read, length, SIDE_TEXT)
+        model.check_alphabet(d)
+        used += 0 if model.grows else model.memory(count)
+        used += model.convert(self._method, d).set_up_bytes if model.decodes_with_estimator else 0
+        left = memory_limit - _within(memory_limit, used)
+        stream = Stream(DECODE, payload[cursor.position :], is_cut)
+        symbols: np.ndarray = np.zeros(count, symbol_type(d))
+        try:
+            drive(model.start(self._method, d, stream, symbols, left), stream, symbols)
+        except CutShort as cut:
+            if not is_cut:
+                raise
+            symbols = symbols[: cut.certain]
+        return join(symbols)
+
+
+def _within(limit: int, needed: int) -> int:
+    if needed > limit:
+        mib = -(-needed >> 20)
+        raise LimitError(f"decoding needs at least {mib:,} MiB, more than --memory-limit allows")
+    return needed
