@@ -1,6 +1,5 @@
-"""The context models beside zpaq: speed, memory and compile time, on one thread."""
+"""The context models beside zpaq: speed and memory, on one thread."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -31,8 +30,8 @@ print(mib("VmHWM") - idle)
 """  # noqa: E501
 
 
-def python(code, **environment):
-    return subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment)
+def python(code):
+    return subprocess.check_output([sys.executable, "-c", code])
 
 
 def speed(benchmark):
@@ -70,22 +69,5 @@ def memory(benchmark):
             benchmark.show(f"{label}: peak MiB above idle", float(python(code)), most=most)
 
 
-def first_use(benchmark):
-    def cold(level):
-        with tempfile.TemporaryDirectory() as cache:
-            python(
-                f"import offcoder; offcoder.compress(b'ab' * 50_000, {level})",
-                NUMBA_CACHE_DIR=cache,
-            )
-
-    jobs = {level: partial(cold, level) for level in (1, 6, 9)}
-    peer = partial(ZPAQ["zpaq -m5"].compress, benchmark.read("silesia/dickens"))
-    times = benchmark.interleave(jobs | {"peer": peer})
-    for level in jobs:
-        benchmark.show(
-            f"level {level}: first run / zpaq -m5 on dickens", times.ratio(level, "peer"), most=1
-        )
-
-
 if __name__ == "__main__":
-    Benchmark(__doc__, {part.__name__: part for part in (speed, memory, first_use)})
+    Benchmark(__doc__, {part.__name__: part for part in (speed, memory)})

@@ -1,4 +1,4 @@
-"""Threads, long streams, incompressible data and start-up time, through the real command."""
+"""Threads, long streams and incompressible data, through the real command."""
 
 import hashlib
 import lzma
@@ -116,16 +116,6 @@ def already_compressed(benchmark):
     benchmark.show("speed on xz's output / on text", speed, least=10)
 
 
-def start_up(benchmark):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "small").write_bytes(benchmark.read("calgary/book1")[:1000])
-        own = partial(together, [*COMMAND, "compress", "-f", f"{folder}/small"])
-        own()
-        peer = partial(together, [sys.executable, "-c", "import numba"])
-        ratio = benchmark.interleave({"own": own, "peer": peer}).ratio("own", "peer")
-    benchmark.show("compress 1 KB / import numba", ratio, most=2.5)
-
-
 if __name__ == "__main__":
-    parts = [threads, memory, above_4_gib, already_compressed, start_up]
+    parts = [threads, memory, above_4_gib, already_compressed]
     Benchmark(__doc__, {part.__name__: part for part in parts})

@@ -55,6 +55,9 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
         self._check_open()
         return self._is_meeting_text_layer
 
+    def peek(self, size: int = 0, /) -> bytes:
+        return self.read(size)
+
     def tell(self) -> int:
         self._check_open()
         return self._earlier + self._assembler.size

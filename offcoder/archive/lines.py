@@ -36,7 +36,11 @@ class _BoundedLines:
 
 
 class BinaryReader(_BoundedLines, io.BufferedReader):
-    pass
+    def writable(self) -> bool:
+        return self.raw.writable()
+
+    def truncate(self, size: int | None = None, /) -> int:
+        return self.raw.truncate(size)
 
 
 class TextReader(_BoundedLines, io.TextIOWrapper):

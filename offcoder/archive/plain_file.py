@@ -24,6 +24,10 @@ class ArchiveFile(io.IOBase):
         self._check_open()
         return self.mode == "wb"
 
+    def truncate(self, size: int | None = None, /) -> int:
+        self._check_open()
+        raise io.UnsupportedOperation("an archive cannot be truncated")
+
     def fileno(self) -> int:
         """Given a descriptor, NumPy, `mmap` or a child process would take the compressed bytes."""
         self._check_open()

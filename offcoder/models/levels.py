@@ -16,10 +16,10 @@ class Preset(NamedTuple):
 
 
 PRESETS = [
-    Preset(1, "mixing:recipe=1", (1, 2, 3)),
-    Preset(2, "mixing:recipe=2", (4, 5, 6)),
-    Preset(3, "mixing:recipe=3", (7, 8)),
-    Preset(4, "mixing:recipe=4", (9,)),
+    Preset(1, "mixing:recipe=1", levels=(1, 2, 3)),
+    Preset(2, "mixing:recipe=2", levels=(4, 5, 6)),
+    Preset(3, "mixing:recipe=3", levels=(7, 8)),
+    Preset(4, "mixing:recipe=4", levels=(9,)),
 ]
 DEFAULT_LEVEL = 6
 

@@ -4,6 +4,7 @@ import socket
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from math import log
 
 import psutil
 import pytest
@@ -98,3 +99,21 @@ def test_no_workers_and_no_scheduler():
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(offcoder.OffcoderError, match="no scheduler"):
             DaskExecutor(f"tcp://127.0.0.1:{closed.getsockname()[1]}", wait=1)
+
+
+def test_two_clients_keep_their_own_plugins(address, tmp_path):
+    plugin = """
+import offcoder
+@offcoder.estimator("mine", label_invariant=True)
+def mine(counts): return -{} * float(counts.sum())
+"""
+    executors = []
+    for cost in 6, 7:
+        (tmp_path / "plugin.py").write_text(plugin.format(cost))
+        executors.append(DaskExecutor(address, [tmp_path / "plugin.py"]))
+    for cost, executor in zip((6, 7), executors, strict=True):
+        with executor:
+            result = executor.submit(offcoder.measure, b"ab", "mine").result()
+        assert result.offline_bits == pytest.approx(2 * cost / log(2))
+    with DaskExecutor(address) as executor, pytest.raises(ValueError, match="unknown estimator"):
+        executor.submit(offcoder.measure, b"ab", "mine").result()

@@ -1,3 +1,7 @@
+import mmap
+import subprocess
+from pathlib import Path
+
 import fsspec
 import numcodecs
 import numpy as np
@@ -8,6 +12,7 @@ from support import python
 
 import offcoder
 import offcoder.adapters.fsspec
+from offcoder.adapters.numcodecs import Offcoder
 from offcoder.adapters.zarr import OffcoderCodec
 
 NUMBERS = np.arange(6000).reshape(60, 100) % 17
@@ -46,3 +51,56 @@ def test_pandas_through_fsspec_and_open(tmp_path):
         frame.to_csv(file, index=False)
     with fsspec.open(path, compression="offcoder") as file:
         assert pd.read_csv(file).equals(frame)
+
+
+OPENERS = {
+    "open": offcoder.open,
+    "fsspec": lambda path, mode: fsspec.filesystem("file").open(path, mode, compression="infer"),
+}
+
+
+@pytest.mark.parametrize("opener", OPENERS)
+def test_numpy_saves_and_loads(tmp_path, opener):
+    numbers, path = np.random.default_rng(0).random(1000), str(tmp_path / "a.ofc")
+    with OPENERS[opener](path, "wb") as writer:
+        np.save(writer, numbers)
+    assert offcoder.decompress(Path(path).read_bytes()).endswith(numbers.tobytes())
+    with OPENERS[opener](path, "rb") as reader:
+        assert np.array_equal(np.load(reader), numbers)
+
+
+@pytest.mark.parametrize(
+    ("mode", "use"),
+    [
+        ("rb", np.fromfile),
+        ("rt", lambda file: mmap.mmap(file.fileno(), 0)),
+        ("rb", lambda file: subprocess.run(["cat"], stdin=file)),
+        ("ab", NUMBERS.tofile),
+        ("at", lambda file: subprocess.run(["echo"], stdout=file)),
+    ],
+)
+def test_no_library_reaches_the_compressed_bytes(tmp_path, mode, use):
+    (path := tmp_path / "a").write_bytes(offcoder.compress(NUMBERS))
+    with offcoder.open(path, mode) as file, pytest.raises(OSError):
+        use(file)
+    assert offcoder.decompress(path.read_bytes()) == NUMBERS.tobytes()
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_chunk_larger_than_its_array_is_refused(tmp_path, version):
+    codec = OffcoderCodec(np.int64(1)) if version == 3 else Offcoder(np.int64(1))
+    array = zarr.create_array(
+        tmp_path, data=np.ones(10, "u1"), compressors=codec, zarr_format=version
+    )
+    (chunk,) = (path for path in tmp_path.rglob("0") if path.is_file())
+    chunk.write_bytes(offcoder.compress(bytes(1 << 24)) * 1000)
+    with pytest.raises(offcoder.OffcoderError, match="limit"):
+        array[:]
+
+
+def test_a_dask_bag_on_worker_processes(tmp_path):
+    (tmp_path / "a.ofc").write_bytes(offcoder.compress(b"one\ntwo\n"))
+    script = f"""
+import dask.bag, offcoder.adapters.fsspec
+print(dask.bag.read_text({str(tmp_path / "a.ofc")!r}).compute(scheduler="processes"))"""
+    assert python(script).strip() == rb"['one\n', 'two\n']"

@@ -95,3 +95,10 @@ def test_cumulative_probability_and_sampling():
     assert cumulative == pytest.approx(np.cumsum(list(chances.values())))
     drawn = Counter(tuple(offcoder.sample(fresh(), 2, seed)) for seed in range(900))
     assert [drawn[x] / 900 for x in chances] == pytest.approx(list(chances.values()), abs=0.04)
+
+
+def test_a_curve_in_an_alphabet():
+    data = b"to be or not to be"
+    curve = offcoder.regret_curve(data, "ristad", alphabet="words")
+    whole = offcoder.measure(data, "ristad", alphabet="words")
+    assert (curve.n[-1], curve.regret_bits[-1]) == (11, pytest.approx(whole.ideal_regret_bits))

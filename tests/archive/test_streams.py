@@ -124,13 +124,17 @@ def test_fewer_blocks_are_in_flight_when_memory_is_short(monkeypatch, available,
     assert len(taken) - 1 == in_flight
 
 
-def test_any_contiguous_buffer():
-    numbers = np.arange(600.0).reshape(20, 30)
-    for data in numbers, np.asfortranarray(numbers), array.array("i", range(99)), np.zeros((0, 3)):
-        restored = offcoder.decompress(np.frombuffer(offcoder.compress(data), np.uint8))
-        assert restored == memoryview(data).tobytes()
-    with pytest.raises(TypeError):
-        offcoder.compress("text")
+def test_any_buffer_is_read_as_tobytes_gives_it():
+    numbers = np.arange(6, dtype="u1").reshape(2, 3)
+    assert offcoder.decompress(offcoder.compress(numbers.T)) == bytes([0, 3, 1, 4, 2, 5])
+    for data in numbers.T, memoryview(numbers.T), numbers[:, ::2], array.array("i", range(9)):
+        with offcoder.open(target := io.BytesIO(), "wb") as file:
+            file.write(data)
+        assert offcoder.decompress(np.frombuffer(target.getvalue(), np.uint8)) == data.tobytes()
+    assert offcoder.decompress(offcoder.compress(np.zeros((0, 3)))) == b""
+    for wrong in "text", np.array([None]):
+        with pytest.raises(TypeError):
+            offcoder.compress(wrong)
 
 
 @given(st.integers(1, 3000), st.sampled_from([-1, 1, 700, 5000]))

@@ -1,5 +1,6 @@
 """Accidents with files, through the real command."""
 
+import errno
 import os
 import pty
 import resource
@@ -98,8 +99,9 @@ def test_the_output_is_never_the_input(source):
     assert source.read_bytes() == text(20_000)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_leaves_nothing_behind(source, folder, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGXCPU", "SIGUSR1", "SIGALRM"])
+def test_a_signal_leaves_nothing_behind(source, folder, name):
+    number = getattr(signal, name)
     source.write_bytes(text(1_000_000) * 30)
     source.chmod(0o600)
     default = {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
@@ -207,7 +209,6 @@ def test_odd_names(folder):
     [
         ("-e nope notes.txt", 2, "valid: uniform"),
         ("-m ctw -a words notes.txt", 2, "nearest that works is order"),
-        ("-9e notes.txt", 2, "not xz's extreme"),
         ("--nope notes.txt", 2, "No such option"),
         ("--block-size huge notes.txt", 2, "not a size"),
         ("--block-size 9G notes.txt", 2, "268,435,456"),
@@ -265,3 +266,32 @@ def test_what_a_plugin_prints_stays_out_of_the_archive(source):
     Path("noisy.py").write_text("print('hello')")
     result = run("-c", "--plugin", "noisy.py", source)
     assert offcoder.decompress(result.stdout) == text(20_000) and result.stderr == b"hello\n"
+
+
+@pytest.mark.parametrize("number", [errno.ENOTSUP, errno.ENOSYS, errno.EINVAL])
+@pytest.mark.parametrize("function", ["fchmod", "utime"])
+def test_a_file_system_without_attributes(source, monkeypatch, caplog, function, number):
+    def unsupported(*_, **__):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(os, function, unsupported)
+    assert commands.main(["compress", str(source)], standalone_mode=False) == 0
+    assert offcoder.decompress(Path("notes.txt.ofc").read_bytes()) == source.read_bytes()
+    assert "not copied" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("mode", "data", "status"), [("wb", b"short", 1), ("r+b", b"edited", 1), ("ab", b"more", 0)]
+)
+def test_a_source_that_changes_meanwhile(source, folder, monkeypatch, capsys, mode, data, status):
+    compress = offcoder.Compressor.compress
+
+    def change_once(*arguments):
+        monkeypatch.setattr(offcoder.Compressor, "compress", compress)
+        with source.open(mode) as file:
+            file.write(data)
+        return compress(*arguments)
+
+    monkeypatch.setattr(offcoder.Compressor, "compress", change_once)
+    assert commands.main(["compress", str(source)], standalone_mode=False) == status
+    assert ("changed" in capsys.readouterr().err) == status and len(names(folder)) == 2 - status

@@ -74,7 +74,7 @@ def test_names_stay_text(folder):
 def test_a_plot_never_replaces_an_input(source):
     source.rename("a.svg")
     assert "output is the input" in refused("compare", "a.svg", "--plot", "a.svg")
-    assert ".png or .svg" in refused("compare", "a.svg", "--plot", "a.txt", status=2)
+    assert "pdf, png" in refused("compare", "a.svg", "--plot", "a.txt", status=2)
 
 
 def test_regret(folder):
@@ -138,3 +138,13 @@ def test_list_version_and_completion():
     for words, expected in ("offcoder dec", b"decompress"), ("offcoder compress -e ris", b"ristad"):
         env = {"COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
         assert expected in run(env=env | {"_OFFCODER_COMPLETE": "bash_complete"}).stdout
+
+
+def test_a_pair_that_cannot_work_leaves_the_other_rows(source):
+    result = run("compare", source, "-e", "nml", "-e", "ristad", "-x", "plugin", status=1)
+    assert b"nml" in result.stdout and b"ristad has no parameter" in result.stderr
+
+
+def test_a_plot_as_pdf(source, folder):
+    run("compare", source, "-e", "kt", "--plot", "out.PDF")
+    assert (folder / "out.PDF").read_bytes().startswith(b"%PDF")

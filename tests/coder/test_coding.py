@@ -198,3 +198,9 @@ def test_unpack_tells_a_different_predictor_from_damage():
     for damaged in packed[:-1], b"", packed[:9] + b"?" + packed[10:]:
         with pytest.raises(OffcoderError, match="damaged"):
             offcoder.unpack(damaged, Counting(256))
+
+
+def test_bytes_come_back_as_bytes():
+    assert bytes(offcoder.unpack(offcoder.pack(b"abc", [1] * 256), [1] * 256)) == b"abc"
+    with pytest.raises(ValueError, match="0 to 255"):
+        bytes(offcoder.unpack(offcoder.pack([300], [1] * 301), [1] * 301))

@@ -145,8 +145,7 @@ def test_values_are_cached_and_keys_are_checked():
         calls.append(tuple(counts))
         return log_ristad(counts) - shift
 
-    for _ in range(2):
-        offcoder.measure([0, 1] * 9, "counted:shift=1", alphabet_size=2)
+    offcoder.measure([0, 1] * 9, "counted:shift=1", alphabet_size=2)
     assert len(calls) == len(set(calls)) > 18
     with pytest.raises(OffcoderError, match="valid keys: shift"):
         offcoder.convert("counted:shfit=1")
@@ -249,3 +248,12 @@ def test_values_in_a_spec_and_a_module_beside_a_plugin(folder):
     assert sys.modules["beside"].seen[0] == {"a": False, "b": 0.25, "k": 2, "d": "x"}
     with pytest.raises(OffcoderError, match="needs a name"):
         offcoder.estimator(log_ristad)
+
+
+def test_each_call_sees_fresh_values():
+    cost = 6.0
+    offcoder.estimator("changing", label_invariant=True)(lambda counts: -cost * counts.sum())
+    before = offcoder.measure(b"abc", "changing", "mix:horizon=3")
+    cost = 12.0
+    after = offcoder.measure(b"abc", "changing", "mix:horizon=3")
+    assert after.offline_bits == pytest.approx(2 * before.offline_bits)

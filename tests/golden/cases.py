@@ -7,6 +7,7 @@ may spell the same settings more fully.
 
 import hashlib
 import json
+import re
 from math import comb, log
 
 import offcoder
@@ -145,6 +146,8 @@ ENCODED |= {
     "tuned-dirichlet-babble": ("some-babble", method("order:k=0", "tuned-dirichlet")),
     "ristad-lim-words": ("some-babble", method("order:k=1", "ristad", "lim", "words")),
 }
+# 1.0.0 left these edges to a cost hint that depends on the alphabet.
+ENCODED["golden-plain-mix"] = "short", method("order:k=1", "golden", "mix:edges=136363", "seen")
 for name in "noise", "noise-repeated":
     ENCODED[name] = name, recipe(1)
 
@@ -171,6 +174,29 @@ def blocks_digest(archive):
 
 def stored_digests():
     return json.loads(DIGESTS.read_text())
+
+
+def check_stored(name):
+    archive = path(name).read_bytes()
+    assert offcoder.decompress(archive) == contents(ARCHIVES[name][0])
+    assert blocks_digest(archive) == stored_digests()[name]
+
+
+def check_encoder(name):
+    archive = encoded(name)
+    assert blocks_digest(archive) == stored_digests()[name]
+    if name not in ARCHIVES or archive != path(name).read_bytes():
+        assert offcoder.decompress(archive) == contents(ENCODED[name][0])
+
+
+def check_matching(patterns):
+    """Without pytest, naming each case before it is tried."""
+    define_users_estimator()
+    for name in dict.fromkeys(n for pattern in patterns for n in ENCODED if re.search(pattern, n)):
+        print(name, flush=True)
+        if name in ARCHIVES:
+            check_stored(name)
+        check_encoder(name)
 
 
 def write_missing():

@@ -1,4 +1,5 @@
 import lzma
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ import offcoder
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
 from offcoder.conversions.registry import find_conversion
+from offcoder.models.mixing import features
 from offcoder.models.mixing.histories import STATES, histories
 from offcoder.models.mixing.model import STRIPE, STRIPED_FROM
+from offcoder.models.mixing.recipes import FAST, Context, Selector, known
 from offcoder.models.mixing.seeds import code_seeds
 from offcoder.models.parts.decisions import DEEPEST, code_tree
 
@@ -74,3 +77,19 @@ def test_seeds_are_the_estimators_predictions(estimator, alpha):
 def test_any_conversion_can_seed(conversion):
     archive = offcoder.compress(text(3000), model="mixing", estimator="nml", conversion=conversion)
     assert offcoder.decompress(archive) == text(3000) and len(archive) < 2000
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"contexts": (*FAST.contexts, Context(0, features.TOKEN))},
+        {"contexts": (*FAST.contexts, Context(1 << 8))},
+        {"contexts": (*FAST.contexts, Context(0, features.MATCH_LENGTH))},
+        {"selectors": (Selector(features.BYTE_2),)},
+        {"selectors": (Selector(features.NOTHING, known(2, 2)),)},
+        {"matches": (5, 9, 20)},
+    ],
+)
+def test_a_recipe_cannot_ask_for_what_the_engine_ignores(change):
+    with pytest.raises(ValueError):
+        replace(FAST, **change)

@@ -1,0 +1,76 @@
+"""What `mutate.py` changes, and what it may leave alone."""
+
+FILES = {
+    "archive/format.py": "short|bytes|golden",
+    "checks.py": "golden",
+    "coder/interval.py": "bytes|faint|impossible|switch",
+    "kernels/exact.py": "hedge|rat|switch|mix:",
+    "kernels/machine.py": "level-1$|ctw",
+    "alphabets/*.py": "words|seen|bits",
+    "estimators/*.py": "tuned|nml|ristad|bayes|map",
+    "estimators/machinery/*.py": "switch|rat|map|bayes|plain-mix",
+    "conversions/*.py": "mix:|hedge|rat",
+    "models/levels.py": r"level-\d$",
+    "models/released.py": "plain-mix|dirichlet|bayes|map",
+    "models/side_text.py": "words",
+    "models/backoff.py": "backoff",
+    "models/ctw.py": "ctw",
+    "models/order/*.py": "rat",
+    "models/parts/*.py": "204|deep|recipe-1-medley|noise|backoff",
+    "models/mixing/*.py": "recipe-.-medley|seeded|stripes|records|recipe-.-",
+}
+"""The files that decide stored bits, each with the golden cases that are likeliest to notice."""
+
+FREE = {
+    "a word in a message": [
+        "* NOT_AN_ARCHIVE *",
+        "* ALPHABETS 'alphabet'",
+        "* ESTIMATORS 'estimator'",
+        "* CONVERSIONS 'conversion'",
+        "* CLASSES 'class'",
+    ],
+    "a limit past which work is refused": [
+        "* MAX_DESCRIPTION *",
+        "* (SMALLEST_ALPHA, *",
+        "* MOST_CLASSES *",
+        "* MOST_PROBABILITIES *",
+        "* SUM_TOLERANCE *",
+        "*/states.py LONGEST *",
+        "* UNENDING *",
+        "* MOST_EDGES *",
+        "* MOST_WORK *",
+        "* ROUNDING *",
+        "models/order/source.py TABLE_LIMIT *",
+    ],
+    "decides only what is reported": ["* SUMMED_TERMS *", "* SUM_EDGES *"],
+    "an estimate of time or memory": ["* BYTES_PER_STATE *", "* SCALE_SECONDS *"],
+    "a default, whose value an archive stores": [
+        "* DEFAULT_*",
+        "* PRESETS.levels *",
+    ],
+    "room that is not filled": ["* (NO_FACT, * 32", "* VALUES 1"],
+}
+"""Patterns of `file NAME literal`, by the reason why they decide no stored bit."""
+
+INSIDE_FUNCTIONS = {
+    "models/mixing/features.py": [
+        ("& 511", "& 255"),
+        ("+ 1, 255)", "+ 1, 254)"),
+        ("2 < gap", "3 < gap"),
+        ("gap <= LONGEST_RECORD", "gap < LONGEST_RECORD"),
+    ],
+    "models/mixing/matches.py": [
+        ("match.length == 16", "match.length == 17"),
+        ("-60 //", "-50 //"),
+    ],
+    "models/mixing/model.py": [
+        ("PAGE_LINES) + 64", "PAGE_LINES) + 63"),
+        ("length >= STRIPED_FROM", "length > STRIPED_FROM"),
+    ],
+    "models/mixing/histories.py": [("* 3 // 5", "* 2 // 3")],
+    "models/parts/decisions.py": [(">= FITTED_FROM", "> FITTED_FROM")],
+    "models/parts/tally.py": [("(7 if capacity", "(8 if capacity"), ("else 5)", "else 6)")],
+    "models/ctw.py": [("wanted = 16 *", "wanted = 8 *")],
+    "models/released.py": [("// 128", "// 64"), ("64 + estimator.d // 16", "64")],
+}
+"""Thresholds and sizes that have no name: what is written, and what takes its place."""
