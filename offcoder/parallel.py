@@ -30,6 +30,8 @@ class Job(NamedTuple):
     memory: int = 0
     awaited: bool = False
     """Whether the caller wants its result, and so all before it, before going on."""
+    is_light: bool = False
+    """Whether it holds next to no memory of its own before it starts, and once it is done."""
 
 
 class Stopped(Exception):
@@ -69,7 +71,7 @@ class Pipeline(Generic[T]):
 
     def feed(self, job: Job) -> Iterator[T]:
         """Start `job`, and give the results that make room for it and those that are ready."""
-        while not self._has_room(job.memory):
+        while not self._has_room(job):
             yield self._collect()
         if not (self._executor or self._running) and (job.awaited or self._chosen == 1):
             yield self._watched(job)
@@ -96,17 +98,17 @@ class Pipeline(Generic[T]):
     def _workers(self) -> int:
         return self._chosen or resources.usable_cores()
 
-    def _has_room(self, memory: int) -> bool:
-        """Whether a job that takes `memory` bytes may start before the oldest is collected."""
+    def _has_room(self, job: Job) -> bool:
+        """Whether `job` may start before the oldest is collected."""
         if not self._running:
             return True
         # One job more than the workers keeps them busy while the oldest finishes.
-        if len(self._running) > self._workers():
+        if len(self._running) > self._workers() and (self._executor or not job.is_light):
             return False
         if self._executor:
             return True
         at_once = min(len(self._running) + 1, self._workers())
-        needed = at_once * max(memory, *(running.job.memory for running in self._running))
+        needed = at_once * max(job.memory, *(running.job.memory for running in self._running))
         if self._available is None and not self._chosen:
             self._available = resources.available_memory()
         return all(most is None or needed <= most for most in (self._memory_limit, self._available))

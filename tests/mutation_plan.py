@@ -49,6 +49,12 @@ FREE = {
         "* PRESETS.levels *",
     ],
     "room that is not filled": ["* (NO_FACT, * 32", "* VALUES 1"],
+    "changes the speed alone": [
+        "* BATCH_NODES *",
+        "* INLINED_FROM *",
+        "* MOST_KEPT_NODES *",
+        "*/linking.py *",
+    ],
 }
 """Patterns of `file NAME literal`, by the reason why they decide no stored bit."""
 

@@ -137,7 +137,8 @@ def compare_text(
 ) -> tuple[list[Measurement], list[Refusal]]:
     def job(combination: Combination) -> Job:
         memory = find_model(combination.model).memory(len(text.symbols)) + 2 * text.symbols.nbytes
-        return Job(_attempt, (text, combination), text.size or 0, memory, awaited=len(chosen) == 1)
+        size, is_alone = text.size or 0, len(chosen) == 1
+        return Job(_attempt, (text, combination), size, memory, awaited=is_alone, is_light=True)
 
     results, refusals = _separated(list(pipeline.run(map(job, chosen))))
     results.sort(key=lambda row: inf if row.coded_bits is None else row.coded_bits)

@@ -13,7 +13,8 @@ import numpy as np
 
 from offcoder import progress
 from offcoder.conversions.base import Conversion
-from offcoder.conversions.lattice import MOST_EDGES, MOST_WORK
+from offcoder.conversions.graph import MOST_EDGES
+from offcoder.conversions.lattice import MOST_WORK
 from offcoder.conversions.registry import find_conversion
 from offcoder.errors import LimitError
 from offcoder.estimators.machinery.profile import Profiles, most_classes, profile_at

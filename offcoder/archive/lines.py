@@ -36,6 +36,8 @@ class _BoundedLines:
 
 
 class BinaryReader(_BoundedLines, io.BufferedReader):
+    raw: Any
+
     def writable(self) -> bool:
         return self.raw.writable()
 

@@ -14,7 +14,7 @@ from offcoder.models.levels import PRESETS
 from offcoder.models.registry import MODELS, find_model
 from offcoder.parallel import Job
 
-TEXT = b"Small jobs that call every kernel, on a text that is long enough for all. " * 1000
+TEXT = b"Small jobs that call every kernel, on a text that is long enough for all. " * 3000
 SHORT = TEXT[:200]
 
 
@@ -41,12 +41,13 @@ def rehearsals(everything: bool) -> list[Job]:
     for alphabet, d in ("bytes", 256), ("bits", 2):
         for _, estimator, conversion in combinations(d)[0]:
             conversion = conversion.split("=")[0] + "=4" if "horizon" in conversion else conversion
-            measure = partial(offcoder.measure, SHORT, estimator, conversion, alphabet=alphabet)
-            calls.append(measure)
+            options: Any = {"estimator": estimator, "conversion": conversion, "alphabet": alphabet}
+            text = TEXT if everything or conversion == "n1" else SHORT
+            calls.append(partial(offcoder.measure, text, **options))
             if everything:
                 calls.append(partial(offcoder.worst_case, estimator, conversion, d, 1))
                 calls += [
-                    partial(measure, model=model)
+                    partial(offcoder.measure, text, model=model, **options)
                     for model in MODELS.built_in
                     if d == 2 or not find_model(model).binary
                 ]

@@ -15,6 +15,8 @@ from offcoder.cli.xz_habits import without_extreme
 from offcoder.errors import OffcoderError, SettingsError
 
 M_MMAP_THRESHOLD = -3
+YOUNG_OBJECTS = 100_000
+"""More than the imports make, so that starting needs no collection."""
 OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 XZ_FORM = "\0"
 """The name of the command without a name. No file can have it."""
@@ -96,6 +98,7 @@ def _run() -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(YOUNG_OBJECTS)
     signals.clean_up_on_signals()
     console.start_logging()
     _return_freed_blocks()

@@ -6,7 +6,6 @@ number G. The mass of x is F + G. All three are kept as logarithms, since one la
 thousands of bits.
 """
 
-import threading
 from functools import lru_cache
 from itertools import islice
 from math import inf
@@ -15,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offcoder import forks, progress
+from offcoder.conversions.graph import MOST_EDGES, Graph, graph_of
 from offcoder.errors import LimitError
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile, most_classes
@@ -27,16 +27,16 @@ from offcoder.estimators.machinery.rule import (
     total_mass,
     weigh,
 )
-from offcoder.estimators.machinery.states import edges_within, layers, longest_within, state_counts
+from offcoder.estimators.machinery.states import edges_within, longest_within, state_counts
 from offcoder.kernels.exact import exp, log, log_add
-from offcoder.kernels.jit import kernel
+from offcoder.kernels.jit import inline, kernel, uint64
 from offcoder.spec import whole_number
 
-MOST_EDGES = 1 << 25
 MOST_WORK = 1 << 28
 DEFAULT_WORK = 9_000_000
 """Less than a second. It sets the horizon of plain `mix`."""
 BYTES_PER_STATE = 48
+BATCH_NODES = 128
 NODE, LOG_G, TAIL_MEMORY = range(3)
 
 
@@ -96,48 +96,58 @@ def weight(prior: str, horizon: int, s: int) -> float:
 
 class Lattice(NamedTuple):
     horizon: int
-    first_edges: np.ndarray
-    successors: np.ndarray
+    graph: Graph
     log_own: np.ndarray
     """ln w_n q(c)"""
     log_f: np.ndarray
 
 
+@inline
+def _sum_batch(lattice: Lattice, start: int, stop: int, terms: np.ndarray) -> None:
+    """For nodes of one layer. Their exponentials are taken in a loop apart, which is in vectors."""
+    graph, log_f = lattice.graph, lattice.log_f
+    count = 0
+    for node in range(start, stop):
+        first, top = count, lattice.log_own[uint64(node)]
+        terms[uint64(count)], count = top, count + 1
+        for edge in range(graph.first_edges[uint64(node)], graph.first_edges[uint64(node + 1)]):
+            terms[uint64(count)] = log_f[uint64(graph.successors[uint64(edge)])]
+            top, count = max(top, terms[uint64(count)]), count + 1
+        for i in range(first, count):
+            terms[uint64(i)] -= top
+        log_f[uint64(node)] = top
+    for i in range(count):
+        terms[uint64(i)] = exp(terms[uint64(i)])
+    count = 0
+    for node in range(start, stop):
+        total, count = terms[uint64(count)], count + 1
+        for edge in range(graph.first_edges[uint64(node)], graph.first_edges[uint64(node + 1)]):
+            total, count = total + graph.sizes[uint64(edge)] * terms[uint64(count)], count + 1
+        log_f[uint64(node)] += log(total)
+
+
 @kernel
-def _sum_backward(lattice: Lattice, sizes: np.ndarray, start: int, stop: int) -> None:
-    for node in range(stop - 1, start - 1, -1):
-        edges = range(lattice.first_edges[node], lattice.first_edges[node + 1])
-        top = lattice.log_own[node]
-        for edge in edges:
-            top = max(top, lattice.log_f[lattice.successors[edge]])
-        total = exp(lattice.log_own[node] - top)
-        for edge in edges:
-            total += sizes[edge] * exp(lattice.log_f[lattice.successors[edge]] - top)
-        lattice.log_f[node] = top + log(total)
+def _sum_layer(lattice: Lattice, start: int, stop: int, terms: np.ndarray) -> None:
+    for first in range(start, stop, BATCH_NODES):
+        _sum_batch(lattice, first, min(first + BATCH_NODES, stop), terms)
 
 
 @lru_cache(1)
 def build(estimator: Estimator, horizon: int, prior: str) -> Lattice:
-    counts = list(islice(state_counts(estimator.structure, estimator.d), horizon + 1))
-    nodes = sum(counts)
+    graph, layers = graph_of(estimator.structure, estimator.d, horizon)
+    nodes, done = len(graph.first_edges) - 1, 0
     estimator.expect(nodes)
-    room = min(MOST_EDGES, (nodes - counts[-1]) * most_classes(estimator.d, True))
-    successors, sizes = np.empty(room, np.int32), np.empty(room, np.int32)
-    lattice = Lattice(
-        horizon, np.empty(nodes + 1, np.int32), successors, np.empty(nodes), np.empty(nodes)
-    )
-    node = edge = 0
-    for n, (layer, arrivals) in enumerate(layers(estimator.structure, estimator.d, horizon)):
-        successors[edge - len(arrivals) : edge] = arrivals + node
-        here, w = slice(node, node + counts[n]), weight(prior, horizon, n)
+    lattice = Lattice(horizon, graph, np.empty(nodes), np.empty(nodes))
+    places = []
+    for n, layer in enumerate(layers):
+        here, w = slice(done, done := done + len(layer.keys)), weight(prior, horizon, n)
         lattice.log_own[here] = estimator.layer_log_probabilities(layer, n) + log(w) if w else -inf
-        starts = layer.profiles.starts if n < horizon else np.zeros(counts[n] + 1, np.int64)
-        lattice.first_edges[here.start : here.stop + 1] = starts + edge
-        sizes[edge : edge + starts[-1]] = layer.profiles.sizes[: starts[-1]]
-        node, edge = here.stop, edge + int(starts[-1])
-        progress.report("setting up", node, nodes)
-    for part in progress.slices("summing", nodes, 1 << 20):
-        _sum_backward(lattice, sizes, nodes - part.stop, nodes - part.start)
+        progress.report("setting up", done, nodes)
+        places.append(here)
+    terms = np.empty(BATCH_NODES + min(BATCH_NODES * estimator.d, len(graph.sizes)))
+    for here in reversed(places):
+        _sum_layer(lattice, here.start, here.stop, terms)
+        progress.report("summing", nodes - here.start, nodes)
     return lattice
 
 
@@ -159,7 +169,7 @@ class LatticeRule(NamedTuple):
         for j in range(len(masses)):
             log_size = log(float(profile.sizes[j]))
             self.log_passed[j] = passed + log_mass(masses[j]) - log_size
-            log_f = lattice.log_f[lattice.successors[lattice.first_edges[node] + j]]
+            log_f = lattice.log_f[lattice.graph.successors[lattice.graph.first_edges[node] + j]]
             masses[j] = log_add(log_f, self.log_passed[j]) + log_size
             top = max(top, masses[j])
         for j in range(len(masses)):
@@ -168,21 +178,17 @@ class LatticeRule(NamedTuple):
 
     def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
         if profile.n < self.lattice.horizon:
-            edge = self.lattice.first_edges[int(memory[NODE])] + chosen
-            memory[NODE], memory[LOG_G] = self.lattice.successors[edge], self.log_passed[chosen]
+            graph = self.lattice.graph
+            edge = graph.first_edges[int(memory[NODE])] + chosen
+            memory[NODE], memory[LOG_G] = graph.successors[edge], self.log_passed[chosen]
         learn(self.tail, memory[TAIL_MEMORY:], profile, chosen)
-
-
-_building = [threading.Lock()]
-"""One lattice is built at a time, since threads mostly want the same."""
-forks.in_child(lambda: _building.append(threading.Lock()))
 
 
 def over(
     estimator: Estimator, horizon: int, prior: str, tail: ReadyRule, has_tail: bool = True
 ) -> ReadyRule:
     """The predictor of the lattice with this prior and tail."""
-    with _building[-1]:
+    with forks.lock_for(estimator, horizon, prior):
         lattice = build(estimator, horizon, prior)
     scratch = np.empty(most_classes(estimator.d, estimator.structure.labelled))
     rule = LatticeRule(lattice, tail.rule, has_tail, scratch)

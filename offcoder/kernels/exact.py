@@ -105,9 +105,12 @@ def log_gamma(x: float) -> float:
     return value if shifted == 1.0 else value - log(shifted)
 
 
+SMALL_LOG_FACTORIALS = np.array([log_gamma(n + 1.0) for n in range(64)])
+
+
 @inline
 def log_factorial(n: int) -> float:
-    return log_gamma(n + 1.0)
+    return SMALL_LOG_FACTORIALS[n] if 0 <= n < len(SMALL_LOG_FACTORIALS) else log_gamma(n + 1.0)
 
 
 @inline

@@ -23,6 +23,7 @@ int64: Callable[[Any], int] = cast(Any, np.int64)
 uint64: Callable[[Any], int] = cast(Any, np.uint64)
 
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
+_machine_code = functools.cache(supply.machine_code)
 
 
 def kernel(function: Function) -> Function:
@@ -39,7 +40,7 @@ def kernel(function: Function) -> Function:
         words, alive = array("q", [0]), cast(list[Any], [])
         layouts = tuple([arguments.pass_argument(value, words, alive) for value in given])
         if layouts not in entries:
-            address, result = supply.machine_code(function, layouts)
+            address, result = _machine_code(function, layouts)
             entries[layouts] = _Entry(address), struct.Struct(result)
         entry, result_format = entries[layouts]
         if entry(words.buffer_info()[0]):
@@ -48,6 +49,12 @@ def kernel(function: Function) -> Function:
 
     program.ROLES[function] = Role.INLINED
     return cast(Function, run)
+
+
+def entry_address(function: Callable[..., Any], *like: Any) -> int:
+    """For `machine.call_kernel`: the kernel `function`, for arguments that are `like` these."""
+    layouts = tuple(arguments.pass_argument(value, array("q"), []) for value in like)
+    return _machine_code(function.__wrapped__, layouts)[0]  # type: ignore[attr-defined]
 
 
 def _recorded(role: Role, function: Function) -> Function:

@@ -45,6 +45,11 @@ def call(address: int) -> None:
     """Call the C function `void f(void)` at `address`."""
 
 
+@primitive
+def call_kernel(address: int, arguments: tuple[int | np.ndarray, ...]) -> float:
+    """Call a kernel that was compiled apart. In place of a `Packed` tuple, give its address."""
+
+
 @inline
 def hashed(state: int, value: int) -> int:
     """A 64-bit hash of `value` and of what `state` is the hash of."""

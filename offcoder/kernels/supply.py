@@ -1,7 +1,6 @@
 """Machine code for a kernel: from the cache or the compiler, loaded into this process."""
 
 import functools
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -13,9 +12,6 @@ from offcoder.kernels.arguments import Layout
 from offcoder.kernels.target import current_target
 
 _addresses: dict[str, int] = {}
-_obtaining: dict[str, threading.RLock] = {}
-"""One thread obtains each kernel, and the others wait for it."""
-forks.in_child(_obtaining.clear)
 
 
 def machine_code(function: Callable[..., Any], layouts: tuple[Layout, ...]) -> tuple[int, str]:
@@ -23,7 +19,7 @@ def machine_code(function: Callable[..., Any], layouts: tuple[Layout, ...]) -> t
     with forks.postponed:
         kernel, target = program.describe(function, layouts), current_target()
     key = f"{function.__name__}_{xxhash.xxh3_128_hexdigest(kernel.digest + repr(target).encode())}"
-    with _obtaining.setdefault(key, threading.RLock()):
+    with forks.lock_for(key):
         stored = cache.load(key)
         if stored is None:
             with forks.postponed:

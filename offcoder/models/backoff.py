@@ -13,6 +13,7 @@ from offcoder.coder.interval import Coder
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
+from offcoder.estimators.machinery.linking import RuleForms
 from offcoder.estimators.machinery.rule import Rule, learn, total_mass, weigh
 from offcoder.kernels.jit import kernel, outlined
 from offcoder.kernels.machine import window
@@ -136,7 +137,7 @@ class _BackoffSource(Source):
         self.most_bytes_per_symbol = 9 * (k + 2)
         self._k, self._labelled, self._ready = k, estimator.structure.labelled, conversion.start()
         self._tally, self._steps, self._memory_limit = self._empty_tally(), 0, memory_limit
-        d = estimator.d
+        self._forms, d = RuleForms(self._ready.rule), estimator.d
         self._scratch = Scratch(
             np.zeros(d, np.bool_), np.zeros(d, np.int64), np.zeros(d + 1), np.zeros(k + 1, np.int64)
         )
@@ -149,7 +150,9 @@ class _BackoffSource(Source):
         while len(symbols):
             # The size is checked at fixed positions, however the input is sliced.
             part = symbols[: CHECK_EVERY - self._steps % CHECK_EVERY]
-            done = _run(stream.coder, part, self._tally, self._ready.rule, self._scratch)
+            done = _run(
+                stream.coder, part, self._tally, self._forms.after(self._steps), self._scratch
+            )
             self._ready.raise_errors()
             symbols, self._steps = symbols[done:], self._steps + done
             counting.check_memory(self._tally, self._memory_limit)

@@ -15,8 +15,8 @@ from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.errors import LimitError
-from offcoder.kernels.jit import inline, kernel
-from offcoder.kernels.machine import hashed, prefetch
+from offcoder.kernels.jit import inline, kernel, uint64
+from offcoder.kernels.machine import hashed, opaque, prefetch
 from offcoder.models.base import Model
 from offcoder.models.method import Method
 from offcoder.models.parts.binary import BinaryRule, binary_rule, chance_of_one, learn_bit
@@ -53,13 +53,14 @@ def _find_node(forest: Forest, context: int, decision: int, depth: int) -> int:
     slot = (context >> 16) + depth
     for probe in range(PROBES):
         slot &= mask
-        node = forest.nodes[slot]
+        node = forest.nodes[uint64(slot)]
         if node.key == key:
             return slot
         if not node.key:
             node.key, node.beta = key, 1.0
             for i in range(len(forest.first_memory)):
-                forest.memories[slot, i] = forest.first_memory[i]
+                # Few or none: setting up vectors for them would slow the whole loop.
+                forest.memories[uint64(slot), opaque(i)] = forest.first_memory[i]
             return slot
         slot += 1 + (hashed(key, probe) & mask if probe & 1 else 0)
     return NO_NODE
@@ -73,13 +74,15 @@ def _predict(forest: Forest, binary: BinaryRule, decision: int, depth: int) -> t
         slot = _find_node(forest, context, decision, depth)
         if slot == NO_NODE:
             break
-        counts = forest.nodes[slot].counts
+        counts = forest.nodes[uint64(slot)].counts
         forest.path[reached] = slot
-        forest.own[reached] = chance_of_one(binary, forest.memories[slot], counts[0], counts[1])
+        forest.own[reached] = chance_of_one(
+            binary, forest.memories[uint64(slot)], counts[0], counts[1]
+        )
         reached += 1
     one = forest.own[reached - 1] if reached else 0.5
     for order in range(reached - 2, -1, -1):
-        beta = forest.nodes[forest.path[order]].beta
+        beta = forest.nodes[uint64(forest.path[order])].beta
         forest.deeper[order] = one
         one = (beta * forest.own[order] + one) / (beta + 1.0)
     return min(one, 1.0), reached
@@ -89,14 +92,14 @@ def _predict(forest: Forest, binary: BinaryRule, decision: int, depth: int) -> t
 def _update(forest: Forest, binary: BinaryRule, reached: int, bit: int) -> None:
     for order in range(reached):
         slot = forest.path[order]
-        node = forest.nodes[slot]
+        node = forest.nodes[uint64(slot)]
         if order < reached - 1:
             own, deeper = forest.own[order], forest.deeper[order]
             own, deeper = (own, deeper) if bit else (1.0 - own, 1.0 - deeper)
             if own > 0.0 or deeper > 0.0:
                 node.beta = min(max(node.beta * (own / deeper), 1 / BETA_LIMIT), BETA_LIMIT)
-        learn_bit(binary, forest.memories[slot], node.counts[0], node.counts[1], bit)
-        node.counts[bit] += 1
+        learn_bit(binary, forest.memories[uint64(slot)], node.counts[0], node.counts[1], bit)
+        node.counts[uint64(bit)] += 1
 
 
 @kernel

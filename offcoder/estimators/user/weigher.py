@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from offcoder.estimators.machinery.linking import WEIGH
 from offcoder.estimators.machinery.profile import Profile, most_classes
 from offcoder.estimators.machinery.rule import ReadyRule
 from offcoder.kernels.callback import Callback, Responder, ask
 from offcoder.kernels.memory import record_type
 
-WEIGH = -1
 MESSAGE = record_type(failed=np.bool_, classes=np.int64, chosen=np.int64, value=np.float64)
 
 

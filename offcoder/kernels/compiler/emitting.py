@@ -67,10 +67,12 @@ def _machine(target: Target) -> Any:
 
 
 def _optimize(module: Any, machine: Any) -> None:
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.loop_vectorization, tuning.slp_vectorization = True, False
-    builder = llvm.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
+    """Twice, since a loop over lanes is small enough to unroll only once it has been simplified."""
+    for is_first in True, False:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.slp_vectorization = is_first, False
+        builder = llvm.create_pass_builder(machine, tuning)
+        builder.getModulePassManager().run(module, builder)
 
 
 def _check_stands_alone(module: Any) -> None:

@@ -6,6 +6,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from offcoder.kernels.compiler.states import WORD
+
 
 @intrinsic
 def multiply_high(_: Any, a: Any, b: Any) -> Any:
@@ -78,3 +80,23 @@ def call(_: Any, address: Any) -> Any:
         builder.call(builder.inttoptr(values[0], pointer), [])
 
     return types.void(types.int64), generate
+
+
+@intrinsic
+def call_kernel(_: Any, address: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words = [WORD(0)]  # for the result
+        for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[1]), strict=True):
+            if isinstance(kind, types.Array):
+                array = context.make_array(kind)(context, builder, value)
+                words += [builder.ptrtoint(array.data, WORD), array.nitems]
+            else:
+                words.append(context.cast(builder, value, kind, types.int64))
+        place = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, words))
+        entry = ir.FunctionType(ir.IntType(32), [place.type]).as_pointer()
+        status = builder.call(builder.inttoptr(values[0], entry), [place])
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, builder.zext(status, WORD), WORD(1))
+        return builder.load(builder.bitcast(place, ir.DoubleType().as_pointer()))
+
+    return types.float64(types.int64, arguments), generate

@@ -3,6 +3,7 @@
 import gc
 import os
 import pickle
+import re
 import sys
 import threading
 
@@ -10,6 +11,15 @@ from offcoder.kernels.target import compiler_digest
 
 IDLE_SECONDS = 5
 """Long enough to serve the next kernel of the same job without starting Numba again."""
+
+
+def _root_cause(error: Exception) -> str:
+    """Numba wraps an error in a page for each step that led to it."""
+    innermost = str(error).partition("During:")[0].rpartition("Failed in ")[2]
+    place = re.search(r"During: .* at (.*)", str(error))
+    return " ".join(
+        f"{type(error).__name__}: {innermost[:600]} {place[1] if place else ''}".split()
+    )
 
 
 def serve() -> None:
@@ -29,6 +39,6 @@ def serve() -> None:
 
             reply = compile_kernel(*request), digest if compiler_digest() == digest else "replaced"
         except Exception as error:
-            reply = None, f"{type(error).__name__}: {error}"
+            reply = None, _root_cause(error)
         pickle.dump(reply, replies)
         replies.flush()

@@ -10,6 +10,7 @@ from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.errors import InputError, LimitError, UncodableError
+from offcoder.estimators.machinery.linking import RuleForms
 from offcoder.estimators.machinery.rule import (
     FAINT,
     ReadyRule,
@@ -121,7 +122,8 @@ class OrderSource(Source):
         self.steps = 0
 
     def _use(self, ready: ReadyRule, normalized: bool) -> None:
-        self._ready, self._rule, self._progress.normalized = ready, Packed(ready.rule), normalized
+        self._ready, self._forms = ready, RuleForms(ready.rule)
+        self._progress.normalized = normalized
 
     @property
     def tally(self) -> Tally:
@@ -129,10 +131,8 @@ class OrderSource(Source):
         return tally
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
-        self._progress["done"] = 0
-        while (
-            status := _run(stream.coder, symbols, self._tally, self._rule, self._progress)
-        ) == FULL:
+        self._progress["done"], rule = 0, self._forms.after(self.steps)
+        while (status := _run(stream.coder, symbols, self._tally, rule, self._progress)) == FULL:
             self._check_size()
             self._tally = Packed(counting.enlarged(self.tally, 1))
         self.steps += int(self._progress["done"])
