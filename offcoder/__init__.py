@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from offcoder.analysis.bernoulli import bernoulli_estimates, bernoulli_losses
     from offcoder.analysis.compare import compare
     from offcoder.analysis.consistency import is_time_consistent
-    from offcoder.analysis.measure import Measurement, convert, measure
+    from offcoder.analysis.measure import Measurement, convert, costs, measure
     from offcoder.analysis.worst_case import WorstCase, worst_case
     from offcoder.archive.files import open
     from offcoder.archive.reading import Decompressor, decompress
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 __version__ = "1.0.0"
 __all__ = [
     "Compressor", "Decoder", "Decompressor", "Encoder", "Measurement", "OffcoderError", "WorstCase",
-    "bernoulli_estimates", "bernoulli_losses", "compare", "compress", "convert",
+    "bernoulli_estimates", "bernoulli_losses", "compare", "compress", "convert", "costs",
     "cumulative_probability", "decode", "decompress", "encode", "estimator", "family",
     "is_time_consistent", "load_plugin", "measure", "normalizers", "open", "pack", "regret_curve",
     "sample", "source_class", "unpack", "worst_case",
@@ -35,7 +35,7 @@ _MODULES = {
     "analysis.bernoulli": ("bernoulli_estimates", "bernoulli_losses"),
     "analysis.compare": ("compare",),
     "analysis.consistency": ("is_time_consistent",),
-    "analysis.measure": ("Measurement", "convert", "measure"),
+    "analysis.measure": ("Measurement", "convert", "costs", "measure"),
     "analysis.worst_case": ("WorstCase", "worst_case"),
     "archive.files": ("open",),
     "archive.reading": ("Decompressor", "decompress"),

@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -31,8 +31,11 @@ def privately(scope: Scope) -> Iterator[None]:
 class Registry(Mapping[str, T]):
     """A built-in entry may be the text `module:name`, which is imported when it is asked for."""
 
-    def __init__(self, kind: str, built_in: Mapping[str, T | str]) -> None:
-        self.kind, self.built_in = kind, built_in
+    def __init__(
+        self, kind: str, built_in: Mapping[str, T | str], replaceable: Collection[str] = ()
+    ) -> None:
+        """`replaceable` are built-in names that were once free, and so may be in users' code."""
+        self.kind, self.built_in, self.replaceable = kind, built_in, replaceable
 
     def _entries(self) -> dict[str, Any]:
         return {
@@ -68,7 +71,7 @@ class Registry(Mapping[str, T]):
             raise SettingsError(
                 f"the name of the {self.kind} must be of letters, digits and - _ . not {name!r}"
             )
-        if name.lower() in self.built_in:
+        if name.lower() in self.built_in and name.lower() not in self.replaceable:
             raise SettingsError(f"{name!r} is a built-in {self.kind}: choose another name")
         scope = _private.get()
         (DEFINED if scope is None else scope).setdefault(self.kind, {})[name.lower()] = entry

@@ -1,11 +1,14 @@
 """What every alphabet offers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from offcoder.varint import Read
+
+Spans = tuple[np.ndarray, np.ndarray]
+"""The first byte of each symbol, and the number of its bytes."""
 
 
 class TextCoder(Protocol):
@@ -25,6 +28,10 @@ class Split(NamedTuple):
     d: int
     side: Callable[[TextCoder], bytes] = _nothing
     """Gives what must be stored beside the symbols."""
+    vocabulary: Sequence[Hashable] | None = None
+    """What each symbol stands for, where that depends on the text."""
+    spans: Callable[[], Spans] | None = None
+    """Gives where the symbols lie, unless each is one byte."""
 
 
 class Joiner(NamedTuple):
@@ -46,6 +53,13 @@ class Alphabet:
     symbols_per_byte = 1
     """At most."""
     memory_per_byte: int
+    reads_utf8 = False
+    line_end: int | None = None
+    """The symbol after which contexts start afresh."""
+
+    @property
+    def full_spec(self) -> str:
+        return self.name
 
     def split(self, data: bytes) -> Split:
         raise NotImplementedError

@@ -25,7 +25,8 @@ class Bits(Alphabet):
     symbols_per_byte = 8
 
     def split(self, data: bytes) -> Split:
-        return Split(np.unpackbits(np.frombuffer(data, np.uint8)), 2)
+        bits = np.unpackbits(np.frombuffer(data, np.uint8))
+        return Split(bits, 2, spans=lambda: (np.arange(len(bits)) // 8, np.ones(len(bits), int)))
 
     def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
         return Joiner(8 * length, 2, lambda bits: np.packbits(bits[: len(bits) & -8]).tobytes())
@@ -38,11 +39,11 @@ class Seen(Alphabet):
 
     def split(self, data: bytes) -> Split:
         if not data:
-            return Split(np.zeros(0, np.uint8), 1)
+            return Split(np.zeros(0, np.uint8), 1, vocabulary=[])
         every = bytes(range(256))
         seen = every.translate(None, every.translate(None, data))
         symbols = np.frombuffer(data.translate(bytes.maketrans(seen, every[: len(seen)])), np.uint8)
-        return Split(symbols, len(seen), lambda _: bytes([len(seen) - 1]) + seen)
+        return Split(symbols, len(seen), lambda _: bytes([len(seen) - 1]) + seen, seen)
 
     def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
         seen = read(read(1)[0] + 1)

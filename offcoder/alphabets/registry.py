@@ -2,6 +2,7 @@
 
 from offcoder.alphabets.base import Alphabet
 from offcoder.registry import Registry
+from offcoder.spec import Spec
 
 DEFAULT_ALPHABET = "bytes"
 ALPHABETS: Registry[type[Alphabet]] = Registry(
@@ -11,9 +12,13 @@ ALPHABETS: Registry[type[Alphabet]] = Registry(
         "bits": "offcoder.alphabets.plain:Bits",
         "seen": "offcoder.alphabets.plain:Seen",
         "words": "offcoder.alphabets.words:Words",
+        "chars": "offcoder.alphabets.chars:Chars",
+        "tokens": "offcoder.alphabets.tokens:Tokens",
     },
 )
 
 
-def find_alphabet(name: str | None) -> Alphabet:
-    return ALPHABETS[DEFAULT_ALPHABET if name is None else str(name).strip().lower()]()
+def find_alphabet(text: str | None) -> Alphabet:
+    spec = Spec.parse(DEFAULT_ALPHABET if text is None else text)
+    kind = ALPHABETS[spec.name]
+    return kind(**spec.arguments(kind))

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from offcoder import progress
-from offcoder.analysis.measure import as_text, convert
+from offcoder.analysis.measure import convert, costs_of_text
 from offcoder.analysis.offline import bound_bits, offline_bits
+from offcoder.analysis.text import Reading, Text
 from offcoder.coder.coding import MAX_SYMBOLS, Symbols
 from offcoder.coder.interval import MEASURE
 from offcoder.coder.sources import Predictor, as_symbols, drive
@@ -37,26 +38,54 @@ def regret_curve(
     points: int | None = None,
 ) -> RegretCurve:
     """The regret after each prefix, or after about `points` evenly spaced ones."""
-    array, d, *_ = as_text(symbols, alphabet_size, alphabet)
-    predictor, stream = convert(estimator, conversion, d, model=model), Stream(MEASURE)
+    text = Reading(alphabet, alphabet_size).text(symbols)
+    return regret_along_text(text, model, estimator, conversion, points)
+
+
+def regret_along_text(
+    text: Text, model: str, estimator: str, conversion: str, points: int | None
+) -> RegretCurve:
+    array, stream = text.symbols, Stream(MEASURE)
+    predictor = convert(estimator, conversion, text.d, model=model)
+    if text.line_end is not None:
+        predictor.restart_after(text.line_end)
     count = len(array) if points is None else whole_number("points", points, 1, MAX_SYMBOLS)
-    ends = np.linspace(0, len(array), min(count, len(array)) + 1).round().astype(np.int64)
+    ends = _even_ends(len(array), count)
     regrets, bounds = [], []
     for start, stop in pairwise(ends.tolist()):
         with progress.quietly():
             drive(predictor, stream, array[start:stop])
-            offline = offline_bits(predictor, array[:stop])
+            offline = offline_bits(predictor, array[:stop], stream.ideal_bits)
         regrets.append(nan if offline is None else stream.ideal_bits - offline)
         bounds.append(bound_bits(predictor))
         progress.report("tracing", stop, len(array))
     return RegretCurve(ends[1:], np.array(regrets), np.array(bounds, np.float64))
 
 
+class RateCurve(NamedTuple):
+    """The ideal bits per symbol in each stretch that ends at `n`."""
+
+    n: np.ndarray
+    bits_per_symbol: np.ndarray
+
+
+def rate_along_text(
+    text: Text, model: str, estimator: str, conversion: str, points: int
+) -> RateCurve:
+    costs = costs_of_text(text, model, estimator, conversion)
+    ends = _even_ends(len(costs), points)
+    return RateCurve(ends[1:], np.add.reduceat(costs, ends[:-1]) / np.diff(ends))
+
+
+def _even_ends(length: int, stretches: int) -> np.ndarray:
+    return np.linspace(0, length, min(stretches, length) + 1).round().astype(np.int64)
+
+
 def normalizers(
     symbols: Any, estimator: str, alphabet_size: int | None = None, *, alphabet: str | None = None
 ) -> np.ndarray:
     """N = Σ_a q(xa) / q(x), where x is the past of each symbol."""
-    array, d, *_ = as_text(symbols, alphabet_size, alphabet)
+    array, d, *_ = Reading(alphabet, alphabet_size).text(symbols)
     predictor, sums = convert(estimator, "rat", d), []
     for symbol in array:
         predictor.update(symbol)

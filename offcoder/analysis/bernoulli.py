@@ -1,12 +1,13 @@
 """Bayes against MDL and maximum likelihood on Bernoulli sequences (Poland and Hutter)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isqrt, lgamma, log
 from typing import Any
 
 import numpy as np
 
 from offcoder import progress
+from offcoder.analysis.intervals import Interval, interval_sum, intervals
 from offcoder.coder.sources import as_symbols
 from offcoder.errors import LimitError, SettingsError
 from offcoder.estimators.machinery.source_classes import find_class
@@ -29,6 +30,9 @@ class Loss:
     bound: float | None
     losses: np.ndarray = field(repr=False)
     """After 0, 1, ..., steps - 1 symbols."""
+    interval_sum: float | None = None
+    """For MDL, if the true θ is in the class: the sum in its bound."""
+    intervals: list[Interval] = field(default_factory=list, repr=False)
 
 
 def _bernoulli_class(spec: str) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +98,11 @@ def bernoulli_losses(class_: str, theta: float, steps: int) -> list[Loss]:
         progress.report("summing", t + 1, steps)
     own_weight = weights[thetas == theta].sum()
     bounds = {"bayes": log(1 / own_weight)} if own_weight else {}
-    return [
+    bayes, mdl, ml = (
         Loss(method, float(row.sum()), float(row[-1]), bounds.get(method), row)
         for method, row in zip(METHODS, losses, strict=True)
-    ]
+    )
+    if own_weight:
+        found = intervals(thetas, weights, theta)
+        mdl = replace(mdl, interval_sum=interval_sum(found), intervals=found)
+    return [bayes, mdl, ml]

@@ -5,7 +5,8 @@ from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from offcoder import plugins, progress
-from offcoder.analysis.measure import Measurement, Text, as_text, measure_text
+from offcoder.analysis.measure import Measurement, measure_text
+from offcoder.analysis.text import Reading, Text, are_tokens, refuse
 from offcoder.conversions.registry import CONVERSIONS, suitable_conversions
 from offcoder.errors import EstimatorError, OffcoderError
 from offcoder.estimators.registry import ESTIMATORS, find_entry, find_estimator
@@ -107,14 +108,20 @@ def compare(
     models: Sequence[str] = (),
     alphabet: str = "bytes",
     *,
+    train: Any = None,
+    frozen: bool = False,
+    encoding: str | None = None,
     threads: int | None = None,
     executor: "Executor | None" = None,
 ) -> list[Measurement]:
-    """Measure the bytes of `data` under each combination. The shortest code comes first.
+    """Measure `data`, bytes or tokens, under each combination. The shortest code comes first.
 
     A combination that cannot work is left out with a warning, unless it is the only one.
     """
-    text = as_text(data, None, alphabet)
+    is_listed = alphabet == "bytes" and are_tokens(data)
+    text = Reading(None if is_listed else alphabet, None, encoding, refuse).text(
+        data, train, frozen
+    )
     lists = (
         [specs] if isinstance(specs, str) else specs for specs in (estimators, conversions, models)
     )
@@ -136,7 +143,8 @@ def compare_text(
     text: Text, chosen: Sequence[Combination], pipeline: Pipeline[Measurement | Refusal]
 ) -> tuple[list[Measurement], list[Refusal]]:
     def job(combination: Combination) -> Job:
-        memory = find_model(combination.model).memory(len(text.symbols)) + 2 * text.symbols.nbytes
+        length = len(text.symbols) + (0 if text.train is None else len(text.train))
+        memory = find_model(combination.model).memory(length) + 16 * length
         size, is_alone = text.size or 0, len(chosen) == 1
         return Job(_attempt, (text, combination), size, memory, awaited=is_alone, is_light=True)
 

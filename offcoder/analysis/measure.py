@@ -1,43 +1,24 @@
 """Code lengths and regret of one string."""
 
 from dataclasses import dataclass
-from math import isnan
-from typing import Any, NamedTuple
+from math import inf, isnan
+from typing import Any, cast
 
 import numpy as np
 
-from offcoder.alphabets.registry import find_alphabet
 from offcoder.analysis import offline as hindsight
-from offcoder.buffers import byte_view
-from offcoder.coder.interval import ENCODE
-from offcoder.coder.sources import (
-    MAX_ALPHABET,
-    Fixed,
-    Source,
-    as_source,
-    as_symbols,
-    check_row_count,
-    drive,
-)
+from offcoder.analysis.runs import Run, run_of_model, run_of_source
+from offcoder.analysis.text import Reading, Text
+from offcoder.coder.interval import ENCODE, MEASURE
+from offcoder.coder.sources import MAX_ALPHABET, Source, as_source
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError, UncodableError
-from offcoder.models.codec import DEFAULT_MEMORY_LIMIT
 from offcoder.models.method import DEFAULT_CONVERSION, DEFAULT_ESTIMATOR, Method
 from offcoder.models.order.model import Order
 from offcoder.models.order.predictor import OrderPredictor
 from offcoder.models.order.source import OrderSource
 from offcoder.models.registry import DEFAULT_MODEL, find_model
-from offcoder.models.side_text import SIDE_TEXT
 from offcoder.spec import whole_number
-
-
-class Text(NamedTuple):
-    """Symbols to measure, with the size of the file that they came from, if there is one."""
-
-    symbols: np.ndarray
-    d: int
-    size: int | None
-    side_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,6 +40,11 @@ class Measurement:
     alphabet_size: int
     side_bits: int
     """What the alphabet stores beside the symbols. It counts in `bits_per_byte` alone."""
+    perplexity: float | None = None
+    unseen_symbols: int | None = None
+    """After training: the occurrences of symbols that the training text lacks."""
+    perplexity_seen: float | None = None
+    """After training: over the other symbols."""
 
 
 def convert(
@@ -76,20 +62,6 @@ def convert(
     return OrderPredictor(order.convert(Method(estimator, conversion), d), order.k)
 
 
-def as_text(symbols: Any, alphabet_size: int | None, alphabet: str | None) -> Text:
-    if alphabet is None:
-        d = whole_number(
-            "alphabet_size", 256 if alphabet_size is None else alphabet_size, 1, MAX_ALPHABET
-        )
-        is_bytes = isinstance(symbols, bytes | bytearray | memoryview)
-        return Text(as_symbols(symbols, d), d, len(byte_view(symbols)) if is_bytes else None)
-    if alphabet_size is not None:
-        raise SettingsError("give an alphabet or an alphabet_size, not both")
-    data = symbols if isinstance(symbols, bytes) else bytes(byte_view(symbols))
-    split = find_alphabet(alphabet).split(data)
-    return Text(split.symbols, split.d, len(data), len(split.side(SIDE_TEXT)))
-
-
 def measure(
     symbols: Any,
     estimator: Any = None,
@@ -98,59 +70,100 @@ def measure(
     *,
     model: str | None = None,
     alphabet: str | None = None,
+    train: Any = None,
+    frozen: bool = False,
+    encoding: str | None = None,
 ) -> Measurement:
     """Code `symbols` as one string, and report the lengths.
 
-    `estimator` is a spec, or a predictor or rows as `encode` takes them. With `alphabet`,
-    `symbols` are bytes to be read in that alphabet.
+    `symbols` are bytes, integers, or any other hashable tokens. With `alphabet`, they are bytes to
+    be read in that alphabet. `estimator` is a spec, or a predictor or rows as `encode` takes them.
+    The model learns from `train` first, and with `frozen` learns nothing after that.
     """
-    if estimator is None or isinstance(estimator, str):
-        text = as_text(symbols, alphabet_size, alphabet)
+    given = _given_source(estimator, conversion, model, alphabet_size, frozen)
+    size = given.alphabet_size if given and not alphabet else alphabet_size
+    text = Reading(alphabet, size, encoding).text(symbols, train, frozen)
+    if given is None:
         return measure_text(text, model or DEFAULT_MODEL, estimator, conversion)
+    return _measured(run_of_source(text, given, Stream(ENCODE)))
+
+
+def costs(
+    symbols: Any,
+    estimator: Any = None,
+    conversion: str | None = None,
+    alphabet_size: int | None = None,
+    *,
+    model: str | None = None,
+    alphabet: str | None = None,
+    train: Any = None,
+    frozen: bool = False,
+    encoding: str | None = None,
+) -> np.ndarray:
+    """The ideal bits of each symbol. They sum to the `online_bits` that `measure` gives.
+
+    What a model codes ahead of the symbols is shared evenly among them.
+    """
+    given = _given_source(estimator, conversion, model, alphabet_size, frozen)
+    size = given.alphabet_size if given and not alphabet else alphabet_size
+    reading = Reading(alphabet, size, encoding)
+    split = reading.split(symbols)
+    text = reading.joined(split, None if train is None else reading.split(train), frozen)
+    if given is None:
+        return costs_of_text(text, model or DEFAULT_MODEL, estimator, conversion)
+    return run_of_source(text, given, Stream(MEASURE)).costs()
+
+
+def _given_source(
+    estimator: Any, conversion: str | None, model: str | None, size: int | None, frozen: bool
+) -> Source | None:
+    if estimator is None or isinstance(estimator, str):
+        return None
     if callable(estimator) and not hasattr(estimator, "probabilities"):
         raise SettingsError("give the name under which @offcoder.estimator registered the function")
     source = as_source(estimator)
-    if conversion or model or alphabet_size not in (None, source.alphabet_size):
-        raise SettingsError("a predictor or rows take no conversion, model or other alphabet_size")
-    text = as_text(symbols, None if alphabet else source.alphabet_size, alphabet)
-    check_row_count(source, len(as_symbols(text.symbols, source.alphabet_size)))
-    names: tuple[str | None, ...] = (None, None, None)
-    if isinstance(source, OrderSource):
-        names = f"order:k={source.k}", source.conversion.estimator.spec, source.conversion.spec
-    return _run(source, Stream(ENCODE), text, names)
+    if conversion or model or frozen or size not in (None, source.alphabet_size):
+        raise SettingsError(
+            "a predictor or rows take no conversion, model, frozen or other alphabet_size"
+        )
+    return source
 
 
 def measure_text(
     text: Text, model: str, estimator: str | None, conversion: str | None
 ) -> Measurement:
-    chosen, stream = find_model(model), Stream(ENCODE)
-    method = Method(estimator or chosen.default_estimator, conversion or DEFAULT_CONVERSION)
-    converted = chosen.convert(method, text.d)
-    source = chosen.start(method, text.d, stream, text.symbols, DEFAULT_MEMORY_LIMIT)
-    return _run(source, stream, text, (chosen.spec, converted.estimator.spec, converted.spec))
+    return _measured(run_of_model(text, model, estimator, conversion, Stream(ENCODE)))
 
 
-def _run(source: Source, stream: Stream, text: Text, names: tuple[str | None, ...]) -> Measurement:
-    symbols, size = text.symbols, text.size
-    fresh = source if isinstance(source, OrderSource) and not source.steps else None
-    online: float | None
+def costs_of_text(
+    text: Text, model: str, estimator: str | None, conversion: str | None
+) -> np.ndarray:
+    return run_of_model(text, model, estimator, conversion, Stream(MEASURE)).costs()
+
+
+def _measured(run: Run) -> Measurement:
+    source, stream, text = run.source, run.stream, run.text
+    symbols, size, side = text.symbols, text.size, 8 * text.side_bytes
+    is_fresh = isinstance(source, OrderSource) and not source.steps and text.train is None
+    fresh = cast(OrderSource, source) if is_fresh else None
+    coded = online = unseen = perplexity_seen = None
     try:
-        drive(source, stream, symbols)
-        coded: int | None = stream.coded_bits
-        online = source.ideal_bits(symbols) if isinstance(source, Fixed) else stream.ideal_bits
+        if text.train is None:
+            online = run.ideal_bits()
+        else:
+            each, is_seen = run.costs(), np.isin(symbols, text.train, kind="table")
+            online, unseen = float(each.sum() or stream.ideal_bits), int((~is_seen).sum())
+            perplexity_seen = _perplexity(each[is_seen].sum(), len(symbols) - unseen)
+        coded = stream.coded_bits
     except UncodableError:
         if not fresh:
             raise
         fresh.count_only(symbols[fresh.steps :])
-        coded = online = None
-    offline = hindsight.offline_bits(fresh, symbols) if fresh else None
+    offline = hindsight.offline_bits(fresh, symbols, online) if fresh else None
     if fresh and coded is None and offline is not None:
         online = hindsight.product_of_ratios_bits(fresh, offline)
-    side = 8 * text.side_bytes
     return Measurement(
-        model=names[0],
-        estimator=names[1],
-        conversion=names[2],
+        *run.names,
         symbols=len(symbols),
         offline_bits=offline,
         online_bits=online,
@@ -162,7 +175,16 @@ def _run(source: Source, stream: Stream, text: Text, names: tuple[str | None, ..
         bits_per_byte=(coded + side) / size if coded is not None and size else None,
         alphabet_size=source.alphabet_size,
         side_bits=side,
+        perplexity=_perplexity(online, len(symbols)),
+        unseen_symbols=unseen,
+        perplexity_seen=perplexity_seen,
     )
+
+
+def _perplexity(bits: float | None, symbols: int) -> float | None:
+    if bits is None or not symbols:
+        return None
+    return float(2 ** (bits / symbols)) if bits / symbols < 1000 else inf
 
 
 def _difference(length: float | None, offline: float | None) -> float | None:

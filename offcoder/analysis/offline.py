@@ -18,9 +18,11 @@ def context_lengths(source: OrderSource) -> dict[int, int]:
     return dict(zip(lengths.tolist(), numbers.tolist(), strict=True))
 
 
-def offline_bits(source: OrderSource, past: np.ndarray) -> float | None:
-    """The sum of -log2 q over the contexts, after coding exactly `past`."""
+def offline_bits(source: OrderSource, past: np.ndarray, online: float | None) -> float | None:
+    """The sum of -log2 q over the contexts, after coding exactly `past` in `online` bits."""
     estimator, terms = source.conversion.estimator, []
+    if estimator.is_sequential and source.conversion.predicts_as_n1:
+        return online
     for n, contexts in context_lengths(source).items():
         if (scale := estimator.log_scale(n)) is None:
             return None
@@ -29,9 +31,11 @@ def offline_bits(source: OrderSource, past: np.ndarray) -> float | None:
         for part in progress.slices("scoring", int(source.tally.usage.contexts), 1 << 16):
             terms.append(estimator.scores(counting.profiles(source.tally, part)).sum())
     else:
-        strings, padded = defaultdict(list), (0,) * source.k + tuple(map(int, past))
-        for t in range(len(past)):
-            strings[padded[t : t + source.k]].append(padded[t + source.k])
+        strings, line_end = defaultdict(list), source.line_end
+        context = start = (max(line_end, 0),) * source.k
+        for symbol in past.tolist():
+            strings[context].append(symbol)
+            context = start if symbol == line_end else (*context, symbol)[1:]
         terms.extend(estimator.string_score(tuple(string)) for string in strings.values())
     return inf if -inf in terms else 0.0 - fsum(terms) / LN2
 

@@ -19,8 +19,9 @@ except ImportError as error:
     raise MissingExtraError.of("plot", "a plot") from error
 
 if TYPE_CHECKING:
-    from offcoder.analysis.along import RegretCurve
+    from offcoder.analysis.along import RateCurve, RegretCurve
     from offcoder.analysis.bernoulli import Loss
+    from offcoder.analysis.intervals import Interval
     from offcoder.analysis.worst_case import WorstCase
 
 COLOURS = [f"C{i}" for i in range(10)]
@@ -75,11 +76,29 @@ def _regret_lines(axes: Any, curves: Mapping[str, tuple[Any, Any, Any]]) -> None
     _legend(axes, entries)
 
 
-def regret_along(files: Mapping[str, Mapping[str, "RegretCurve"]]) -> Figure:
-    """A panel for each file, with a line for each labelled curve."""
-    figure, panels = _panels(list(files), "symbols coded", "ideal regret (bits)")
-    for axes, curves in zip(panels, files.values(), strict=True):
+def _rate_lines(axes: Any, curves: Mapping[str, "RateCurve"]) -> None:
+    entries = {}
+    styles = cycle(product(("-", "--", ":"), COLOURS))
+    for (label, (n, rates)), (style, colour) in zip(curves.items(), styles, strict=False):
+        look = {"color": colour, "linestyle": style, "linewidth": 1.3, "baseline": None}
+        entries[label] = axes.stairs(np.where(np.isinf(rates), np.nan, rates), [0, *n], **look)
+    axes.set_ylabel("ideal bits per symbol, in each stretch")
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    _legend(axes, entries)
+
+
+def regret_along(
+    files: Mapping[str, Mapping[str, "RegretCurve"]],
+    rates: Mapping[str, Mapping[str, "RateCurve"]] | None = None,
+) -> Figure:
+    """A panel for each file, with a line for each labelled curve. Then the same for `rates`."""
+    rates = rates or {}
+    figure, panels = _panels([*files, *rates], "symbols coded", "ideal regret (bits)")
+    for axes, curves in zip(panels, files.values(), strict=False):
         _regret_lines(axes, curves)
+    for axes, rate_curves in zip(panels[len(files) :], rates.values(), strict=True):
+        _rate_lines(axes, rate_curves)
     return figure
 
 
@@ -95,8 +114,25 @@ def worst_cases(results: Sequence["WorstCase"], alphabet_size: int) -> Figure:
     return figure
 
 
+def _interval_bars(axes: Any, intervals: Sequence["Interval"]) -> None:
+    outer = 0.0, 1.0
+    for k, (low, high, delta) in enumerate(intervals, 1):
+        left_out = axes.barh(k, outer[1] - outer[0], left=outer[0], color="C1", alpha=0.45)
+        kept = axes.barh(k, high - low, left=low, color="C0")
+        label = "no coin" if delta is None else f"Δ = {delta:.3g}"
+        axes.annotate(label, (1.01, k), va="center", fontsize="small")
+        outer = low, high
+    axes.set(xlabel="θ", ylabel="k", xlim=(0, 1.12), ylim=(len(intervals) + 0.6, 0.4))
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    _legend(axes, {"J(k), around the true θ": kept, "I(k), left out at step k": left_out})
+
+
 def losses(results: Sequence["Loss"], title: str) -> Figure:
-    figure, (total, step) = _panels([title, ""], "symbols seen", "cumulative square loss")
+    intervals = next((result.intervals for result in results if result.intervals), None)
+    titles = [title, ""] + (["The intervals of MDL's bound"] if intervals else [])
+    figure, (total, step, *third) = _panels(titles, "symbols seen", "cumulative square loss")
+    if intervals:
+        _interval_bars(third[0], intervals)
     step.set(ylabel="instantaneous square loss", yscale="log")
     entries = {}
     for result, colour in zip(results, COLOURS, strict=False):

@@ -25,7 +25,6 @@ class ArchiveFile(io.IOBase):
         return self.mode == "wb"
 
     def truncate(self, size: int | None = None, /) -> int:
-        self._check_open()
         raise io.UnsupportedOperation("an archive cannot be truncated")
 
     def fileno(self) -> int:

@@ -113,6 +113,8 @@ def own_methods(
         for refusal in refusals:
             progress.log.warning("%s", refusal)
         for combination in found:
-            words = combination if symbols.name == "bytes" else (*combination, symbols.name)
-            methods.append(Own(" ".join(words), alphabet=symbols.name, **combination._asdict()))
+            words = combination if symbols.name == "bytes" else (*combination, str(alphabet))
+            methods.append(
+                Own(" ".join(words), alphabet=symbols.full_spec, **combination._asdict())
+            )
     return methods

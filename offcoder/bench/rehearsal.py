@@ -16,6 +16,7 @@ from offcoder.parallel import Job
 
 TEXT = b"Small jobs that call every kernel, on a text that is long enough for all. " * 3000
 SHORT = TEXT[:200]
+NGRAM_ESTIMATORS = "kneser-ney", "witten-bell", "pitman-yor", "good-turing", "kt"
 
 
 def _round_trip(**options: Any) -> None:
@@ -37,10 +38,13 @@ def rehearsals(everything: bool) -> list[Job]:
     calls: list[Callable[[], object]] = [partial(_round_trip, model=p.model) for p in PRESETS]
     calls += [partial(_round_trip, model=model) for model in MODELS.built_in]
     calls += [partial(_round_trip, alphabet=alphabet) for alphabet in ALPHABETS]
+    calls.append(partial(offcoder.measure, "é", alphabet="tokens"))
     calls.append(_coder)
+    calls += [partial(offcoder.measure, SHORT, e, model="ngram") for e in NGRAM_ESTIMATORS]
     for alphabet, d in ("bytes", 256), ("bits", 2):
         for _, estimator, conversion in combinations(d)[0]:
-            conversion = conversion.split("=")[0] + "=4" if "horizon" in conversion else conversion
+            if "horizon" in conversion:
+                conversion = f"mix:horizon={min(int(conversion.partition('=')[2]), 4)}"
             options: Any = {"estimator": estimator, "conversion": conversion, "alphabet": alphabet}
             text = TEXT if everything or conversion == "n1" else SHORT
             calls.append(partial(offcoder.measure, text, **options))

@@ -14,6 +14,7 @@ LOSS_COLUMNS = [
     Column("cumulative_loss", "cumulative loss", ".4f"),
     Column("final_loss", "final loss", ".3e"),
     Column("bound", "bound", ".4f"),
+    Column("interval_sum", "interval sum", ".4f"),
 ]
 
 

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-import offcoder
 from offcoder import progress
 from offcoder.cli import console, options, reports
-from offcoder.cli.inputs import opened
 from offcoder.cli.reports import Column
 
-PLOTTED_POINTS = 200
+if TYPE_CHECKING:
+    from offcoder.analysis.compare import Combination
+    from offcoder.analysis.text import Text
+
+PLOTTED_POINTS, PLOTTED_STRETCHES = 200, 40
 COLUMNS = [
+    Column("model", "model"),
     Column("estimator", "estimator"),
     Column("conversion", "conversion"),
     Column("offline_bits", "offline bits", ",.2f"),
@@ -23,6 +26,9 @@ COLUMNS = [
     Column("bound_bits", "bound", ",.1f"),
     Column("bits_per_symbol", "bits/sym", ".4f"),
     Column("bits_per_byte", "bits/B", ".4f"),
+    Column("perplexity", "perplexity", ",.2f"),
+    Column("unseen_symbols", "unseen", ","),
+    Column("perplexity_seen", "on seen", ",.2f"),
 ]
 
 
@@ -31,6 +37,7 @@ COLUMNS = [
     "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(readable=False)
 )
 @options.combinations
+@options.training
 @options.table
 @options.plot
 @options.workers
@@ -41,71 +48,88 @@ def compare(
     conversions: Sequence[str],
     models: Sequence[str],
     alphabet: str | None,
+    train: str | None,
+    frozen: bool,
+    encoding: str | None,
     form: str,
     plot: Path | None,
     threads: int | None,
     scheduler: str | None,
 ) -> int:
     """Code each FILE under estimators and conversions, and show lengths and regret, best first."""
-    from offcoder.alphabets.registry import find_alphabet
     from offcoder.analysis.compare import combinations, compare_text
-    from offcoder.analysis.measure import as_text
+    from offcoder.analysis.text import with_size
+    from offcoder.cli.texts import Texts, read
     from offcoder.models.registry import find_model
     from offcoder.parallel import Pipeline
 
-    symbols = find_alphabet(alphabet)
     with_regret = {
-        model.spec for model in map(find_model, models or ["order"]) if model.has_offline_length
+        model.spec
+        for model in map(find_model, models or ["order"])
+        if model.has_offline_length and train is None
     }
-    if plot and not with_regret:
-        raise click.UsageError("--plot draws regret, which only the order model has")
-    reports.check_plot(plot, files)
+    reports.check_plot(plot, [*files, *([train] if train else [])])
+    texts, curves = Texts(alphabet, train, frozen, encoding), _Curves(with_regret, len(models) > 1)
     rows: list[reports.Row] = []
-    curves: dict[str, Any] = {}
-
     left_out: list[Any] = []
-    # With a fixed alphabet, a choice of which nothing works is refused before any file is read.
-    for_all = (
-        combinations(symbols.largest, estimators, conversions, models) if symbols.fixed else None
-    )
+    for_all = None
+    if texts.alphabet.fixed:  # a choice of which nothing works is refused before any file is read
+        for_all = combinations(texts.alphabet.largest, estimators, conversions, models)
 
     def measure_file(name: str) -> None:
-        with opened(name) as file:
-            data = file.read()
-        text = as_text(data, None, symbols.name)
+        text, split = texts.of(data := read(name))
+        text = with_size(text, split, data, texts.reading)
         chosen, refusals = for_all or combinations(text.d, estimators, conversions, models)
         with console.progress_bar(console.shown(name), len(data) * len(chosen)):
             results, failures = compare_text(text, chosen, Pipeline(*workers))
             rows.extend({"file": name, **asdict(result)} for result in results)
-            if plot:
-                curves[console.shown(name)] = {
-                    ", ".join(combination[len(models) < 2 :]): offcoder.regret_curve(
-                        text.symbols,
-                        *combination[1:],
-                        text.d,
-                        model=combination.model,
-                        points=PLOTTED_POINTS,
-                    )
-                    for combination in chosen
-                    if combination.model in with_regret
-                    and all(combination != failure.combination for failure in failures)
-                }
+            failed = [failure.combination for failure in failures]
+            for combination in chosen:
+                if plot and combination not in failed:
+                    curves.add(console.shown(name), text, combination)
         for refusal in refusals + failures:
             left_out.append(refusal)
             console.say(f"{console.shown(name)}: {refusal}")
         if text.side_bytes and form == "table":
-            side = f"{text.d:,} symbols, whose {text.side_bytes:,} bytes count in bits/B"
+            side = (
+                f"{text.d:,} symbols; {text.side_bytes:,} bytes of side information count in bits/B"
+            )
             progress.log.warning("%s has %s", console.shown(name), side)
 
     with options.connected(scheduler, threads) as workers:
         status = console.each_file(files, measure_file)
-    if len(models) > 1:
-        columns = [Column("model", "model"), *(c for c in COLUMNS if c.key != "bound_bits")]
-        reports.show(rows, form, columns, ["file"])
-    else:
-        reports.show(rows, form, COLUMNS, ["file", "model"])
-    if plot and curves:
+    columns = _columns(len(models) > 1, bool(with_regret), train is not None)
+    reports.show(rows, form, columns, ["file"] if len(models) > 1 else ["file", "model"])
+    if plot and (curves.regrets or curves.rates):
         from offcoder.analysis.plots import regret_along
 
-        reports.save_plot(regret_along(curves), plot)
+        reports.save_plot(regret_along(curves.regrets, curves.rates), plot)
     return status or int(bool(left_out))
+
+
+def _columns(has_models: bool, has_regret: bool, is_trained: bool) -> list[Column]:
+    """What fits in a table."""
+    hidden = ["bound_bits"] if has_models else ["model"]
+    hidden += ["perplexity"] if has_regret else ["offline_bits", "regret_bits", "bound_bits"]
+    hidden += [] if is_trained else ["unseen_symbols", "perplexity_seen"]
+    return [column for column in COLUMNS if column.key not in hidden]
+
+
+class _Curves:
+    """For each file: regret where there is an offline length, and otherwise bits per symbol."""
+
+    def __init__(self, with_regret: set[str], names_models: bool) -> None:
+        self._with_regret, self._names_models = with_regret, names_models
+        self.regrets: dict[str, dict[str, Any]] = {}
+        self.rates: dict[str, dict[str, Any]] = {}
+
+    def add(self, title: str, text: "Text", combination: "Combination") -> None:
+        from offcoder.analysis.along import rate_along_text, regret_along_text
+
+        label = ", ".join(combination if self._names_models else combination[1:])
+        if combination.model in self._with_regret:
+            regret = regret_along_text(text, *combination, PLOTTED_POINTS)
+            self.regrets.setdefault(title, {})[label] = regret
+        else:
+            rate = rate_along_text(text, *combination, PLOTTED_STRETCHES)
+            self.rates.setdefault(title, {})[label] = rate

@@ -38,7 +38,7 @@ def listing(form: str) -> None:
         models = [
             m for m, kind in known["model"].items() if alphabet.largest <= kind.largest_alphabet
         ]
-        rows.append(_row("alphabet", name, (), " ".join(models), alphabet.__doc__))
+        rows.append(_row("alphabet", name, keys_of(alphabet), " ".join(models), alphabet.__doc__))
     reports.show(rows, form, COLUMNS, ["kind"])
 
 

@@ -26,6 +26,7 @@ COMMANDS = {
     "test": "decompress:test",
     "info": "info:info",
     "compare": "compare:compare",
+    "explain": "explain:explain",
     "regret": "regret:regret",
     "bernoulli": "bernoulli:bernoulli",
     "bench": "bench:bench",

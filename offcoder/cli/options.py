@@ -81,7 +81,7 @@ def spec(flag: str, kind: str, text: str, multiple: bool = False, **more: Any) -
         flag,
         f"--{kind}",
         f"{kind}s" if multiple else kind,
-        metavar="NAME" if kind == "alphabet" else "SPEC",
+        metavar="SPEC",
         multiple=multiple,
         shell_complete=_completer(kind),
         help=f"{text} Can be repeated." if multiple else text,
@@ -176,7 +176,7 @@ salvage = click.option(
     is_flag=True,
     help="Write what a damaged archive still holds, and say what is lost.",
 )
-alphabet = spec("-a", "alphabet", "bytes (default), bits, seen or words.")
+alphabet = spec("-a", "alphabet", "bytes (default), bits, seen, words, chars or tokens.")
 compression = together(
     click.option(
         "--level",
@@ -196,6 +196,13 @@ combinations = together(
     spec("-x", "conversion", "A conversion.", multiple=True),
     spec("-m", "model", "A model.", multiple=True),
     alphabet,
+)
+training = together(
+    click.option(
+        "--train", metavar="FILE", type=click.Path(readable=False), help="Learn from this first."
+    ),
+    click.option("--frozen", is_flag=True, help="Learn nothing after --train."),
+    click.option("--encoding", metavar="NAME", help="Of the files, if that is not UTF-8."),
 )
 
 

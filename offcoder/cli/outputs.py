@@ -72,7 +72,9 @@ def is_stream(path: Path | None) -> bool:
 
 
 @contextlib.contextmanager
-def output(path: Path | None, source: int | None, force: bool) -> Iterator[Write]:
+def output(
+    path: Path | None, source: int | None, force: bool, private: bool = False
+) -> Iterator[Write]:
     """Write to `path`, or with None to standard output. A file appears only whole and synced.
 
     `source` is the descriptor of the input, whose permissions a new file gets.
@@ -91,7 +93,7 @@ def output(path: Path | None, source: int | None, force: bool) -> Iterator[Write
         ) as file:
             yield _writer(file.fileno())
     else:
-        with _new_file(path, source, force) as write:
+        with _new_file(path, source, force, private) as write:
             yield write
 
 
@@ -102,13 +104,13 @@ def check_is_new(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def _new_file(path: Path, source: int | None, force: bool) -> Iterator[Write]:
+def _new_file(path: Path, source: int | None, force: bool, private: bool) -> Iterator[Write]:
     if not force:
         check_is_new(path)
     model = None if source is None else os.fstat(source)
     model = model if model and stat.S_ISREG(model.st_mode) else None
     replaced = _status(path)
-    mode = 0o600 if model else replaced.st_mode & 0o666 if replaced else 0o666
+    mode = 0o600 if model or private else replaced.st_mode & 0o666 if replaced else 0o666
     temporary = path.with_name(f".offcoder-{os.urandom(8).hex()}")
     _unfinished[temporary] = None
     try:

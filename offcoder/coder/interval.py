@@ -43,12 +43,15 @@ REGISTERS = record_type(
     # The ideal length so far is `bits - log2(mass)`.
     bits=np.float64,
     mass=np.float64,
+    symbol=np.int64,  # in `costs`
 )
 
 
 class Coder(NamedTuple):
     registers: Record
     data: np.ndarray
+    costs: np.ndarray
+    """Empty, or where the ideal length goes, symbol by symbol."""
 
 
 @inline
@@ -136,6 +139,21 @@ def charge(coder: Coder, probability: float) -> None:
         registers.bits -= log2(registers.mass) + log2(probability)
         mass = 1.0
     registers.mass = mass
+
+
+@inline
+def settle(coder: Coder, ahead: int) -> None:
+    """Put what has been charged down to the symbol that is `ahead` of the next."""
+    if len(coder.costs):
+        registers = coder.registers
+        coder.costs[registers.symbol + ahead] += registers.bits - log2(registers.mass)
+        registers.bits, registers.mass = 0.0, 1.0
+
+
+@inline
+def end_symbol(coder: Coder) -> None:
+    settle(coder, 0)
+    coder.registers.symbol += 1
 
 
 @inline

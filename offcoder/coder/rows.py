@@ -117,6 +117,7 @@ def code_rows(coder: Coder, symbols: np.ndarray, rows: np.ndarray, before: np.nd
         symbols[step] = symbol
         interval.charge(coder, row[symbol] / total)
         interval.narrow(coder, start, stop)
+        interval.end_symbol(coder)
     return len(symbols)
 
 

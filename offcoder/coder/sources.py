@@ -10,7 +10,7 @@ from offcoder import progress
 from offcoder.coder import rows as kernels
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
-from offcoder.errors import InputError, TruncatedError
+from offcoder.errors import InputError, SettingsError, TruncatedError
 
 MAX_ALPHABET = 1 << 24
 LARGEST_SLICE = 1 << 16
@@ -37,6 +37,14 @@ class Source(ABC):
     @abstractmethod
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         """Code the int32 array `symbols`, or fill it when `stream` decodes."""
+
+    def freeze(self) -> None:
+        """Learn nothing from now on. Only for a model that `can_freeze`."""
+        raise NotImplementedError
+
+    def restart_after(self, symbol: int) -> None:
+        """Forget the context after each `symbol`, which ends a line."""
+        raise SettingsError("only order and ngram start their contexts afresh on each line")
 
 
 class CutShort(TruncatedError):
@@ -190,11 +198,10 @@ class Fixed(Source):
             digits = np.empty(3 * len(symbols) + 1, np.int32)
             kernels.encode_fixed(stream.coder, symbols, self._shares, digits)
 
-    def ideal_bits(self, symbols: np.ndarray) -> float:
-        """The fast loops keep no ideal length, which here follows from the counts."""
-        used, counts = np.unique(symbols, return_counts=True)
+    def costs(self, symbols: np.ndarray) -> np.ndarray:
+        """The fast loops keep no ideal length."""
         with np.errstate(divide="ignore"):
-            return float(counts @ -np.log2(self._row[0, used.astype(np.int64)] / self._total))
+            return np.take(-np.log2(self._row[0] / self._total), symbols)
 
 
 class Stepwise(Source):

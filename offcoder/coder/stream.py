@@ -23,15 +23,23 @@ class Stream:
             first = bytes(data[:LOOKAHEAD_BYTES]).ljust(LOOKAHEAD_BYTES, b"\0")
             self.registers["low"] = int.from_bytes(first) >> 2
             self.registers["position"] = LOOKAHEAD_BYTES
+        self.costs = np.zeros(0)
         self._use(np.frombuffer(data, np.uint8))
 
     def _use(self, data: np.ndarray) -> None:
         self._data = data
-        self.coder: Any = Packed(Coder(self.registers, data))
+        self.coder: Any = Packed(Coder(self.registers, data, self.costs))
+
+    def keep_costs(self, count: int) -> None:
+        """Keep the ideal length of each of the next `count` symbols. They share what is so far."""
+        if count:
+            self.costs = np.full(count, self.ideal_bits / count)
+            self.registers["bits"], self.registers["mass"], self.registers["symbol"] = 0, 1, 0
+            self._use(self._data)
 
     @property
     def ideal_bits(self) -> float:
-        return float(self.registers["bits"] - log2(self.registers["mass"]))
+        return float(self.registers["bits"] - log2(self.registers["mass"]) + self.costs.sum())
 
     @property
     def bytes_left(self) -> int:

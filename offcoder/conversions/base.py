@@ -27,6 +27,10 @@ class Conversion:
     def ends(self) -> bool:
         return self.longest < UNENDING
 
+    @property
+    def predicts_as_n1(self) -> bool:
+        return self.estimator.time_consistent
+
     def full_spec(self, for_any_alphabet: bool) -> str:
         """With every key that `spec` leaves to a default."""
         return self.spec

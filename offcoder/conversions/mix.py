@@ -60,6 +60,10 @@ class Mix(Conversion):
         if self.tail_name == "zero":
             self.longest = self.horizon
 
+    @property
+    def predicts_as_n1(self) -> bool:
+        return self._is_estimator
+
     def full_spec(self, for_any_alphabet: bool) -> str:
         by_edges = for_any_alphabet and self._edges is not None
         size = f"edges={self._edges}" if by_edges else f"horizon={self.horizon}"

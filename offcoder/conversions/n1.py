@@ -8,6 +8,7 @@ class N1(Conversion):
     """The ratios q(xa)/q(x), normalized"""
 
     spec = "n1"
+    predicts_as_n1 = True
 
     def start(self) -> ReadyRule:
         return self.estimator.ratios()

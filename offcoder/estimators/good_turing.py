@@ -3,6 +3,7 @@
 Three uniform choices: a partition of n, which symbols have which counts, and their order.
 """
 
+from functools import cache
 from math import e, log2, sqrt
 from typing import NamedTuple
 
@@ -16,6 +17,12 @@ from offcoder.estimators.machinery.rule import ReadyRule
 from offcoder.kernels.exact import LN2, log_factorial
 
 SUMMED_TERMS = 1 << 20
+
+
+@cache
+def _summed_terms(count: int) -> np.ndarray:
+    t = np.arange(count)
+    return np.concatenate([[0], np.log2((2 * t + np.sqrt(2 * t) + 1) / (t + 1)).cumsum()])
 
 
 class GoodTuringRule(NamedTuple):
@@ -40,6 +47,8 @@ class GoodTuringRule(NamedTuple):
 class GoodTuring(Estimator):
     """Uniform over partitions, assignments and orders"""
 
+    counts_partitions = True
+
     def ratios(self, exact: bool = False) -> ReadyRule:
         return ReadyRule(GoodTuringRule(self.d))
 
@@ -51,9 +60,9 @@ class GoodTuring(Estimator):
 
     def n1_bound(self, n: int) -> float:
         """The sum of log2 (2t + √(2t) + 1)/(t + 1), whose far terms are bounded by an integral."""
-        t = np.arange(min(n, SUMMED_TERMS))
-        near = np.log2((2 * t + np.sqrt(2 * t) + 1) / (t + 1)).sum()
-        return float(near) + n - len(t) + log2(e) * (sqrt(2 * n) - sqrt(2 * len(t)))
+        near = min(n, SUMMED_TERMS)
+        far = n - near + log2(e) * (sqrt(2 * n) - sqrt(2 * near))
+        return float(_summed_terms(1 << near.bit_length())[near]) + far
 
     def limit_bound(self, n: int) -> float:
         return log_factorial(self.d) / LN2

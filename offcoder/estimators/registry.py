@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from offcoder import plugins
 from offcoder.coder.sources import MAX_ALPHABET
+from offcoder.errors import UnknownNameError
 from offcoder.estimators.bayes import Bayes, Map
 from offcoder.estimators.dirichlet import Dirichlet, KrichevskyTrofimov, Laplace
+from offcoder.estimators.fitted_discounts import FittedDiscounts
 from offcoder.estimators.good_turing import FiniteGoodTuring, GoodTuring
+from offcoder.estimators.kneser_ney import KneserNey
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.nml import Nml
+from offcoder.estimators.pitman_yor import PitmanYor
 from offcoder.estimators.ristad import Ristad
 from offcoder.estimators.tuned_dirichlet import TunedDirichlet
 from offcoder.estimators.uniform import Uniform
+from offcoder.estimators.witten_bell import WittenBell
 from offcoder.registry import Registry
 from offcoder.spec import Spec, keys_of, whole_number
 
@@ -49,14 +54,25 @@ ESTIMATORS: Registry[Entry] = Registry(
         "tuned-dirichlet": _built_in(TunedDirichlet),
         "bayes": _built_in(Bayes),
         "map": _built_in(Map),
+        "pitman-yor": _built_in(PitmanYor),
+        "witten-bell": _built_in(WittenBell),
+        "kneser-ney": _built_in(KneserNey),
+        "fitted-discounts": _built_in(FittedDiscounts),
     },
+    replaceable=("pitman-yor", "witten-bell", "kneser-ney", "fitted-discounts"),
 )
 
 
-def find_entry(text: str) -> Entry:
+def find_entry(text: str, is_users: bool | None = None) -> Entry:
+    """The user's comes first, unless `is_users` says which of two with one name is meant."""
     name = Spec.parse(text).name
-    if name not in ESTIMATORS:
+    is_shared = name in ESTIMATORS.replaceable
+    if is_shared and is_users is False:
+        return cast(Entry, ESTIMATORS.built_in[name])
+    if is_shared or name not in ESTIMATORS:
         plugins.load_installed()
+    if is_shared and is_users and ESTIMATORS[name].built_in:
+        raise UnknownNameError(ESTIMATORS.kind, name, [])
     return ESTIMATORS[name]
 
 
@@ -66,9 +82,9 @@ def find_estimator(text: str, d: int) -> Estimator:
     return estimator
 
 
-def unchecked_estimator(text: str, d: int) -> Estimator:
+def unchecked_estimator(text: str, d: int, is_users: bool | None = None) -> Estimator:
     """For asking what it is and what it costs, where the alphabet is not known yet."""
-    entry, d = find_entry(text), whole_number("alphabet_size", d, 1, MAX_ALPHABET)
+    entry, d = find_entry(text, is_users), whole_number("alphabet_size", d, 1, MAX_ALPHABET)
     # An estimator remembers values, and a user's function may give others in the next call.
     return (_build_once if entry.built_in else _build)(entry, text, d)
 
@@ -80,4 +96,4 @@ def _build(entry: Entry, text: str, d: int) -> Estimator:
     return estimator
 
 
-_build_once = lru_cache(16)(_build)
+_build_once = lru_cache(64)(_build)

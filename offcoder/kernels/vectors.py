@@ -31,6 +31,11 @@ def store(array: np.ndarray, start: int, vector: Vector) -> None:
 
 
 @primitive
+def lane(vector: Vector, index: int) -> Any:
+    """One lane."""
+
+
+@primitive
 def with_lane(vector: Vector, lane: int, value: Any) -> Vector:
     """`vector` with one lane replaced. In a loop that unrolls, this stays in registers."""
 

@@ -99,7 +99,9 @@ def _weigh_context(tally: Tally, rule: Rule, context: int) -> None:
 
 
 @kernel
-def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, scratch: Scratch) -> int:
+def _run(
+    coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, scratch: Scratch, frozen: bool
+) -> int:
     """Return how many symbols were coded before the tables filled."""
     longest = len(tally.recent)
     for step in range(len(symbols)):
@@ -118,7 +120,8 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, scratch: S
                 )
         if symbol == ESCAPED:
             symbol = _code_novel(coder, scratch, symbols[step])
-        for context in scratch.tried[:tried]:
+        interval.end_symbol(coder)
+        for context in scratch.tried[: 0 if frozen else tried]:
             head = tally.heads[context]
             place = counting.locate(tally, head, symbol)
             if len(tally.first_memory):
@@ -131,6 +134,8 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, scratch: S
 
 
 class _BackoffSource(Source):
+    _frozen = False
+
     def __init__(self, conversion: Conversion, k: int, memory_limit: int) -> None:
         estimator = conversion.estimator
         self.alphabet_size, self.python_code = estimator.d, estimator.python_code
@@ -142,6 +147,9 @@ class _BackoffSource(Source):
             np.zeros(d, np.bool_), np.zeros(d, np.int64), np.zeros(d + 1), np.zeros(k + 1, np.int64)
         )
 
+    def freeze(self) -> None:
+        self._frozen = True
+
     def _empty_tally(self) -> Tally:
         memory = self._ready.memory
         return counting.new_tally(self.alphabet_size, self._labelled, self._k, memory, True)
@@ -151,7 +159,12 @@ class _BackoffSource(Source):
             # The size is checked at fixed positions, however the input is sliced.
             part = symbols[: CHECK_EVERY - self._steps % CHECK_EVERY]
             done = _run(
-                stream.coder, part, self._tally, self._forms.after(self._steps), self._scratch
+                stream.coder,
+                part,
+                self._tally,
+                self._forms.after(self._steps),
+                self._scratch,
+                self._frozen,
             )
             self._ready.raise_errors()
             symbols, self._steps = symbols[done:], self._steps + done
@@ -159,7 +172,7 @@ class _BackoffSource(Source):
             if done < len(part):
                 self._tally = counting.enlarged(self._tally, self._k + 1)
             elif not self._steps % CHECK_EVERY and counting.bytes_used(self._tally) > TABLE_LIMIT:
-                self._tally = self._empty_tally()
+                self._tally = self._tally if self._frozen else self._empty_tally()
 
 
 class Backoff(Model):
@@ -167,7 +180,7 @@ class Backoff(Model):
 
     # KT's half a count for each of 256 symbols makes nearly every young context escape.
     default_estimator = "ristad"
-    grows = True
+    grows = can_freeze = True
 
     def __init__(self, k: int = 4) -> None:
         self.k = whole_number("k", k, 0, 8)

@@ -29,6 +29,9 @@ class Model:
     skips_noise = False
     """Whether a block that looks random is stored without trying."""
     has_offline_length = False
+    can_freeze = False
+    interpolates = False
+    """Whether what the estimator leaves over is spread as a shorter context predicts."""
 
     @property
     def full_spec(self) -> str:
@@ -42,15 +45,26 @@ class Model:
     def convert(self, method: Method, d: int) -> "Conversion":
         """The converted estimator as this model uses it on an alphabet of `d` symbols."""
         self.check_alphabet(d)
-        conversion = method.on(2 if self.binary else d)
+        self.check_estimator(method)
+        conversion = method.on(self.estimated_symbols(method, d))
         self.check(conversion)
         return conversion
+
+    def check_estimator(self, method: Method) -> None:
+        if method.kind().needs_interpolation and not self.interpolates:
+            raise SettingsError(
+                f"{method.estimator} works only in ngram; the nearest that works here is kneser-ney"
+            )
+
+    def estimated_symbols(self, method: Method, d: int) -> int:
+        """The size of the alphabet that the estimator sees."""
+        return 2 if self.binary else d
 
     def check_alphabet(self, d: int) -> None:
         if d > self.largest_alphabet:
             raise SettingsError(
                 f"{self.spec} takes at most {self.largest_alphabet} symbols, "
-                "which rules out words; the nearest that works is order:k=1"
+                "which rules out this alphabet; the nearest that works is order:k=1, or ngram"
             )
 
     def check(self, conversion: "Conversion") -> None:

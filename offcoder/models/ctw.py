@@ -103,7 +103,9 @@ def _update(forest: Forest, binary: BinaryRule, reached: int, bit: int) -> None:
 
 
 @kernel
-def _run(coder: Coder, symbols: np.ndarray, tree: Tree, forest: Forest, binary: BinaryRule) -> None:
+def _run(
+    coder: Coder, symbols: np.ndarray, tree: Tree, forest: Forest, binary: BinaryRule, frozen: bool
+) -> None:
     for step in range(len(symbols)):
         for order in range(len(forest.recent)):
             context = forest.hashes[order + 1] = hashed(forest.hashes[order], forest.recent[order])
@@ -115,14 +117,16 @@ def _run(coder: Coder, symbols: np.ndarray, tree: Tree, forest: Forest, binary: 
             bit = interval.code_bit(
                 coder, tree.paths[symbols[step]] >> depth & 1, interval.share(one, 1.0)
             )
-            _update(forest, binary, reached, bit)
+            _update(forest, binary, 0 if frozen else reached, bit)
             decision, depth = tree.children[2 * decision + bit], depth + 1
         symbols[step] = ~decision
+        interval.end_symbol(coder)
         remember(forest.recent, ~decision)
 
 
 class _CtwSource(Source):
     most_bytes_per_symbol = 9 * DEEPEST
+    _frozen = False
 
     def __init__(
         self, conversion: Conversion, d: int, tree: Tree, depth: int, length: int, memory_limit: int
@@ -146,8 +150,11 @@ class _CtwSource(Source):
         )
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
-        _run(stream.coder, symbols, self._tree, self._forest, self._binary)
+        _run(stream.coder, symbols, self._tree, self._forest, self._binary, self._frozen)
         self._ready.raise_errors()
+
+    def freeze(self) -> None:
+        self._frozen = True
 
 
 def _slots(depth: int, length: int, node_bytes: int) -> int:
@@ -159,7 +166,7 @@ def _slots(depth: int, length: int, node_bytes: int) -> int:
 class Ctw(Model):
     """Context-tree weighting, with the binary estimator at each node"""
 
-    binary = True
+    binary = can_freeze = True
 
     def __init__(self, depth: int = 5) -> None:
         self.depth = whole_number("depth", depth, 0, 48)

@@ -13,6 +13,7 @@ MODELS: Registry[type[Model]] = Registry(
     {
         "order": "offcoder.models.order.model:Order",
         "backoff": "offcoder.models.backoff:Backoff",
+        "ngram": "offcoder.models.ngram.model:Ngram",
         "ctw": "offcoder.models.ctw:Ctw",
         "mixing": "offcoder.models.mixing.model:Mixing",
     },

@@ -26,11 +26,13 @@ def choose_settings(
         DEFAULT_CONVERSION if conversion is None else conversion,
     )
     size_is_known = symbols.fixed or chosen.binary
+    chosen.check_estimator(method)
     converted = chosen.convert(method, symbols.largest) if size_is_known else method.sample()
+    chosen.check(converted)
     return Settings(
         chosen.full_spec,
         converted.estimator.full_spec,
         converted.full_spec(for_any_alphabet=not size_is_known),
-        symbols.name,
+        symbols.full_spec,
         needs_user_code=chosen.decodes_with_estimator and bool(converted.estimator.python_code),
     )

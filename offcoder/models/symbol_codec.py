@@ -21,7 +21,8 @@ class SymbolCodec(BlockCodec):
     def __init__(self, settings: Settings, model: Model) -> None:
         super().__init__(settings)
         self._model, self._alphabet = model, find_alphabet(settings.alphabet)
-        self._method = Method(settings.estimator, settings.conversion, is_stored=True)
+        is_users = settings.needs_user_code if model.decodes_with_estimator else None
+        self._method = Method(settings.estimator, settings.conversion, True, is_users)
         if model.decodes_with_estimator:
             self._method.sample()  # refuses unknown names now
         most_bytes = LARGEST_SYMBOL_COUNT // self._alphabet.symbols_per_byte
@@ -37,7 +38,7 @@ class SymbolCodec(BlockCodec):
         d = alphabet.largest if alphabet.fixed else min(alphabet.largest, length)
         if not model.decodes_with_estimator:
             return Work(symbols * model.symbol_seconds(d, 0.0))
-        sample, estimated = self._method.sample(), 2 if model.binary else d
+        sample, estimated = self._method.sample(), model.estimated_symbols(self._method, d)
         each = model.symbol_seconds(d, sample.step_seconds(estimated))
         set_up = sample.set_up_seconds(estimated)
         return Work(symbols * each, set_up, set_up_is_kept=alphabet.fixed or model.binary)
@@ -45,10 +46,15 @@ class SymbolCodec(BlockCodec):
     def encode(self, data: bytes) -> bytes | None:
         if self._model.skips_noise and looks_random(data):
             return None
-        (symbols, d, side), stream = self._alphabet.split(data), Stream(ENCODE)
-        source = self._model.start(self._method, d, stream, symbols, DEFAULT_MEMORY_LIMIT)
+        split, stream = self._alphabet.split(data), Stream(ENCODE)
+        self._code(split.d, stream, split.symbols, DEFAULT_MEMORY_LIMIT)
+        return split.side(SIDE_TEXT) + stream.tobytes() or b"\0"
+
+    def _code(self, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int) -> None:
+        source = self._model.start(self._method, d, stream, symbols, memory_limit)
+        if self._alphabet.line_end is not None:
+            source.restart_after(self._alphabet.line_end)
         drive(source, stream, symbols)
-        return side(SIDE_TEXT) + stream.tobytes() or b"\0"
 
     def decode(self, payload: bytes, length: int, memory_limit: int) -> bytes:
         return self._decode(payload, length, memory_limit, is_cut=False)
@@ -67,7 +73,7 @@ class SymbolCodec(BlockCodec):
         stream = Stream(DECODE, payload[cursor.position :], is_cut)
         symbols: np.ndarray = np.zeros(count, symbol_type(d))
         try:
-            drive(model.start(self._method, d, stream, symbols, left), stream, symbols)
+            self._code(d, stream, symbols, left)
         except CutShort as cut:
             if not is_cut:
                 raise

@@ -8,7 +8,7 @@ import numpy as np
 
 from offcoder import progress
 from offcoder.estimators.machinery.profile import Profiles, profiles_of
-from offcoder.estimators.machinery.rule import ReadyRule, score_all
+from offcoder.estimators.machinery.rule import ReadyRule, Rule, score_all
 from offcoder.estimators.machinery.states import Layer, Structure, layers, longest_within
 from offcoder.kernels.exact import log_binomial, log_sum
 from offcoder.kernels.jit import kernel
@@ -28,6 +28,11 @@ class Estimator:
     time_consistent = False
     is_score = False
     """Whether the scale is 1 over the sum of the scores, and has no formula."""
+    is_sequential = False
+    """Whether it is defined by its predictions, whose product is its score."""
+    counts_partitions = False
+    """Whether its score is Good-Turing's, which the counts of counts decide."""
+    needs_interpolation = False
     effort = 1
     """The time to score a state, relative to a simple formula."""
     python_code: str | None = None
@@ -61,6 +66,10 @@ class Estimator:
 
     def fitted(self) -> ReadyRule | None:
         """The predictor with the parameter fitted to the past, if there is a parameter."""
+        return None
+
+    def discounts(self, orders: int) -> Rule | None:
+        """Its rule for `ngram`, if it leaves each symbol its count less a discount."""
         return None
 
     def n1_bound(self, n: int) -> float | None:

@@ -72,6 +72,16 @@ def distinct(profile: Profile) -> int:
 
 
 @inline
+def class_of(counts: np.ndarray, count: int) -> int:
+    """The first class whose count is at most `count`, in a profile that is not labelled."""
+    first, last = 0, len(counts) - 1
+    while first < last:
+        middle = (first + last) >> 1
+        first, last = (middle + 1, last) if counts[uint64(middle)] > count else (first, middle)
+    return first
+
+
+@inline
 def log_multinomial(profile: Profile) -> float:
     """ln of the number of strings with the same counts."""
     orders = log_factorial(profile.n)

@@ -35,6 +35,7 @@ class Definition:
     label_invariant: bool
     ratio: Callable[..., Any] | None
     score: bool
+    whole: Callable[..., Any] | None = None
 
 
 class UserEstimator(Estimator):
@@ -134,9 +135,12 @@ def _shown(argument: Any) -> str:
 
 def masses_from(logs: np.ndarray, past: float) -> tuple[np.ndarray, float]:
     """Masses and their unit, from the log scores of the next strings and of the past."""
-    top = logs.max()
+    top = float(logs[logs.argmax()])
     if past == -inf or top == -inf:
         return np.zeros(len(logs)), 1.0
     logs = logs - top
-    faint = FAINT / (1 + np.maximum(LOG_FAINT - logs, 0))  # as `to_mass`
-    return np.where(logs >= LOG_FAINT, np.exp(logs), faint), exp(max(min(top - past, 700), -700))
+    masses = np.exp(logs)
+    if logs[logs.argmin()] < LOG_FAINT:
+        faint = logs < LOG_FAINT
+        masses[faint] = FAINT / (1 + (LOG_FAINT - logs[faint]))  # as `to_mass`
+    return masses, exp(max(min(top - past, 700), -700))

@@ -12,9 +12,16 @@ from offcoder.estimators.user.base import Definition
 from offcoder.estimators.user.family import Family
 from offcoder.estimators.user.of_counts import OfCounts
 from offcoder.estimators.user.of_string import OfString
+from offcoder.estimators.user.of_terms import OfTerms
 from offcoder.spec import Spec, choice, defaults_of, keys_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+KINDS: dict[str, tuple[Callable[..., Estimator], int]] = {
+    "counts": (OfCounts, 1),
+    "counts-of-counts": (OfTerms, 2),
+    "string": (OfString, 2),
+}
+"""With the number of arguments before the spec's keys."""
 
 
 def _register(
@@ -35,11 +42,14 @@ def estimator(
     label_invariant: bool = False,
     ratio: Callable[..., Any] | None = None,
     score: bool = False,
+    whole: Callable[..., Any] | None = None,
 ) -> Callable[[Function], Function]:
     """Register a function that returns the natural log of q_n(x) as the estimator `name`.
 
     It is called as `(counts, **params)` with an integer array, or with `of="string"` as
-    `(string, alphabet_size, **params)` with a tuple.
+    `(string, alphabet_size, **params)` with a tuple. With `of="counts-of-counts"` it gives one
+    term, as `(r, m, **params)` for the `m` symbols that occur `r` times; the log is the sum of
+    those and of `whole(n, used, alphabet_size, **params)`.
 
     label_invariant: it ignores which symbol has which count. This allows far longer horizons.
     ratio: takes the same arguments, and returns weights in proportion to q(xa) for every a.
@@ -47,16 +57,17 @@ def estimator(
     """
     if callable(name):
         raise SettingsError('the decorator needs a name: @offcoder.estimator("my-estimator")')
-    of_counts = choice("value of 'of'", of, ("counts", "string")) == "counts"
+    kind, arguments = KINDS[choice("value of 'of'", of, KINDS)]
+    if (ratio and kind is OfTerms) or (whole and kind is not OfTerms):
+        raise SettingsError('of="counts-of-counts" takes whole, and the others take ratio')
 
     def register(function: Function) -> Function:
-        definition = Definition(function, label_invariant, ratio, score)
+        definition = Definition(function, label_invariant, ratio, score, whole)
 
         def build(d: int, spec: Spec) -> Estimator:
-            params = spec.arguments(function, 1 if of_counts else 2)
-            return (OfCounts if of_counts else OfString)(d, spec.name, definition, params)
+            return kind(d, spec.name, definition, spec.arguments(function, arguments))
 
-        _register(name, build, function, 1 if of_counts else 2)
+        _register(name, build, function, arguments)
         return function
 
     return register

@@ -10,7 +10,9 @@ from offcoder.estimators.machinery.rule import ReadyRule
 from offcoder.kernels.callback import Callback, Responder, ask
 from offcoder.kernels.memory import record_type
 
-MESSAGE = record_type(failed=np.bool_, classes=np.int64, chosen=np.int64, value=np.float64)
+MESSAGE = record_type(
+    failed=np.bool_, n=np.int64, classes=np.int64, chosen=np.int64, value=np.float64
+)
 
 
 class PythonRule(NamedTuple):
@@ -23,7 +25,7 @@ class PythonRule(NamedTuple):
 
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
         message = self.callback.message
-        message.chosen, message.classes = WEIGH, len(masses)
+        message.chosen, message.n, message.classes = WEIGH, profile.n, len(masses)
         message.value = memory[0] if len(memory) else 0.0
         for j in range(len(masses)):
             self.counts[j], self.sizes[j] = profile.counts[j], profile.sizes[j]
@@ -60,7 +62,7 @@ class Weigher(Responder):
         raise NotImplementedError
 
     def answer(self) -> None:
-        _, classes, chosen, node = self.message.item()
+        _, _, classes, chosen, node = self.message.item()
         if chosen == WEIGH:
             masses, unit = self.weigh(int(node), self._counts[:classes], self._sizes[:classes])
             self._masses[:classes], self.message["value"] = masses, unit

@@ -117,6 +117,14 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return vector.dtype(vector, types.int64), generate
+
+
+@intrinsic
 def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.insert_element(values[0], values[2], values[1])

@@ -333,8 +333,10 @@ def run(
         side = course.lead
         while mixer.cursors[uint64(side)].node >= 0:
             take_turn(coder, tree, mixer, matched, uint64(side), rate)
+            interval.settle(coder, t + stripe * (side ^ course.lead))
             side ^= mixer.cursors[uint64(side ^ 1)].node >= 0
         for i in range(sides):
             symbols[uint64(t + i * stripe)] = ~mixer.cursors[uint64(course.lead ^ i)].node
     course.lead ^= sides - 1
     course.done += len(symbols)
+    coder.registers.symbol += len(symbols)

@@ -15,7 +15,7 @@ class Order(Model):
     """One estimator for each context of k symbols"""
 
     largest_alphabet = MAX_ALPHABET
-    grows = has_offline_length = True
+    grows = has_offline_length = can_freeze = True
 
     def __init__(self, k: int = 0) -> None:
         self.k = whole_number("k", k, 0, 8)

@@ -38,6 +38,8 @@ PROGRESS = record_type(
     done=np.int64,
     longest=np.int64,
     normalized=np.bool_,
+    frozen=np.bool_,
+    line_end=np.int64,
     # Of the latest step:
     context=np.int64,
     row_sum=np.float64,
@@ -94,9 +96,12 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, progress: 
             return UNCODABLE
         symbol, place = _code_symbol(coder, tally, head, progress.total, symbols[progress.done])
         symbols[progress.done] = symbol
-        learn(rule, memory, profile, place[0])
-        counting.count(tally.usage, tally.pool, head, symbol, place)
-        counting.remember(tally.recent, symbol)
+        interval.end_symbol(coder)
+        if not progress.frozen:
+            learn(rule, memory, profile, place[0])
+            counting.count(tally.usage, tally.pool, head, symbol, place)
+        for _ in range(order if symbol == progress.line_end else 1):
+            counting.remember(tally.recent, symbol)
         progress.done += 1
     return DONE
 
@@ -113,7 +118,7 @@ class OrderSource(Source):
         estimator = conversion.estimator
         self.alphabet_size, self.python_code = estimator.d, estimator.python_code
         self._progress = record(PROGRESS)
-        self._progress.longest = conversion.longest
+        self._progress.longest, self._progress.line_end = conversion.longest, -1
         self._use(conversion.start(), conversion.normalized)
         labelled = estimator.structure.labelled
         self._tally: Any = Packed(
@@ -148,6 +153,17 @@ class OrderSource(Source):
                 f"{self.conversion.estimator.spec} sum to {self._progress.row_sum:.6g}; n1 can"
             )
         self._check_size()
+
+    def freeze(self) -> None:
+        self._progress.frozen = True
+
+    def restart_after(self, symbol: int) -> None:
+        self._progress.line_end = symbol
+        self.tally.recent.fill(symbol)
+
+    @property
+    def line_end(self) -> int:
+        return int(self._progress.line_end)
 
     def _check_size(self) -> None:
         if counting.bytes_used(self.tally) > TABLE_LIMIT:

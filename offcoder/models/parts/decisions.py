@@ -93,3 +93,6 @@ class Constant(Source):
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         symbols.fill(self._symbol)
+
+    def freeze(self) -> None:
+        """It learns nothing anyway."""

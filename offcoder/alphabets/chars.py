@@ -1,0 +1,39 @@
+"""The `chars` alphabet: the code points that occur, in order."""
+
+import numpy as np
+
+from offcoder import varint
+from offcoder.alphabets.base import Alphabet, Joiner, Split, TextCoder
+from offcoder.alphabets.characters import CODES, decoded, encoded
+from offcoder.alphabets.pieces import ALONE, cut, join, spans_of
+from offcoder.errors import DamagedError
+from offcoder.varint import Cursor, Read
+
+
+class Chars(Alphabet):
+    """The characters of UTF-8 text"""
+
+    name, largest, memory_per_byte, reads_utf8 = "chars", CODES, 20, True
+
+    def split(self, data: bytes) -> Split:
+        symbols, characters = cut(*decoded(data), np.full(CODES, ALONE, np.uint8))
+        vocabulary = list(map(encoded, characters))
+
+        def side(coder: TextCoder) -> bytes:
+            steps = np.diff([0, *map(ord, characters)]).tolist()
+            return varint.encode(len(symbols)) + coder.write(b"".join(map(varint.encode, steps)))
+
+        d = len(vocabulary) or 1
+        return Split(symbols, d, side, vocabulary, lambda: spans_of(symbols, vocabulary))
+
+    def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
+        count = varint.decode(read)
+        steps, code, vocabulary = Cursor(coder.read(read, 3 * min(length, CODES))), 0, []
+        try:
+            while steps.position < len(steps.data):
+                vocabulary.append(encoded(chr(code := code + varint.decode(steps.read))))
+        except (ValueError, OverflowError):
+            raise DamagedError("the characters are damaged") from None
+        if not 1 <= len(vocabulary) <= min(count, CODES) or count > length:
+            raise DamagedError("the characters are damaged")
+        return Joiner(count, len(vocabulary), lambda symbols: join(symbols, vocabulary, length))

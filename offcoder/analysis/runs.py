@@ -1,0 +1,75 @@
+"""A model that is set up and trained, and stands ready to code a text once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from offcoder import progress
+from offcoder.analysis.text import Text
+from offcoder.coder.interval import MEASURE
+from offcoder.coder.sources import Fixed, Source, as_symbols, check_row_count, drive
+from offcoder.coder.stream import Stream
+from offcoder.errors import SettingsError
+from offcoder.models.codec import DEFAULT_MEMORY_LIMIT
+from offcoder.models.method import DEFAULT_CONVERSION, Method
+from offcoder.models.order.source import OrderSource
+from offcoder.models.registry import find_model
+
+Names = tuple[str | None, str | None, str | None]
+"""Of the model, the estimator and the conversion."""
+
+
+class Run(NamedTuple):
+    source: Source
+    stream: Stream
+    text: Text
+    names: Names
+
+    def ideal_bits(self) -> float:
+        if isinstance(self.source, Fixed):
+            return float(self.costs().sum())
+        drive(self.source, self.stream, self.text.symbols)
+        return self.stream.ideal_bits
+
+    def costs(self) -> np.ndarray:
+        symbols = self.text.symbols
+        self.stream.keep_costs(len(symbols))
+        drive(self.source, self.stream, symbols)
+        return self.source.costs(symbols) if isinstance(self.source, Fixed) else self.stream.costs
+
+
+def run_of_model(
+    text: Text, model: str, estimator: str | None, conversion: str | None, stream: Stream
+) -> Run:
+    chosen = find_model(model)
+    method = Method(estimator or chosen.default_estimator, conversion or DEFAULT_CONVERSION)
+    converted = chosen.convert(method, text.d)
+    if text.frozen and not chosen.can_freeze:
+        raise SettingsError(f"{chosen.spec} cannot be frozen; the nearest that can is ngram")
+    both = text.symbols if text.train is None else np.concatenate([text.train, text.symbols])
+    source = chosen.start(method, text.d, stream, both, DEFAULT_MEMORY_LIMIT)
+    if text.line_end is not None:
+        source.restart_after(text.line_end)
+    _train(source, text)
+    return Run(source, stream, text, (chosen.spec, converted.estimator.spec, converted.spec))
+
+
+def run_of_source(text: Text, source: Source, stream: Stream) -> Run:
+    """For the caller's own predictor or rows."""
+    parts = [text.symbols] if text.train is None else [text.train, text.symbols]
+    check_row_count(source, sum(len(as_symbols(part, source.alphabet_size)) for part in parts))
+    _train(source, text)
+    if not isinstance(source, OrderSource):
+        return Run(source, stream, text, (None, None, None))
+    conversion = source.conversion
+    return Run(
+        source, stream, text, (f"order:k={source.k}", conversion.estimator.spec, conversion.spec)
+    )
+
+
+def _train(source: Source, text: Text) -> None:
+    if text.train is not None:
+        with progress.quietly():
+            drive(source, Stream(MEASURE), text.train)
+    if text.frozen:
+        source.freeze()

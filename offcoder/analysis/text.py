@@ -1,0 +1,135 @@
+"""What is measured: symbols from bytes, tokens or numbers, and those to train on first."""
+
+from collections.abc import Callable, Hashable, Sequence
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from offcoder.alphabets.base import Alphabet, Split
+from offcoder.alphabets.encodings import as_utf8, reason_against_utf8
+from offcoder.alphabets.registry import find_alphabet
+from offcoder.buffers import byte_view
+from offcoder.coder.sources import MAX_ALPHABET, as_symbols
+from offcoder.errors import InputError, LimitError, SettingsError
+from offcoder.models.side_text import SIDE_TEXT
+from offcoder.progress import log
+from offcoder.spec import whole_number
+
+
+class Text(NamedTuple):
+    symbols: np.ndarray
+    d: int
+    size: int | None = None
+    """Of the file that the symbols came from, if there is one."""
+    side_bytes: int = 0
+    line_end: int | None = None
+    train: np.ndarray | None = None
+    frozen: bool = False
+
+
+def refuse(reason: str) -> None:
+    raise InputError(reason)
+
+
+def warn(reason: str) -> None:
+    log.warning("%s", reason.replace("--encoding ", "encoding="))
+
+
+class Reading(NamedTuple):
+    """How the caller's data become symbols."""
+
+    alphabet: str | None = None
+    alphabet_size: int | None = None
+    encoding: str | None = None
+    if_not_utf8: Callable[[str], None] = warn
+
+    def split(self, data: Any) -> Split:
+        if self.alphabet is not None:
+            if self.alphabet_size is not None:
+                raise SettingsError("give an alphabet or an alphabet_size, not both")
+            alphabet = find_alphabet(self.alphabet)
+            return alphabet.split(self._utf8(data, alphabet))
+        if self.encoding is not None:
+            raise SettingsError("an encoding goes with an alphabet, such as tokens")
+        data = data if isinstance(data, Sequence | np.ndarray | memoryview) else list(data)
+        if are_tokens(data):
+            return _numbered(data.tolist() if isinstance(data, np.ndarray) else data)
+        d = self._size(256)
+        return Split(as_symbols(data, d), d)
+
+    def _size(self, default: int) -> int:
+        given = default if self.alphabet_size is None else self.alphabet_size
+        return whole_number("alphabet_size", given, 1, MAX_ALPHABET)
+
+    def _utf8(self, data: Any, alphabet: Alphabet) -> bytes:
+        if isinstance(data, str):
+            return data.encode("utf-8", "surrogateescape")
+        data = data if isinstance(data, bytes) else bytes(byte_view(data))
+        if self.encoding is not None:
+            return as_utf8(data, self.encoding)
+        if alphabet.reads_utf8 and (reason := reason_against_utf8(data)):
+            self.if_not_utf8(reason)
+        return data
+
+    def text(self, data: Any, train: Any = None, frozen: bool = False) -> Text:
+        split = self.split(data)
+        text = self.joined(split, None if train is None else self.split(train), frozen)
+        return with_size(text, split, data, self)
+
+    def joined(self, split: Split, train: Split | None, frozen: bool) -> Text:
+        """Both in one alphabet, of all the symbols that either has."""
+        if frozen and train is None:
+            raise SettingsError("a frozen model needs a text to train on")
+        line_end = None if self.alphabet is None else find_alphabet(self.alphabet).line_end
+        if train is not None and (split.vocabulary is not None or train.vocabulary is not None):
+            split, train = _in_one_vocabulary(split, train)
+        if (d := self._size(split.d)) < split.d:
+            raise SettingsError(f"there are {split.d:,} different tokens, more than alphabet_size")
+        earlier = None if train is None else train.symbols
+        return Text(split.symbols, d, line_end=line_end, train=earlier, frozen=bool(frozen))
+
+
+def with_size(text: Text, split: Split, data: Any, reading: Reading) -> Text:
+    """With what bits per byte take, if `data` are bytes."""
+    if reading.alphabet is None and not isinstance(data, bytes | bytearray | memoryview):
+        return text
+    size = len(
+        data.encode("utf-8", "surrogateescape") if isinstance(data, str) else byte_view(data)
+    )
+    return text._replace(size=size, side_bytes=len(split.side(SIDE_TEXT)) if size else 0)
+
+
+def are_tokens(data: Any) -> bool:
+    """Numbers are symbols already."""
+    if isinstance(data, np.ndarray):
+        return data.dtype.kind in "OSTU" and data.ndim == 1 and are_tokens(data.tolist())
+    if isinstance(data, bytes | bytearray | memoryview) or not isinstance(data, Sequence):
+        return False
+    return not all(issubclass(kind, Number | np.bool_) for kind in set(map(type, data)))
+
+
+def _numbered(tokens: Sequence[Hashable]) -> Split:
+    try:
+        numbers = {token: number for number, token in enumerate(dict.fromkeys(tokens))}
+    except TypeError as error:
+        raise InputError(f"symbols must be a flat sequence of hashable tokens: {error}") from None
+    symbols = np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens))
+    return Split(symbols, _checked_size(numbers), vocabulary=list(numbers))
+
+
+def _checked_size(numbers: dict[Hashable, int]) -> int:
+    if len(numbers) > MAX_ALPHABET:
+        raise LimitError(f"there are more than {MAX_ALPHABET:,} different tokens")
+    return len(numbers) or 1
+
+
+def _in_one_vocabulary(split: Split, train: Split) -> tuple[Split, Split]:
+    numbers: dict[Hashable, int] = {}
+    symbols = []
+    for part in train, split:
+        if part.vocabulary is None and len(part.symbols):
+            raise InputError("give tokens for both the text and its training, or numbers for both")
+        renumbered = [numbers.setdefault(token, len(numbers)) for token in part.vocabulary or ()]
+        symbols.append(np.array(renumbered, np.int32).take(part.symbols))
+    return Split(symbols[1], _checked_size(numbers)), Split(symbols[0], _checked_size(numbers))

@@ -1,0 +1,61 @@
+"""Discounts and a strength that are fitted online, to the code length of the text so far.
+
+Each order has a set for each size of context. After a symbol, each number of the sets that took
+part moves by its gradient over the sum of its past squared gradients: Newton's step, if they were
+independent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from offcoder.estimators.machinery.base import Estimator
+from offcoder.estimators.machinery.discounts import EACH_SYMBOL, FEATURES, LANES, TOTAL
+from offcoder.estimators.machinery.rule import Rule
+from offcoder.kernels.jit import inline, int64, uint64
+from offcoder.kernels.vectors import Vector, lane, load, maximum, minimum, store, total
+
+FIRST = np.array([0.7, 1.0, 1.2, 1.3, 1.3, 1.3, 0.02, 0.5])
+LEAST = np.array([0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.0, 0.0])
+MOST = np.array([0.99, 1.7, 2.4, 2.9, 3.9, 4.5, 0.25, 200.0])
+"""With these, every count keeps something."""
+FIRST_CURVATURE = np.array([100.0, 30.0, 20.0, 20.0, 20.0, 20.0, 1000.0, 10.0])
+RATE = 1.0
+KEPT_CURVATURE = 0.99998
+SIZE_CLASS = np.searchsorted([2, 3, 4, 6, 10, 20, 60], range(61), "right")
+SETS = 16
+
+
+@inline
+def _set_of(order: int, sums: Vector) -> int:
+    """Where the set starts. A context that has seen only one symbol has its own."""
+    size = SIZE_CLASS[uint64(min(int64(lane(sums, TOTAL)), len(SIZE_CLASS) - 1))]
+    is_certain = total(sums * load(EACH_SYMBOL, 0, LANES)) == 1
+    return FEATURES * (SETS * order + 2 * size + is_certain)
+
+
+class FittedRule(NamedTuple):
+    sets: np.ndarray
+    curvatures: np.ndarray
+
+    def discounts(self, order: int, sums: Vector) -> Vector:
+        return load(self.sets, _set_of(order, sums), LANES)
+
+    def fit(self, order: int, sums: Vector, gradient: Vector) -> None:
+        start = _set_of(order, sums)
+        curvature = load(self.curvatures, start, LANES) * KEPT_CURVATURE + gradient * gradient
+        curvature = maximum(curvature, load(FIRST_CURVATURE, 0, LANES))
+        moved = load(self.sets, start, LANES) + RATE * gradient / curvature
+        store(
+            self.sets, start, minimum(maximum(moved, load(LEAST, 0, LANES)), load(MOST, 0, LANES))
+        )
+        store(self.curvatures, start, curvature)
+
+
+class FittedDiscounts(Estimator):
+    """For ngram: discounts that are fitted to the text as it goes"""
+
+    needs_interpolation = True
+
+    def discounts(self, orders: int) -> Rule:
+        return FittedRule(np.tile(FIRST, SETS * orders), np.tile(FIRST_CURVATURE, SETS * orders))

@@ -1,0 +1,68 @@
+"""Setting up the counts for a converted estimator, and giving them room to grow."""
+
+from typing import Any
+
+import numpy as np
+
+from offcoder.conversions.base import Conversion
+from offcoder.errors import LimitError
+from offcoder.estimators.machinery.linking import RuleForms
+from offcoder.kernels.arguments import Packed
+from offcoder.models.ngram import converted, trie
+from offcoder.models.ngram.katz import katz
+from offcoder.models.ngram.shares import Discounted, Sharing, new_orders
+from offcoder.models.ngram.steps import Counts
+from offcoder.models.ngram.trie import DIGIT_BITS, DIGITS
+
+MOST_WORDS = 1 << 30
+LONGEST_BUCKET = 16
+LONGEST_EXACT_BUCKET = 256
+"""For an estimator whose shares a node can only approximate. So bytes never need a node."""
+
+
+class Counting:
+    """The counts of contexts of up to `n - 1` symbols, each of `d`."""
+
+    def __init__(self, conversion: Conversion, d: int, n: int, memory_limit: int) -> None:
+        self._n, self._memory_limit = n, memory_limit
+        self._forms: RuleForms | None = None
+        sharing, longest_bucket, extra_words = self._sharing(conversion, d), LONGEST_BUCKET, 0
+        if isinstance(sharing, converted.Converted):
+            longest_bucket = d if sharing.labelled else LONGEST_EXACT_BUCKET
+            extra_words = converted.words_for_one_count(sharing)
+        self.words_for_a_symbol = n * (trie.words_for_one_count(longest_bucket) + extra_words)
+        bits = -(-(d - 1).bit_length() // DIGIT_BITS) * DIGIT_BITS
+        pool = trie.new_trie(longest_bucket)
+        self.counts: Any = Packed(Counts(pool, sharing, new_orders(n), d, bits, np.zeros(DIGITS)))
+        self.make_room(1)
+
+    def _sharing(self, conversion: Conversion, d: int) -> Sharing:
+        estimator = conversion.estimator
+        if conversion.predicts_as_n1 and (rule := estimator.discounts(self._n)):
+            return Discounted(rule)
+        self._ready = conversion.start()
+        self._forms = RuleForms(self._ready.rule)
+        link, memory = self._forms.linked.value, self._ready.memory
+        if estimator.counts_partitions:
+            return Discounted(katz(link, memory, self._n))
+        return converted.converted(link, memory, d, estimator.structure.labelled, self._n)
+
+    def raise_errors(self) -> None:
+        if self._forms:
+            self._ready.raise_errors()
+
+    def make_room(self, symbols: int) -> None:
+        """For counting so many more. The pool grows by doubling."""
+        counts = self.counts.value
+        wanted = int(counts.trie.usage["used"]) + symbols * self.words_for_a_symbol
+        if wanted <= len(counts.trie.pool):
+            return
+        if wanted > MOST_WORDS:
+            raise LimitError(
+                f"the contexts of n={self._n} need more than {4 * MOST_WORDS >> 30} GiB: "
+                "use a smaller n or less input at a time"
+            )
+        if 2 * 4 * wanted > self._memory_limit:
+            raise LimitError("the contexts need more memory than --memory-limit allows")
+        larger = trie.enlarged(counts.trie, min(2 * wanted, MOST_WORDS))
+        self.counts = Packed(counts._replace(trie=larger))

@@ -1,0 +1,123 @@
+"""The model's settings, and its loop."""
+
+import numpy as np
+
+from offcoder.coder import interval
+from offcoder.coder.interval import MEASURE, Coder
+from offcoder.coder.sources import MAX_ALPHABET, Source
+from offcoder.coder.stream import Stream
+from offcoder.conversions.base import Conversion
+from offcoder.kernels.jit import inline, int64, kernel
+from offcoder.kernels.memory import Record, record, record_type
+from offcoder.models.base import Model
+from offcoder.models.method import Method
+from offcoder.models.ngram import steps
+from offcoder.models.ngram.counting import MOST_WORDS, Counting
+from offcoder.models.ngram.shares import Orders
+from offcoder.models.ngram.steps import Counts, Even
+from offcoder.models.ngram.trie import (
+    EMPTY_LINK,
+    LINE_START_LINK,
+    LONGER,
+    MOST_DIGITS,
+    NOWHERE,
+)
+from offcoder.spec import whole_number
+
+LONGEST = 16
+PROGRESS = record_type(
+    linked=np.int64,  # contexts of the next symbol
+    line_end=np.int64,
+    frozen=np.bool_,
+    words_for_a_symbol=np.int64,
+)
+
+
+@inline
+def _start_line(orders: Orders) -> int:
+    orders.links[1] = LINE_START_LINK
+    return min(len(orders.entries), 2)
+
+
+@inline
+def _follow(orders: Orders, linked: int) -> int:
+    """Link the contexts that end with the latest symbol, and say how many there are."""
+    for order in range(min(linked, len(orders.entries) - 1)):
+        if orders.entries[order] == NOWHERE:
+            return order + 1
+        orders.links[order + 1] = orders.entries[order] + LONGER
+    return min(linked + 1, len(orders.entries))
+
+
+@kernel
+def _run(coder: Coder, symbols: np.ndarray, model: Counts, base: Even, progress: Record) -> int:
+    """Return how many symbols were coded before the pool filled."""
+    for step in range(len(symbols)):
+        if model.trie.usage.used + progress.words_for_a_symbol > len(model.trie.pool):
+            return step
+        symbol, linked = int64(symbols[step]), progress.linked
+        opened = steps.open_contexts(model, linked)
+        if coder.registers.mode != MEASURE:
+            symbols[step] = symbol = steps.code_symbol(coder, model, base, opened, symbol)
+        interval.charge(coder, steps.chance_of(model, base, linked, opened, symbol))
+        interval.end_symbol(coder)
+        if not progress.frozen:
+            steps.learn_symbol(model, linked, opened, symbol)
+        if symbol == progress.line_end:
+            progress.linked = _start_line(model.orders)
+        else:
+            progress.linked = _follow(model.orders, linked)
+    return len(symbols)
+
+
+class _NgramSource(Source):
+    most_bytes_per_symbol = 9 * MOST_DIGITS
+
+    def __init__(self, conversion: Conversion, d: int, n: int, memory_limit: int) -> None:
+        self.alphabet_size, self.python_code = d, conversion.estimator.python_code
+        self._counting, self._base = Counting(conversion, d, n, memory_limit), Even(d, 1 / d)
+        self._counting.counts.value.orders.links[0] = EMPTY_LINK
+        self._progress = record(PROGRESS)
+        self._progress.linked, self._progress.line_end = 1, -1
+        self._progress.words_for_a_symbol = self._counting.words_for_a_symbol
+
+    def code(self, stream: Stream, symbols: np.ndarray) -> None:
+        while len(symbols):
+            self._counting.make_room(1)
+            done = _run(stream.coder, symbols, self._counting.counts, self._base, self._progress)
+            self._counting.raise_errors()
+            symbols = symbols[done:]
+
+    def freeze(self) -> None:
+        self._progress.frozen = True
+
+    def restart_after(self, symbol: int) -> None:
+        self._progress.line_end = symbol
+        self._progress.linked = _start_line(self._counting.counts.value.orders)
+
+
+class Ngram(Model):
+    """Interpolates the contexts of fewer than n symbols, with continuation counts"""
+
+    default_estimator = "fitted-discounts"
+    largest_alphabet = MAX_ALPHABET
+    grows = can_freeze = interpolates = True
+
+    def __init__(self, n: int = 3) -> None:
+        self.n = whole_number("n", n, 1, LONGEST)
+        self.spec = f"ngram:n={self.n}"
+
+    def estimated_symbols(self, method: Method, d: int) -> int:
+        """Good-Turing's symbols are whole n-grams."""
+        return MAX_ALPHABET if method.kind().counts_partitions else d
+
+    def memory(self, length: int) -> int:
+        return min(8 * MOST_WORDS, 64 * self.n * length)
+
+    def symbol_seconds(self, d: int, step_seconds: float) -> float:
+        return self.n * (3e-7 + 2 * step_seconds)
+
+    def start(
+        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+    ) -> Source:
+        return _NgramSource(self.convert(method, d), d, self.n, memory_limit)

@@ -1,0 +1,158 @@
+"""One symbol under interpolated contexts: open them, code it, then take its chance and count it.
+
+What the shortest context leaves over goes to a *base*, such as the uniform distribution.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from offcoder.coder import interval
+from offcoder.coder.interval import Coder
+from offcoder.estimators.machinery.discounts import FEATURES, LANES
+from offcoder.kernels.jit import inline, method, outlined, uint64
+from offcoder.kernels.vectors import load
+from offcoder.models.ngram import trie as counts
+from offcoder.models.ngram.shares import (
+    Orders,
+    Sharing,
+    adapt,
+    counted,
+    open_context,
+    share_of,
+    worth_of,
+)
+from offcoder.models.ngram.trie import (
+    CHILD_SUMS,
+    CHILDREN,
+    COUNT,
+    DIGIT_BITS,
+    DIGITS,
+    NODE,
+    NOWHERE,
+    SYMBOL,
+    Trie,
+    word,
+)
+
+Base = Any
+
+
+@method
+def mass_of(base: Base, low_bits: int, bits: int) -> float:
+    """The chance of the symbols whose lowest `bits` bits are `low_bits`."""
+    raise NotImplementedError
+
+
+class Even(NamedTuple):
+    d: int
+    chance: float
+
+    def mass_of(self, low_bits: int, bits: int) -> float:
+        return ((self.d - 1 - low_bits >> bits) + 1) * self.chance
+
+
+class Counts(NamedTuple):
+    trie: Trie
+    sharing: Sharing
+    orders: Orders
+    d: int
+    bits: int
+    """Of a symbol, in whole digits."""
+    masses: np.ndarray
+
+
+@inline
+def open_contexts(model: Counts, linked: int) -> int:
+    """Open those of the first `linked` contexts that have seen something, and say how many."""
+    for order in range(linked):
+        context = word(model.trie, model.orders.links[order])
+        if context == NOWHERE:
+            return order
+        open_context(model.sharing, model.trie, model.orders, order, context)
+    return linked
+
+
+@inline
+def _add_shares(model: Counts, order: int, known: int, shift: int, reach: float) -> None:
+    """To each value of the next digit, what the context keeps for the symbols that end so."""
+    trie, orders, masses = model.trie, model.orders, model.masses
+    place = orders.places[order]
+    if word(trie, place) == NODE:
+        for digit in range(DIGITS):
+            sums = load(trie.pool, place + CHILD_SUMS + FEATURES * digit, LANES)
+            masses[digit] += reach * max(worth_of(orders, order, sums), 0.0)
+        return
+    for entry in counts.entries(trie, place):
+        symbol = word(trie, entry + SYMBOL)
+        if symbol & ((1 << shift) - 1) == known:
+            share = share_of(model.sharing, orders, order, symbol, word(trie, entry + COUNT))
+            masses[uint64(symbol >> shift & DIGITS - 1)] += reach * share
+
+
+@inline
+def _code_digit(coder: Coder, digit: int, masses: np.ndarray) -> int:
+    total = 0.0
+    for mass in masses:
+        total += mass
+    if total > interval.TINY:
+        return interval.code_choice(coder, digit, masses, total)
+    return interval.code_uniform(coder, digit, len(masses))
+
+
+@outlined
+def code_symbol(coder: Coder, model: Counts, base: Base, opened: int, symbol: int) -> int:
+    """Code or decode it a digit at a time. This charges nothing: `chance_of` is exact."""
+    trie, orders, masses = model.trie, model.orders, model.masses
+    before, known = (coder.registers.bits, coder.registers.mass), 0
+    for order in range(opened):
+        orders.places[order] = word(trie, orders.links[order])
+    for shift in range(0, model.bits, DIGIT_BITS):
+        reach = 1.0
+        for digit in range(DIGITS):
+            masses[digit] = 0.0
+        for order in range(opened - 1, -1, -1):
+            _add_shares(model, order, known, shift, reach)
+            reach *= orders.leftovers[order]
+        for digit in range(DIGITS):
+            masses[digit] += reach * mass_of(base, known | digit << shift, shift + DIGIT_BITS)
+        possible = min((model.d - 1 - known >> shift) + 1, DIGITS)
+        digit = _code_digit(coder, symbol >> shift & DIGITS - 1, masses[:possible])
+        known |= digit << shift
+        for order in range(opened):
+            if word(trie, orders.places[order]) == NODE:
+                orders.places[order] = word(trie, orders.places[order] + CHILDREN + digit)
+    coder.registers.bits, coder.registers.mass = before
+    return known
+
+
+@inline
+def chance_of(model: Counts, base: Base, linked: int, opened: int, symbol: int) -> float:
+    """This also finds the symbol's entries."""
+    trie, orders = model.trie, model.orders
+    chance = orders.chances[0] = mass_of(base, symbol, model.bits)
+    for order in range(linked):
+        entry = orders.entries[order] = counts.find(trie, word(trie, orders.links[order]), symbol)
+        if order < opened:
+            chance *= orders.leftovers[order]
+            if entry != NOWHERE:
+                chance += share_of(model.sharing, orders, order, symbol, word(trie, entry + COUNT))
+            orders.chances[order + 1] = chance
+    return chance
+
+
+@inline
+def learn_symbol(model: Counts, linked: int, opened: int, symbol: int) -> None:
+    """After `chance_of`. A context counts the symbol only if it was new to the longer one."""
+    trie, orders = model.trie, model.orders
+    reach = 1.0 / max(orders.chances[opened], interval.TINY)
+    for order in range(opened - 1, -1, -1):
+        adapt(model.sharing, orders, order, word(trie, orders.entries[order] + COUNT), reach)
+        reach *= orders.leftovers[order]
+    # From the longest, since counting can move the bucket that holds the link of a longer one.
+    for order in range(linked - 1, -1, -1):
+        link, before = orders.links[order], word(trie, orders.entries[order] + COUNT)
+        orders.entries[order] = counts.count(trie, link, symbol, orders.entries[order])
+        counted(model.sharing, trie, order, word(trie, link), symbol, before)
+        if before:
+            break
