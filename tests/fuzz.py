@@ -21,17 +21,22 @@ KINDS = [
     {"model": "mixing", "estimator": "ristad", "alphabet": "seen"},
     {"model": "backoff:k=2"},
     {"model": "ctw:depth=2"},
+    {"model": "ngram", "alphabet": "tokens:split=space"},
+    {"model": "ngram:n=2", "estimator": "ristad", "alphabet": "chars"},
     {"model": "order:k=1", "estimator": "ristad"},
     {"estimator": "ristad", "conversion": "mix:horizon=6,tail=n1", "alphabet": "words"},
     {"estimator": "bayes:depth=2", "alphabet": "bits", "model": "order:k=8"},
 ]
 FIELDS = {
-    "model": "order:k=0 order:k=8 order:k=9 order:k=-1 backoff:k=8 ctw:depth=48 ctw:depth=1e9 "
+    "model": "ngram:n=16 ngram:n=1 "
+    "order:k=0 order:k=8 order:k=9 order:k=-1 backoff:k=8 ctw:depth=48 ctw:depth=1e9 "
     "mixing:recipe=1 mixing:recipe=99 mixing:level=x mixing:level=0 os.system:x=1 : order:k",
-    "estimator": "ristad bayes bayes:depth=99 bayes:d=1 bayes:self=1 bayes:class=1 ristad:k=1 "
+    "estimator": "good-turing kneser-ney fitted-discounts "
+    "ristad bayes bayes:depth=99 bayes:d=1 bayes:self=1 bayes:class=1 ristad:k=1 "
     "bayes:class=given,sources=nan|1 bayes:class=given,sources=1 dirichlet:alpha=inf __import__",
-    "conversion": "n1 rat plugin mix:horizon=99999999999 mix:horizon=-1,tail=n1 mix:tail=7 lim:x=y",
-    "alphabet": "bytes bits seen words \udcff",
+    "conversion": "n1 smooth "
+    "rat plugin mix:horizon=99999999999 mix:horizon=-1,tail=n1 mix:tail=7 lim:x=y",
+    "alphabet": "bytes bits seen words chars tokens tokens:split=space \udcff",
 }
 MEMORY_LIMIT = 512 << 20
 

@@ -22,7 +22,7 @@ from queue import Queue
 from mutation_plan import FILES, FREE, INSIDE_FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
-CHECK = "from golden import cases; cases.check_matching({first!r}.split('|'))"
+CHECK = "from golden import cases; cases.check_all({first!r}.split('|'))"
 SECONDS = 900
 
 
@@ -31,7 +31,7 @@ def changed(value):
     if isinstance(value, bool):
         return not value
     if isinstance(value, int):
-        return value - 1 if value > 1 else value + 1
+        return value + 1 if value <= 1 else value - max(value >> 20, 1)
     if isinstance(value, float):
         return value / 2 if value else 1.0
     return value[:-1] or value + (b"x" if isinstance(value, bytes) else "x")
@@ -62,7 +62,7 @@ def with_literal(source, node, value):
 
 
 def mutations():
-    """Each as its label, its file, the new source, and the golden cases to try."""
+    """Each as its label, its file, the new source, and the golden cases to try first."""
     for pattern, first in FILES.items():
         for path in sorted((ROOT / "offcoder").glob(pattern)):
             file, source = str(path.relative_to(ROOT / "offcoder")), path.read_text()

@@ -152,7 +152,7 @@ def _measured(run: Run) -> Measurement:
             online = run.ideal_bits()
         else:
             each, is_seen = run.costs(), np.isin(symbols, text.train, kind="table")
-            online, unseen = float(each.sum() or stream.ideal_bits), int((~is_seen).sum())
+            online, unseen = float(each.sum()), int((~is_seen).sum())
             perplexity_seen = _perplexity(each[is_seen].sum(), len(symbols) - unseen)
         coded = stream.coded_bits
     except UncodableError:

@@ -47,7 +47,8 @@ def run_of_model(
     if text.frozen and not chosen.can_freeze:
         raise SettingsError(f"{chosen.spec} cannot be frozen; the nearest that can is ngram")
     both = text.symbols if text.train is None else np.concatenate([text.train, text.symbols])
-    source = chosen.start(method, text.d, stream, both, DEFAULT_MEMORY_LIMIT)
+    ahead = stream if len(text.symbols) else Stream(MEASURE)  # no symbols cost no bits
+    source = chosen.start(method, text.d, ahead, both, DEFAULT_MEMORY_LIMIT)
     if text.line_end is not None:
         source.restart_after(text.line_end)
     _train(source, text)

@@ -1,6 +1,6 @@
 """Discounts and a strength that are fitted online, to the code length of the text so far.
 
-Each order has a set for each size of context. After a symbol, each number of the sets that took
+Each order has a set for each kind of context. After a symbol, each number of the sets that took
 part moves by its gradient over the sum of its past squared gradients: Newton's step, if they were
 independent.
 """
@@ -20,18 +20,18 @@ LEAST = np.array([0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.0, 0.0])
 MOST = np.array([0.99, 1.7, 2.4, 2.9, 3.9, 4.5, 0.25, 200.0])
 """With these, every count keeps something."""
 FIRST_CURVATURE = np.array([100.0, 30.0, 20.0, 20.0, 20.0, 20.0, 1000.0, 10.0])
-RATE = 1.0
-KEPT_CURVATURE = 0.99998
 SIZE_CLASS = np.searchsorted([2, 3, 4, 6, 10, 20, 60], range(61), "right")
-SETS = 16
+VARIETIES = 4
+SETS = 8 * VARIETIES
 
 
 @inline
 def _set_of(order: int, sums: Vector) -> int:
-    """Where the set starts. A context that has seen only one symbol has its own."""
-    size = SIZE_CLASS[uint64(min(int64(lane(sums, TOTAL)), len(SIZE_CLASS) - 1))]
-    is_certain = total(sums * load(EACH_SYMBOL, 0, LANES)) == 1
-    return FEATURES * (SETS * order + 2 * size + is_certain)
+    """Where the set starts. It goes by the context's count, and how much of that was repeats."""
+    n, distinct = lane(sums, TOTAL), total(sums * load(EACH_SYMBOL, 0, LANES))
+    size = SIZE_CLASS[uint64(min(int64(n), len(SIZE_CLASS) - 1))]
+    variety = 0 if distinct == 1 else 1 + int64(2 * distinct > n) + int64(5 * distinct > 4 * n)
+    return FEATURES * (SETS * order + VARIETIES * size + variety)
 
 
 class FittedRule(NamedTuple):
@@ -43,9 +43,8 @@ class FittedRule(NamedTuple):
 
     def fit(self, order: int, sums: Vector, gradient: Vector) -> None:
         start = _set_of(order, sums)
-        curvature = load(self.curvatures, start, LANES) * KEPT_CURVATURE + gradient * gradient
-        curvature = maximum(curvature, load(FIRST_CURVATURE, 0, LANES))
-        moved = load(self.sets, start, LANES) + RATE * gradient / curvature
+        curvature = load(self.curvatures, start, LANES) + gradient * gradient
+        moved = load(self.sets, start, LANES) + gradient / curvature
         store(
             self.sets, start, minimum(maximum(moved, load(LEAST, 0, LANES)), load(MOST, 0, LANES))
         )

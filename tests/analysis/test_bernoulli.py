@@ -38,3 +38,17 @@ def test_against_every_string(theta):
 def test_too_many_steps():
     with pytest.raises(offcoder.OffcoderError, match=r"most that work is \d+"):
         offcoder.bernoulli_losses("dyadic", 0.5, 10**9)
+
+
+@pytest.mark.parametrize(
+    ("class_", "theta", "expected"),
+    [
+        ("dyadic:depth=5", 5 / 16, 3.7071),
+        ("dyadic:depth=5", 1 / 4, 2.5168),
+        *((f"crowded:size={n}", 1 / 2, n - 1) for n in (1, 2, 6, 50)),
+        ("dyadic:depth=5", 0.3, None),
+    ],
+)
+def test_the_interval_sum(class_, theta, expected):
+    sums = [loss.interval_sum for loss in offcoder.bernoulli_losses(class_, theta, 1)]
+    assert sums == [None, pytest.approx(expected, abs=1e-4), None]

@@ -1,6 +1,6 @@
 import fuzz
 import pytest
-from golden import cases
+from golden import cases, values
 
 
 @pytest.fixture(autouse=True)
@@ -18,3 +18,8 @@ def test_a_released_archive_decodes(name):
 @pytest.mark.parametrize("name", cases.ENCODED)
 def test_the_encoder_writes_the_released_blocks(name):
     cases.check_encoder(name)
+
+
+@pytest.mark.parametrize("name", values.VALUES)
+def test_a_pinned_value(name):
+    cases.check_value(name)

@@ -42,11 +42,13 @@ def archive():
     return offcoder.compress(DATA, 1, block_size=1000)
 
 
-@pytest.mark.parametrize("alphabet", ["bytes", "bits", "seen", "words"])
+@pytest.mark.parametrize("alphabet", ["bytes", "bits", "seen", "words", "chars", "tokens"])
 @pytest.mark.parametrize("kind", SAVED)
 def test_text_as_people_save_it(kind, alphabet):
     data = SAVED[kind]
-    models = ["order:k=2"] + ["backoff", "ctw:depth=2", "mixing"] * (alphabet != "words")
+    models = ["order:k=2", "ngram"] + ["backoff", "ctw:depth=2", "mixing"] * (
+        alphabet in ("bytes", "bits", "seen")
+    )
     for model in models:
         packed = offcoder.compress(data, model=model, estimator="ristad", alphabet=alphabet)
         assert offcoder.decompress(packed) == data and len(packed) < max(len(data), 80)

@@ -133,7 +133,7 @@ def test_info(folder):
 
 def test_list_version_and_completion():
     found = {row["name"]: row["goes_with"] for row in rows("list")}
-    assert found["ristad"] == "rat n1 lim hedge mix" and found["words"] == "order"
+    assert found["ristad"] == "rat n1 lim hedge mix" and found["words"] == "order ngram"
     assert run("--version").stdout.decode().split() == ["offcoder", offcoder.__version__]
     for words, expected in ("offcoder dec", b"decompress"), ("offcoder compress -e ris", b"ristad"):
         env = {"COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}

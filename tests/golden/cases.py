@@ -11,6 +11,7 @@ import re
 from math import comb, log
 
 import offcoder
+from golden import values
 from golden.inputs import FOLDER, contents
 
 DIGESTS = FOLDER / "digests.json"
@@ -139,6 +140,29 @@ for estimator in "laplace", "uniform", "bayes:depth=2":
     options = method("order:k=1", estimator, "mix:horizon=12,tail=uniform", "seen")
     ARCHIVES[f"{estimator}-uniform-tail"] = "digits", options
 
+ARCHIVES["tuned-dirichlet-close-race"] = "five-letters", method("order:k=0", "tuned-dirichlet")
+ARCHIVES["good-turing-far-horizon"] = (
+    "digits",
+    method("order", "good-turing", "mix:horizon=1100", "seen"),
+)
+
+# Words and n-grams
+for alphabet in "chars", "tokens", "tokens:split=space":
+    ARCHIVES[alphabet] = "scripts", method("order:k=1", "pitman-yor", alphabet=alphabet)
+    ARCHIVES[f"ngram-{alphabet}"] = "medley", method("ngram", "fitted-discounts", alphabet=alphabet)
+for estimator in "kneser-ney", "witten-bell", "pitman-yor":
+    ARCHIVES[estimator] = "text", method("order:k=1", estimator)
+for estimator, conversion in [
+    *((name, "n1") for name in ("kneser-ney", "witten-bell", "pitman-yor", "good-turing", "nml")),
+    ("good-turing", "smooth"),
+    ("ristad", "hedge"),
+]:
+    options = method("ngram:n=4", estimator, conversion, "tokens")
+    ARCHIVES[f"ngram-{estimator}-{conversion}"] = "little-babble", options
+ARCHIVES["ngram-labelled"] = "digits", method("ngram:n=4", "map", alphabet="seen")
+ARCHIVES["smooth-words"] = "little-babble", method("order:k=0", "good-turing", "smooth", "tokens")
+ARCHIVES["smooth-drifting"] = "stairs", method("order:k=0", "good-turing", "smooth")
+
 ENCODED = ARCHIVES | {f"recipe-{n}-babble": ("babble", recipe(n)) for n in (1, 2, 3, 4)}
 ENCODED |= {
     "backoff-reset-unlabelled": ("nibbles", method("backoff:k=8", "kt")),
@@ -148,6 +172,14 @@ ENCODED |= {
 }
 # 1.0.0 left these edges to a cost hint that depends on the alphabet.
 ENCODED["golden-plain-mix"] = "short", method("order:k=1", "golden", "mix:edges=136363", "seen")
+for name in "babble", "counting", "stairs":
+    ENCODED[f"ngram-{name}"] = name, method("ngram", "fitted-discounts", alphabet="tokens")
+ENCODED["ngram-bytes"] = "some-babble", method("ngram:n=5", "fitted-discounts")
+for alphabet in "tokens", "tokens:split=space":
+    ENCODED[f"{alphabet}-every-character"] = (
+        "every-character",
+        method("ngram", "witten-bell", alphabet=alphabet),
+    )
 for name in "noise", "noise-repeated":
     ENCODED[name] = name, recipe(1)
 
@@ -189,10 +221,19 @@ def check_encoder(name):
         assert offcoder.decompress(archive) == contents(ENCODED[name][0])
 
 
-def check_matching(patterns):
-    """Without pytest, naming each case before it is tried."""
+def check_value(name):
+    assert values.digest(name) == stored_digests()[f"value: {name}"]
+
+
+def check_all(patterns):
+    """Without pytest, naming each case before it is tried. Those that match come first."""
     define_users_estimator()
-    for name in dict.fromkeys(n for pattern in patterns for n in ENCODED if re.search(pattern, n)):
+    for name in values.VALUES:
+        print(name, flush=True)
+        check_value(name)
+    for name in dict.fromkeys(
+        n for pattern in [*patterns, ""] for n in ENCODED if re.search(pattern, n)
+    ):
         print(name, flush=True)
         if name in ARCHIVES:
             check_stored(name)
@@ -209,6 +250,8 @@ def write_missing():
             digests[name] = blocks_digest(archive)
             if name in ARCHIVES and not path(name).exists():
                 path(name).write_bytes(archive)
+    for name in values.VALUES:
+        digests.setdefault(f"value: {name}", values.digest(name))
     DIGESTS.write_text(json.dumps(digests, indent=0, sort_keys=True) + "\n")
 
 

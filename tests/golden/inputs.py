@@ -78,6 +78,18 @@ def babble(size):
     return b"".join(map(words.__getitem__, picks.tolist()))[:size]
 
 
+def every_character():
+    """Those of the planes in use, each between letters, so that its kind decides the tokens."""
+    codes = [
+        *range(0xD800),
+        *range(0xE000, 0x20010),
+        *range(0x3FFF0, 0x40010),
+        *range(0xDFFF0, 0xE0200),
+    ]
+    return "".join(f"a{chr(code)}a " for code in codes).encode()
+
+
+SCRIPTS = "\ufeffZażółć\u00a0gęślą, 素早いキツネ。\r\n\r\n\tनमस्ते ₹5 😀x\u200by\0z\n"
 MAKERS = {
     "text": lambda: TEXT,
     "short": lambda: TEXT[:700],
@@ -95,10 +107,15 @@ MAKERS = {
     "deep": lambda: halving(22),
     "counting": lambda: counting(2_900_000),
     "babble": lambda: babble(2_900_000),
+    "little-babble": lambda: babble(14_000),
+    "scripts": lambda: (SCRIPTS.encode() + b"\xff\xc3 \r" + TEXT[:300]) * 4 + b"end",
+    "every-character": every_character,
+    "stairs": lambda: b"".join(bytes([r]) * r for r in range(1, 110)) + drawn(2500, b"ab c"),
     "some-babble": lambda: babble(150_000),
     "nibbles": lambda: drawn(1_600_000, b"0123456789abcdef"),
     "few-nibbles": lambda: drawn(42_000, bytes(range(16))),
     "digits": lambda: drawn(1500, b"0000001"),
+    "five-letters": lambda: drawn(24_000, b"a" * 60 + b"bcde"),
     "switch": lambda: b"0" * 9000 + b"1" * 9000 + drawn(300, b"01") + b"0" * 300,
     "few-zeros": lambda: bytes(250),
     "zeros": lambda: bytes(1300),
