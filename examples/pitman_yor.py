@@ -5,6 +5,8 @@
 The process seats each symbol at the table of its kind, and a new kind at a new table. Here the
 new table takes one of the unused symbols, uniformly. Once all are used, the mass for a new
 table is lost, so the estimator sums to less than 1 and is not time-consistent.
+
+The built-in `pitman-yor` gives the same lengths. While this file is loaded, it takes that name.
 """
 
 from math import lgamma, log
