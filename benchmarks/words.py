@@ -6,7 +6,7 @@ import sys
 import tempfile
 import tracemalloc
 from functools import partial
-from math import comb, log
+from math import comb, lgamma, log
 from pathlib import Path
 
 from harness import Benchmark, verified
@@ -63,7 +63,7 @@ def growth(benchmark):
     data = b"".join(
         map(benchmark.read, ["silesia/dickens", "large/bible.txt", "large/world192.txt"])
     )
-    options = {"model": "ngram", "alphabet": "tokens"}
+    options = {"model": "ngram", "alphabet": "tokens", "encoding": "utf-8"}
     jobs = {n: partial(offcoder.measure, data[: len(data) // n], **options) for n in (1, 10)}
     peaks = {}
     for n, job in jobs.items():
@@ -83,7 +83,7 @@ def smooth(benchmark):
         ("silesia/dickens", "tokens"),
     ]:
         data = benchmark.read(name)
-        measure = partial(offcoder.costs, data, "good-turing", alphabet=alphabet)
+        measure = partial(offcoder.costs, data, "good-turing", alphabet=alphabet, encoding="utf-8")
         times = benchmark.interleave({x: partial(measure, x) for x in ("n1", "smooth")})
         benchmark.show(f"smooth / n1 on {alphabet} of {name}", times.ratio("n1", "smooth"), 0.333)
 
@@ -98,7 +98,7 @@ def users_estimator(benchmark):
         return fit - log(comb(n + d - 1, d - 1))
 
     def whole(n, used, d):
-        return -n * log(n) - log(comb(n + d - 1, d - 1))
+        return lgamma(n + 1) + lgamma(d) - lgamma(n + d) - n * log(n)
 
     offcoder.estimator("of-terms", of="counts-of-counts", whole=whole)(lambda r, m: m * r * log(r))
     measure = partial(offcoder.measure, benchmark.read("calgary/book1")[:30_000], alphabet="words")

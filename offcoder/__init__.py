@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from offcoder.coder.coding import Decoder, Encoder, decode, encode, pack, unpack
     from offcoder.estimators.machinery.source_classes import source_class
     from offcoder.estimators.user.define import estimator, family
+    from offcoder.models.user import model
     from offcoder.plugins import load_plugin
 
 __version__ = "1.0.0"
@@ -25,8 +26,8 @@ __all__ = [
     "Compressor", "Decoder", "Decompressor", "Encoder", "Measurement", "OffcoderError", "WorstCase",
     "bernoulli_estimates", "bernoulli_losses", "compare", "compress", "convert", "costs",
     "cumulative_probability", "decode", "decompress", "encode", "estimator", "family",
-    "is_time_consistent", "load_plugin", "measure", "normalizers", "open", "pack", "regret_curve",
-    "sample", "source_class", "unpack", "worst_case",
+    "is_time_consistent", "load_plugin", "measure", "model", "normalizers", "open", "pack",
+    "regret_curve", "sample", "source_class", "unpack", "worst_case",
 ]  # fmt: skip
 
 # Each name is imported when it is first used, so that a program loads only what it needs.
@@ -42,6 +43,7 @@ _MODULES = {
     "archive.writing": ("Compressor", "compress"),
     "coder.coding": ("Decoder", "Encoder", "decode", "encode", "pack", "unpack"),
     "estimators.user.define": ("estimator", "family"),
+    "models.user": ("model",),
     "plugins": ("load_plugin",),
     "estimators.machinery.source_classes": ("source_class",),
 }

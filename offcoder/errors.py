@@ -38,6 +38,14 @@ class EstimatorError(OffcoderError):
     """A user's estimator failed, or returned something that is no probability."""
 
 
+class DriftError(OffcoderError):
+    """The decoder's probabilities are not the encoder's."""
+
+
+class NetworkError(OffcoderError):
+    """A language model's network is missing, has changed, or cannot be run."""
+
+
 class DamagedError(OffcoderError):
     """The data is not what an encoder wrote."""
 

@@ -22,6 +22,22 @@ WAKE_SECONDS = 0.1
 """A signal that another thread receives is answered only when the main thread wakes."""
 
 
+_threads: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
+
+
+def threads_for_one_job() -> int:
+    """How many threads the code that asks may keep busy: all, unless other jobs run beside it."""
+    return min(_threads.get() or MAX_THREADS, resources.usable_cores())
+
+
+def _with_threads(threads: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    token = _threads.set(threads)
+    try:
+        return function(*arguments)
+    finally:
+        _threads.reset(token)
+
+
 class Job(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
@@ -60,6 +76,10 @@ class Pipeline(Generic[T]):
         self._process, self._closed = os.getpid(), False
         self._watcher, self._done, self._lock = progress.current_watcher(), 0, threading.Lock()
 
+    @property
+    def is_local(self) -> bool:
+        return self._executor is None
+
     def run(self, jobs: Iterable[Job]) -> Iterator[T]:
         """The result of each job. The pipeline is closed afterwards."""
         try:
@@ -73,8 +93,10 @@ class Pipeline(Generic[T]):
         """Start `job`, and give the results that make room for it and those that are ready."""
         while not self._has_room(job):
             yield self._collect()
+        if job.awaited and job.is_light:  # it may want every thread
+            yield from self.drain()
         if not (self._executor or self._running) and (job.awaited or self._chosen == 1):
-            yield self._watched(job)
+            yield self._watched(job, self._workers())
             return
         self._adopt()
         self._running.append(_Running(job, self._start(job)))
@@ -115,7 +137,7 @@ class Pipeline(Generic[T]):
 
     def _start(self, job: Job) -> "Future[T]":
         if self._executor:
-            return self._executor.submit(job.function, *job.arguments)
+            return self._executor.submit(_with_threads, 1, job.function, *job.arguments)
         from concurrent.futures import Future
 
         try:
@@ -155,7 +177,7 @@ class Pipeline(Generic[T]):
                 self._done += size
                 self._watcher(BYTES, self._done, 0)
 
-    def _watched(self, job: Job) -> T:
+    def _watched(self, job: Job, threads: int = 1) -> T:
         reported = 0
 
         def watch(activity: str, done: int, total: int) -> None:
@@ -167,6 +189,6 @@ class Pipeline(Generic[T]):
                 reported = now
 
         with progress.watching(watch):
-            result: T = job.function(*job.arguments)
+            result: T = _with_threads(threads, job.function, *job.arguments)
         self._report(job.size - reported)
         return result

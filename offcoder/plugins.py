@@ -1,4 +1,4 @@
-"""Loading the user's estimators, from files and from installed packages."""
+"""Loading the user's estimators and models, from files and from installed packages."""
 
 import functools
 import os
@@ -14,7 +14,7 @@ from offcoder.errors import EstimatorError
 from offcoder.progress import log
 from offcoder.registry import DEFINED, Scope, privately
 
-GROUP = "offcoder.estimators"
+GROUPS = "offcoder.estimators", "offcoder.models"
 Sources = tuple[tuple[str, bytes], ...]
 """The name and the contents of each plugin file."""
 
@@ -31,7 +31,7 @@ def described(error: Exception) -> str:
 
 
 def load_plugin(path: str | os.PathLike[str]) -> None:
-    """Run a Python file for the estimators that it defines."""
+    """Run a Python file for the estimators and models that it defines."""
     source, folder = Path(path).read_bytes(), str(Path(path).resolve().parent)
     if folder not in sys.path:
         sys.path.append(folder)  # for the modules beside it
@@ -60,13 +60,14 @@ def definitions_of(sources: Sources) -> Scope:
 
 @functools.cache
 def load_installed() -> None:
-    """Import every module in the entry-point group. A broken one does not stop the others."""
+    """Import every module in the entry-point groups. A broken one does not stop the others."""
     with forks.postponed:
         from importlib.metadata import entry_points
 
-    for entry in entry_points(group=GROUP):
+    installed = entry_points()
+    for entry in (entry for group in GROUPS for entry in installed.select(group=group)):
         try:
             with privately(DEFINED):  # for everyone, whoever asks first
                 entry.load()
         except Exception as error:
-            log.warning("the installed estimator %r failed to load: %r", entry.name, error)
+            log.warning("the installed plugin %r failed to load: %r", entry.name, error)

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 import numpy as np
+from golden import lm_cases
 from support import python, text
 
 import offcoder
@@ -42,6 +43,9 @@ def digests():
         add(skewed, estimator=estimator, conversion=conversion, model="order:k=8", alphabet="bits")
     for estimator in "good-turing", "good-turing-finite", "nml":
         add(bytes(5000), estimator=estimator, conversion="rat")
+    found["lm"] = hashlib.sha256(lm_cases.encoded("lm-tiny")).hexdigest()
+    add(text(LONG), model="ngram", alphabet="tokens")
+    add(text(LONG), estimator="good-turing", conversion="smooth", alphabet="tokens")
     rows = np.frombuffer(text(70 * 9000), np.uint8).reshape(-1, 70).astype(np.float32) / 7
     found["rows"] = offcoder.pack(np.arange(9000) % 70, rows).hex()
     return found

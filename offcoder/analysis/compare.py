@@ -52,7 +52,9 @@ def combinations(
         CONVERSIONS.check(Spec.parse(conversion).name)
     found: list[Combination | Refusal] = []
     for model in [find_model(spec) for spec in models or [DEFAULT_MODEL]]:
-        if estimators or not model.has_offline_length:
+        if not model.uses_estimator:
+            found.append(Combination(model.spec, "", ""))
+        elif estimators or not model.has_offline_length:
             for estimator in estimators or [model.default_estimator]:
                 found += _conversions_of(model, estimator, conversions, d)
         else:
@@ -144,8 +146,11 @@ def compare_text(
 ) -> tuple[list[Measurement], list[Refusal]]:
     def job(combination: Combination) -> Job:
         length = len(text.symbols) + (0 if text.train is None else len(text.train))
-        memory = find_model(combination.model).memory(length) + 16 * length
-        size, is_alone = text.size or 0, len(chosen) == 1
+        model = find_model(combination.model)
+        memory, size = model.memory(length) + 16 * length, text.size or 0
+        is_alone = len(chosen) == 1 or (
+            pipeline.is_local and (model.uses_all_threads or model.is_users)
+        )
         return Job(_attempt, (text, combination), size, memory, awaited=is_alone, is_light=True)
 
     results, refusals = _separated(list(pipeline.run(map(job, chosen))))

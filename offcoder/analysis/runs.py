@@ -43,7 +43,12 @@ def run_of_model(
 ) -> Run:
     chosen = find_model(model)
     method = Method(estimator or chosen.default_estimator, conversion or DEFAULT_CONVERSION)
-    converted = chosen.convert(method, text.d)
+    names: Names = chosen.spec, None, None
+    if chosen.uses_estimator:
+        converted = chosen.convert(method, text.d)
+        names = chosen.spec, converted.estimator.spec, converted.spec
+    elif estimator or conversion:
+        raise SettingsError(f"the model {chosen.spec} takes no estimator or conversion")
     if text.frozen and not chosen.can_freeze:
         raise SettingsError(f"{chosen.spec} cannot be frozen; the nearest that can is ngram")
     both = text.symbols if text.train is None else np.concatenate([text.train, text.symbols])
@@ -52,7 +57,7 @@ def run_of_model(
     if text.line_end is not None:
         source.restart_after(text.line_end)
     _train(source, text)
-    return Run(source, stream, text, (chosen.spec, converted.estimator.spec, converted.spec))
+    return Run(source, stream, text, names)
 
 
 def run_of_source(text: Text, source: Source, stream: Stream) -> Run:

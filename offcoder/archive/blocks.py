@@ -45,9 +45,8 @@ def unchecked_contents(
     is_whole = len(payload) == frame.coded_size
     if is_whole and frame.settings.needs_user_code and not _is_known_intact(frame, payload):
         return None
-    decode = codec.decode if is_whole else codec.decode_start
     try:
-        return decode(_code_of(frame, payload), frame.length, memory_limit)
+        return codec.decode(_code_of(frame, payload), frame.length, memory_limit, not is_whole)
     except SettingsError as error:
         raise OffcoderError(
             f"the block at byte {frame.offset:,} has settings that do not work here: {error}"
@@ -69,7 +68,7 @@ def decode_block(codec: BlockCodec, frame: Frame, payload: bytes, memory_limit: 
     where = f"the block at byte {frame.offset:,}"
     if _is_known_intact(frame, payload):
         raise EstimatorError(
-            f"{where} fails its checksum: the estimator {frame.settings.estimator!r} has changed "
-            "since the archive was made, or computes differently on this machine"
+            f"{where} fails its checksum: the user's code for {frame.settings.model} with "
+            f"{frame.settings.estimator} has changed, or has drifted past its tolerance"
         )
     raise DamagedError(f"{where} is damaged or out of place: its checksum fails")

@@ -1,6 +1,7 @@
 """Decoding the blocks of a file in order, in parallel and within limits."""
 
 import contextlib
+import os
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
@@ -27,24 +28,28 @@ class Decoding:
         work_limit: int | None = None,
         threads: int | None = None,
         executor: "Executor | None" = None,
+        model_path: str | os.PathLike[str] | None = None,
         memlimit: int | None = None,
     ) -> None:
         memory_limit = memlimit if memory_limit is None else memory_limit
         self.limits = chosen_limits(memory_limit, output_limit, work_limit)
         self._threads, self._executor = threads, executor
+        self._model_path = None if model_path is None else os.path.abspath(model_path)  # noqa: PTH100
         self.pipeline()  # refuses a wrong number of threads now
+
+    def budget(self) -> Budget:
+        return Budget(self.limits, self._model_path)
 
     def pipeline(self) -> Pipeline[bytes]:
         return Pipeline(self._threads, self._executor, self.limits.memory)
 
     def job(self, codec: BlockCodec, frame: Frame, payload: bytes, awaited: bool = False) -> Job:
-        """Python code gains nothing from threads, and may not expect them."""
         return Job(
             decode_block,
             (codec, frame, payload, self.limits.memory),
             size=len(payload),
             memory=codec.memory(frame.length) if frame.coded_size else frame.length,
-            awaited=awaited or (frame.settings.needs_user_code and not self._executor),
+            awaited=awaited or (codec.runs_alone and not self._executor),
         )
 
     def survey(self, file: Any) -> tuple[int, int]:
@@ -52,7 +57,7 @@ class Decoding:
 
         The count stops at any other fault, which `read_file` reports after the blocks before it.
         """
-        start, budget, blocks = file.tell(), Budget(self.limits), 0
+        start, budget, blocks = file.tell(), self.budget(), 0
         try:
             for item in Walker(file).survey():
                 if isinstance(item, Frame):
@@ -70,7 +75,7 @@ class Decoding:
         self, file: Any, frame: Frame | None = None, first_alone: bool = False
     ) -> Generator[bytes, None, None]:
         """The checked contents of each block, from the start or from the payload of `frame`."""
-        walker, budget = Walker(file), Budget(self.limits)
+        walker, budget = Walker(file), self.budget()
         items = walker.walk(frame)
         with contextlib.closing(self.pipeline()) as pipeline:
             while True:

@@ -18,7 +18,7 @@ DESCRIBED, DESCRIBED_WITH_USER_CODE = 0, 255
 MAX_DESCRIPTION = 1 << 19
 CHECK_BYTES = 6
 NOT_AN_ARCHIVE = "not an offcoder archive"
-PRESET_SETTINGS = {preset.number: Settings(preset.model) for preset in PRESETS}
+PRESET_SETTINGS = {preset.number: Settings(preset.model, preset.estimator) for preset in PRESETS}
 PRESET_NUMBERS = {settings: number for number, settings in PRESET_SETTINGS.items()}
 
 

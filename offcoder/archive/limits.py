@@ -64,8 +64,8 @@ _total_memory = functools.cache(resources.total_memory)
 class Budget:
     """What is left of the limits, as one pass over a file admits its blocks."""
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits, self._seconds = limits, 0.0
+    def __init__(self, limits: Limits, model_path: str | None) -> None:
+        self._limits, self._model_path, self._seconds = limits, model_path, 0.0
         self.output = 0
         self._codec: BlockCodec | None = None
         self._set_up: Settings | None = None
@@ -74,7 +74,7 @@ class Budget:
         """Refuse settings that this program cannot decode, before any block is read."""
         if not self._codec or self._codec.settings != settings:
             try:
-                self._codec = find_codec(settings)
+                self._codec = find_codec(settings, self._model_path)
             except SettingsError as error:
                 if settings.needs_user_code and isinstance(error, UnknownNameError):
                     raise EstimatorError(
@@ -107,7 +107,7 @@ class Budget:
         return codec
 
     def _charge(self, codec: BlockCodec, frame: Frame) -> None:
-        work = codec.work(frame.length)
+        work = codec.work(frame.length, frame.coded_size)
         earned = (
             SECONDS_PER_OUTPUT_BYTE * frame.length + SECONDS_PER_ARCHIVE_BYTE * frame.coded_size
         )

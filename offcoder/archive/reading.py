@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from offcoder import varint
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.format import Frame, Parser
-from offcoder.archive.limits import Budget, Limits, check_fits_in_memory
+from offcoder.archive.limits import Limits, check_fits_in_memory
 from offcoder.buffers import Buffer, byte_view
 from offcoder.errors import OffcoderError, TruncatedError
 from offcoder.models.codec import Settings
@@ -30,6 +30,7 @@ def decompress(data: Buffer, **options: Any) -> bytes:
     memory_limit: the most bytes that decoding may use, and the most that it may return.
     output_limit: the most bytes of contents.
     work_limit: the seconds of work allowed beyond what the size of the archive accounts for.
+    model_path: the folder of the network, for an archive that needs one of your own.
     threads, executor: as for `Compressor`.
     """
     decoding, file = (
@@ -49,7 +50,7 @@ class Decompressor:
 
     def __init__(self, **options: Any) -> None:
         self._decoding = Decoding(**options)
-        self._budget, self._parser = Budget(self._decoding.limits), Parser()
+        self._budget, self._parser = self._decoding.budget(), Parser()
         self._input, self._output = bytearray(), bytearray()
         self._frame: Frame | None = None
         self._failed = False

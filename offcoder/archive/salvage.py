@@ -8,8 +8,8 @@ from typing import Any
 from offcoder import varint
 from offcoder.archive import format as container
 from offcoder.archive.blocks import is_sound, unchecked_contents
+from offcoder.archive.decoding import Decoding
 from offcoder.archive.format import End, Frame
-from offcoder.archive.limits import Budget, Limits
 from offcoder.errors import DamagedError, LimitError, OffcoderError
 from offcoder.models.codec import Settings
 
@@ -24,10 +24,10 @@ ZEROS = bytes(1 << 20)
 class Salvage:
     """Lost bytes that have sound ones after them become zeros, so that those keep their places."""
 
-    def __init__(self, data: Any, limits: Limits, report: Callable[[str], None]) -> None:
+    def __init__(self, data: Any, decoding: Decoding, report: Callable[[str], None]) -> None:
         """`data` is the whole file, as bytes or a memory map."""
-        self._data, self._limits, self._report = data, limits, report
-        self._budget = Budget(limits)
+        self._data, self._decoding, self._report = data, decoding, report
+        self._budget = decoding.budget()
         self._given = 0
 
     def pieces(self) -> Generator[bytes, None, None]:
@@ -68,6 +68,8 @@ class Salvage:
                 self._report("a header is damaged, and was repaired")
                 return found[0], position + found[1]
         for settings in container.PRESET_SETTINGS.values():
+            if self._decoding.budget().codec(settings).runs_alone:
+                continue  # too slow for a guess
             frame, payload = self._frame(position + PRESET_HEADER_BYTES, settings, 0)
             if isinstance(frame, Frame) and is_sound(frame, self._contents(frame, payload)):
                 self._report("a header is damaged, and was repaired")
@@ -86,8 +88,8 @@ class Salvage:
     def _contents(self, frame: Frame, position: int) -> bytes | None:
         payload = self._data[position : position + frame.payload_size]
         try:
-            codec = Budget(self._limits).admit(frame)
-            return unchecked_contents(codec, frame, payload, self._limits.memory)
+            codec = self._decoding.budget().admit(frame)
+            return unchecked_contents(codec, frame, payload, self._decoding.limits.memory)
         except LimitError:
             if self._leads_on(frame, position):  # otherwise damage made up its length
                 raise
@@ -131,7 +133,7 @@ class Salvage:
     def _last_block(self, item: Frame | End | None, payload: int, stop: int) -> Iterator[bytes]:
         """Nothing sound follows. A block that is only cut short gives its start."""
         if isinstance(item, Frame) and payload + item.payload_size > stop:
-            cut = Salvage(self._data[payload:stop], self._limits, self._report)
+            cut = Salvage(self._data[payload:stop], self._decoding, self._report)
             if start := cut._contents(item, 0):
                 last = self._given + len(start) - 1
                 self._report(

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from offcoder.archive.assembling import Assembler
 from offcoder.buffers import Buffer, byte_view
 from offcoder.errors import SettingsError
-from offcoder.models.registry import find_codec
-from offcoder.models.settings import choose_settings
+from offcoder.models.settings import choose_codec
 from offcoder.spec import whole_number
 
 if TYPE_CHECKING:
@@ -49,12 +48,9 @@ class Compressor:
         preset: int | None = None,
     ) -> None:
         level = _level_of(level, preset)
-        self.settings = choose_settings(level, model, estimator, conversion, alphabet)
-        codec = find_codec(self.settings)
+        codec = choose_codec(level, model, estimator, conversion, alphabet)
         block_size = codec.block_size if block_size is None else block_size
         block_size = whole_number("the block size", block_size, 1, codec.largest_block)
-        if self.settings.needs_user_code and not executor:
-            threads = 1  # Python code gains nothing from threads, and may not expect them
         self.assembler = Assembler(codec, block_size, threads, executor)
         self._is_open = True
 

@@ -114,7 +114,6 @@ def own_methods(
             progress.log.warning("%s", refusal)
         for combination in found:
             words = combination if symbols.name == "bytes" else (*combination, str(alphabet))
-            methods.append(
-                Own(" ".join(words), alphabet=symbols.full_spec, **combination._asdict())
-            )
+            specs = {key: spec or None for key, spec in combination._asdict().items()}
+            methods.append(Own(" ".join(filter(None, words)), alphabet=symbols.full_spec, **specs))
     return methods

@@ -34,9 +34,14 @@ def _quietly(call: Callable[[], object]) -> None:
         call()
 
 
-def rehearsals(everything: bool) -> list[Job]:
-    calls: list[Callable[[], object]] = [partial(_round_trip, model=p.model) for p in PRESETS]
-    calls += [partial(_round_trip, model=model) for model in MODELS.built_in]
+def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
+    calls: list[Callable[[], object]] = [
+        partial(_round_trip, model=p.model) for p in PRESETS if p.levels
+    ]
+    models = [model for model in MODELS.built_in if model != "lm"]
+    calls += [partial(_round_trip, model=model) for model in models]
+    if with_lm:
+        calls.append(lambda: offcoder.decompress(offcoder.compress(SHORT[:70], model="lm")))
     calls += [partial(_round_trip, alphabet=alphabet) for alphabet in ALPHABETS]
     calls.append(partial(offcoder.measure, "é", alphabet="tokens"))
     calls.append(_coder)
@@ -52,7 +57,7 @@ def rehearsals(everything: bool) -> list[Job]:
                 calls.append(partial(offcoder.worst_case, estimator, conversion, d, 1))
                 calls += [
                     partial(offcoder.measure, text, model=model, **options)
-                    for model in MODELS.built_in
+                    for model in models
                     if d == 2 or not find_model(model).binary
                 ]
     return [Job(_quietly, (call,), size=1) for call in calls]

@@ -126,7 +126,7 @@ class _Curves:
     def add(self, title: str, text: "Text", combination: "Combination") -> None:
         from offcoder.analysis.along import rate_along_text, regret_along_text
 
-        label = ", ".join(combination if self._names_models else combination[1:])
+        label = ", ".join(filter(None, combination[not self._names_models :])) or combination.model
         if combination.model in self._with_regret:
             regret = regret_along_text(text, *combination, PLOTTED_POINTS)
             self.regrets.setdefault(title, {})[label] = regret

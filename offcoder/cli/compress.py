@@ -47,11 +47,10 @@ def run_compress(
         "alphabet": alphabet,
         "block_size": block_size,
     }
-    settings = offcoder.Compressor(**chosen).settings
-    if transfer.rm and settings.needs_user_code:
-        raise click.ClickException(
-            f"--rm is refused: decoding would need the user's estimator {settings.estimator!r}"
-        )
+    codec = offcoder.Compressor(**chosen).assembler.codec
+    settings = codec.settings
+    if transfer.rm and codec.needs:
+        raise click.ClickException(f"--rm is refused: decoding would need {codec.needs}")
     if transfer.verbose and (model or estimator or conversion or alphabet):
         used = settings.model, settings.estimator, settings.conversion, settings.alphabet
         console.say("model {}, estimator {}, conversion {}, alphabet {}".format(*used))
@@ -68,7 +67,9 @@ def run_compress(
                 compressor.abandon()
 
         def verify(source: Path, output: Path) -> None:
-            archive = offcoder.open(output, threads=threads, executor=executor)
+            archive = offcoder.open(
+                output, threads=threads, executor=executor, model_path=codec.folder
+            )
             with archive, source.open("rb") as original:
                 while (piece := archive.read(READ_BYTES)) == original.read(READ_BYTES):
                     if not piece:

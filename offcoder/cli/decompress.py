@@ -24,6 +24,7 @@ UNCHECKED_OUTPUT = 1 << 30
 @options.files
 @options.destination
 @options.limits
+@options.model_path
 @options.salvage
 @options.workers
 @options.verbose
@@ -37,6 +38,7 @@ def decompress(**given: Any) -> int:
 @options.files
 @options.recursive
 @options.limits
+@options.model_path
 @options.workers
 @options.verbose
 @options.common
@@ -50,6 +52,7 @@ def run_decompress(
     memory_limit: int | None,
     output_limit: int | None,
     work_limit: int | None,
+    model_path: str | None,
     salvage: bool,
     threads: int | None,
     scheduler: str | None,
@@ -87,6 +90,7 @@ def run_decompress(
             memory_limit=memory_limit,
             output_limit=output_limit,
             work_limit=work_limit,
+            model_path=model_path,
             threads=threads,
             executor=executor,
         )
@@ -112,7 +116,7 @@ def _salvaged(source: Input, decoding: "Decoding", faults: list[str]) -> Pieces:
         console.say(f"{console.shown(source.name)}: {fault}")
 
     with _mapped(source) as data:
-        yield from Salvage(data, decoding.limits, report).pieces()
+        yield from Salvage(data, decoding, report).pieces()
 
 
 @contextlib.contextmanager

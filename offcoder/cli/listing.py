@@ -30,14 +30,10 @@ def listing(form: str) -> None:
     for name, kind in known["conversion"].items():
         rows.append(_row("conversion", name, keys_of(kind, 1), kind.goes_with, kind.__doc__))
     for name, kind in known["model"].items():
-        alphabets = [
-            a.name for a in known["alphabet"].values() if a.largest <= kind.largest_alphabet
-        ]
+        alphabets = [a.name for a in known["alphabet"].values() if kind.takes(a)]
         rows.append(_row("model", name, keys_of(kind), " ".join(alphabets), kind.__doc__))
     for name, alphabet in known["alphabet"].items():
-        models = [
-            m for m, kind in known["model"].items() if alphabet.largest <= kind.largest_alphabet
-        ]
+        models = [model for model, kind in known["model"].items() if kind.takes(alphabet)]
         rows.append(_row("alphabet", name, keys_of(alphabet), " ".join(models), alphabet.__doc__))
     reports.show(rows, form, COLUMNS, ["kind"])
 

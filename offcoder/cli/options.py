@@ -105,7 +105,7 @@ common = together(
         multiple=True,
         expose_value=False,
         callback=_load_plugins,
-        help="Load the estimators that this file defines.",
+        help="Load the estimators and models that this file defines.",
     ),
     click.option(
         "-q",
@@ -171,6 +171,12 @@ limits = together(
         help="Refuse more work than this beyond what the sizes account for. Default: 30.",
     ),
 )
+model_path = click.option(
+    "--model-path",
+    metavar="FOLDER",
+    type=click.Path(exists=True, file_okay=False),
+    help="Where the archive's network lies, if that is not one of offcoder's list.",
+)
 salvage = click.option(
     "--salvage",
     is_flag=True,
@@ -189,7 +195,7 @@ compression = together(
     spec("-e", "estimator", "Default: kt."),
     spec("-x", "conversion", "Default: n1."),
     alphabet,
-    click.option("--block-size", type=Size(), help="Default: 16MiB."),
+    click.option("--block-size", type=Size(), help="Default: 16MiB; 1MiB for lm."),
 )
 combinations = together(
     spec("-e", "estimator", "An estimator.", multiple=True),

@@ -9,7 +9,7 @@ from offcoder.cli.compress import run_compress
 from offcoder.cli.decompress import run_decompress
 
 COMPRESSION = ("level", "preset", "model", "estimator", "conversion", "alphabet", "block_size")
-DECOMPRESSION = ("memory_limit", "output_limit", "work_limit", "salvage")
+DECOMPRESSION = ("memory_limit", "output_limit", "work_limit", "model_path", "salvage")
 
 
 class _Unnamed(click.Command):
@@ -35,6 +35,7 @@ def _without(given: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
 @options.destination
 @options.compression
 @options.limits
+@options.model_path
 @options.salvage
 @options.workers
 @options.verbose

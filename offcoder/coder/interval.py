@@ -44,6 +44,9 @@ REGISTERS = record_type(
     bits=np.float64,
     mass=np.float64,
     symbol=np.int64,  # in `costs`
+    # For `tolerance.py`, in nats:
+    drift=np.float64,
+    bin=np.float64,
 )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from offcoder import progress
 from offcoder.coder import rows as kernels
+from offcoder.coder import tolerance
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
 from offcoder.errors import InputError, SettingsError, TruncatedError
@@ -50,22 +51,26 @@ class Source(ABC):
 class CutShort(TruncatedError):
     """The coded bits ran out. The first `certain` symbols did not depend on what is missing."""
 
-    certain = 0
+    def __init__(self, certain: int) -> None:
+        super().__init__(certain)
+        self.certain = certain
+
+    def __str__(self) -> str:
+        return "the coded bits end before the symbols do"
 
 
 def drive(source: Source, stream: Stream, symbols: np.ndarray) -> None:
     """Code `symbols`, or fill them when `stream` decodes, a slice at a time."""
-    copying = stream.mode == DECODE or not isinstance(source, Fixed)  # the others write back
+    # Only the fast loops for one row leave the symbols as they are.
+    copying = stream.mode == DECODE or bool(stream.tolerance) or not isinstance(source, Fixed)
     stream.reserve(len(symbols))  # pages cost nothing until they are written; copies do
     for part in _slices(source, stream, len(symbols)):
         chunk = symbols[part].astype(np.int32, order="C", copy=copying)
-        stream.reserve(len(chunk) * source.most_bytes_per_symbol)
+        stream.reserve_for(len(chunk), source.most_bytes_per_symbol)
         source.code(stream, chunk)
         if stream.mode == DECODE:
             if stream.is_overrun:
-                error = CutShort("the coded bits end before the symbols do")
-                error.certain = part.start
-                raise error
+                raise CutShort(part.start)
             symbols[part] = chunk
 
 
@@ -161,6 +166,12 @@ def _bad_row(row: np.ndarray, step: int) -> InputError:
     return InputError(f"the probabilities at step {step} {fault}")
 
 
+def _code_rows(stream: Stream, symbols: np.ndarray, rows: np.ndarray, scratch: np.ndarray) -> int:
+    if stream.tolerance:
+        return tolerance.code_rows(stream.coder, symbols, rows)
+    return kernels.code_rows(stream.coder, symbols, rows, scratch)
+
+
 class Rows(Source):
     def __init__(self, rows: np.ndarray, step: int) -> None:
         self.rows, self.alphabet_size = rows, rows.shape[1]
@@ -169,7 +180,7 @@ class Rows(Source):
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         rows = np.ascontiguousarray(self.rows[self._used : self._used + len(symbols)])
-        done = kernels.code_rows(stream.coder, symbols, rows, self._scratch)
+        done = _code_rows(stream, symbols, rows, self._scratch)
         if done < len(symbols):
             raise _bad_row(rows[done], self._first_step + self._used + done)
         self._used += done
@@ -192,7 +203,9 @@ class Fixed(Source):
             raise _bad_row(row, step)
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
-        if stream.mode == DECODE:
+        if stream.tolerance:
+            tolerance.code_rows(stream.coder, symbols, self._row)
+        elif stream.mode == DECODE:
             kernels.decode_fixed(stream.coder, symbols, self._shares, self._guesses)
         elif stream.mode == ENCODE:
             digits = np.empty(3 * len(symbols) + 1, np.int32)
@@ -225,7 +238,7 @@ class Stepwise(Source):
                     f"not ({self.alphabet_size},)"
                 )
             rows = np.array([row], np.float64)
-            if not kernels.code_rows(stream.coder, symbols[i : i + 1], rows, self._scratch):
+            if not _code_rows(stream, symbols[i : i + 1], rows, self._scratch):
                 raise _bad_row(row, self._step)
             self._predictor.update(int(symbols[i]))
             self._step += 1

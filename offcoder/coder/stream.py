@@ -6,19 +6,26 @@ from typing import Any
 import numpy as np
 
 from offcoder.coder.interval import DECODE, ENCODE, PRECISION, REGISTERS, WHOLE, Coder, carry
+from offcoder.coder.tolerance import drift_and_bin
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.memory import grown, record
 
 LOOKAHEAD_BYTES = 8
+TOLERANT_GROWTH = 40
+"""With a tolerance, a choice is up to 24 decisions and as many flags."""
 
 
 class Stream:
     """A coder in one of three modes. MEASURE keeps the ideal length and writes nothing."""
 
-    def __init__(self, mode: int, data: bytes = b"", is_cut: bool = False) -> None:
+    def __init__(
+        self, mode: int, data: bytes = b"", is_cut: bool = False, tolerance: float = 0.0
+    ) -> None:
         """With `is_cut`, `data` is only the start of a stream, and what follows it is unknown."""
         self.mode, self.is_cut, self.registers = mode, is_cut, record(REGISTERS)
         self.registers["mode"], self.registers["range"], self.registers["mass"] = mode, WHOLE, 1.0
+        self.tolerance = tolerance
+        self.registers["drift"], self.registers["bin"] = drift_and_bin(tolerance)
         if mode == DECODE:
             first = bytes(data[:LOOKAHEAD_BYTES]).ljust(LOOKAHEAD_BYTES, b"\0")
             self.registers["low"] = int.from_bytes(first) >> 2
@@ -37,6 +44,12 @@ class Stream:
             self.registers["bits"], self.registers["mass"], self.registers["symbol"] = 0, 1, 0
             self._use(self._data)
 
+    def spread_costs(self, costs: np.ndarray) -> None:
+        """For a source that codes all at once. The symbols share what else it has charged."""
+        rest = self.registers["bits"] - log2(self.registers["mass"]) - costs.sum()
+        self.costs += costs + (rest / len(costs) if np.isfinite(rest) else 0)
+        self.registers["bits"], self.registers["mass"] = 0, 1
+
     @property
     def ideal_bits(self) -> float:
         return float(self.registers["bits"] - log2(self.registers["mass"]) + self.costs.sum())
@@ -51,6 +64,9 @@ class Stream:
         if self.mode == ENCODE and size > self.bytes_left:
             position = int(self.registers["position"])
             self._use(grown(self._data[:position], 2 * (position + size)))
+
+    def reserve_for(self, symbols: int, most_bytes_for_each: int) -> None:
+        self.reserve(symbols * most_bytes_for_each * (TOLERANT_GROWTH if self.tolerance else 1))
 
     @property
     def is_overrun(self) -> bool:

@@ -47,7 +47,7 @@ class ClassRule(NamedTuple):
             terms = _log_terms(self, profile, start)
             store(self.terms, start, terms)
             tops = vectors.maximum(tops, terms)
-        top = -vectors.least(0 - tops)
+        top = vectors.greatest(tops)
         if self.combine != SUM or top == -inf:
             return top
         sums = exp_of_lanes(load(self.terms, 0, LANES) - top)

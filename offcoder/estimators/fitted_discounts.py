@@ -22,16 +22,16 @@ MOST = np.array([0.99, 1.7, 2.4, 2.9, 3.9, 4.5, 0.25, 200.0])
 FIRST_CURVATURE = np.array([100.0, 30.0, 20.0, 20.0, 20.0, 20.0, 1000.0, 10.0])
 SIZE_CLASS = np.searchsorted([2, 3, 4, 6, 10, 20, 60], range(61), "right")
 VARIETIES = 4
-SETS = 8 * VARIETIES
+KINDS = 8 * VARIETIES
 
 
 @inline
-def _set_of(order: int, sums: Vector) -> int:
-    """Where the set starts. It goes by the context's count, and how much of that was repeats."""
+def kind_of(order: int, sums: Vector) -> int:
+    """It goes by the context's count, and how much of that was repeats."""
     n, distinct = lane(sums, TOTAL), total(sums * load(EACH_SYMBOL, 0, LANES))
     size = SIZE_CLASS[uint64(min(int64(n), len(SIZE_CLASS) - 1))]
     variety = 0 if distinct == 1 else 1 + int64(2 * distinct > n) + int64(5 * distinct > 4 * n)
-    return FEATURES * (SETS * order + VARIETIES * size + variety)
+    return KINDS * order + VARIETIES * size + variety
 
 
 class FittedRule(NamedTuple):
@@ -39,10 +39,10 @@ class FittedRule(NamedTuple):
     curvatures: np.ndarray
 
     def discounts(self, order: int, sums: Vector) -> Vector:
-        return load(self.sets, _set_of(order, sums), LANES)
+        return load(self.sets, FEATURES * kind_of(order, sums), LANES)
 
     def fit(self, order: int, sums: Vector, gradient: Vector) -> None:
-        start = _set_of(order, sums)
+        start = FEATURES * kind_of(order, sums)
         curvature = load(self.curvatures, start, LANES) + gradient * gradient
         moved = load(self.sets, start, LANES) + gradient / curvature
         store(
@@ -57,4 +57,4 @@ class FittedDiscounts(Estimator):
     needs_interpolation = True
 
     def discounts(self, orders: int) -> Rule:
-        return FittedRule(np.tile(FIRST, SETS * orders), np.tile(FIRST_CURVATURE, SETS * orders))
+        return FittedRule(np.tile(FIRST, KINDS * orders), np.tile(FIRST_CURVATURE, KINDS * orders))

@@ -10,6 +10,7 @@ from offcoder.errors import UnknownNameError
 from offcoder.estimators.bayes import Bayes, Map
 from offcoder.estimators.dirichlet import Dirichlet, KrichevskyTrofimov, Laplace
 from offcoder.estimators.fitted_discounts import FittedDiscounts
+from offcoder.estimators.fitted_weights import FittedWeights
 from offcoder.estimators.good_turing import FiniteGoodTuring, GoodTuring
 from offcoder.estimators.kneser_ney import KneserNey
 from offcoder.estimators.machinery.base import Estimator
@@ -58,8 +59,9 @@ ESTIMATORS: Registry[Entry] = Registry(
         "witten-bell": _built_in(WittenBell),
         "kneser-ney": _built_in(KneserNey),
         "fitted-discounts": _built_in(FittedDiscounts),
+        "fitted-weights": _built_in(FittedWeights),
     },
-    replaceable=("pitman-yor", "witten-bell", "kneser-ney", "fitted-discounts"),
+    replaceable=("pitman-yor", "witten-bell", "kneser-ney", "fitted-discounts", "fitted-weights"),
 )
 
 

@@ -21,6 +21,8 @@ LN2_LOW = 1.9082149292705877e-10
 HALF_LN_2PI = 0.9189385332046728
 SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 SMALLEST_NORMAL = 2.2250738585072014e-308
+ROUNDER, ROUNDER_BITS = 12582912.0, 0x4B400000
+"""1.5 × 2^23, beside which a float32 has no room for a fraction."""
 TWO_TO_54 = 18014398509481984.0
 
 
@@ -63,6 +65,22 @@ def exp_of_lanes(x: Vector) -> Vector:
     twos = convert(x * (1 / LN2) + 1024.5, np.int32) - 1024
     power = reinterpret(convert(twos + 1023, np.int64) << 52, np.float64)
     return _exp_of_rest(x, convert(twos, np.float64)) * power
+
+
+@inline
+def rounded(x: Vector) -> Vector:
+    """Each float32, which is within ±2^22, as the nearest int32."""
+    return reinterpret(x + ROUNDER, np.int32) - ROUNDER_BITS
+
+
+@inline
+def short_exp_of_lanes(x: Vector) -> Vector:
+    """e^x in float32 lanes, to about six digits. It is exactly 0 below -48, and e^40 above 40."""
+    twos = vectors.minimum(vectors.maximum(x, -50.0), 40.0) * (1 / LN2)
+    whole = rounded(twos)
+    r = (twos - convert(whole, np.float32)) * LN2
+    rest = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120)))))
+    return vectors.maximum(rest * reinterpret((whole + 127) << 23, np.float32) - 1.5e-21, 0.0)
 
 
 def exp_of_array(x: np.ndarray) -> np.ndarray:

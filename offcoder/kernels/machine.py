@@ -41,6 +41,16 @@ def prefetch(array: np.ndarray, index: int) -> None:
 
 
 @primitive
+def fetch_add(array: np.ndarray, index: int, amount: int) -> int:
+    """Add to an element in one step among threads, and return what it was."""
+
+
+@primitive
+def fetch(array: np.ndarray, index: int) -> int:
+    """Read an element, and see all that other threads wrote before they added to it."""
+
+
+@primitive
 def call(address: int) -> None:
     """Call the C function `void f(void)` at `address`."""
 

@@ -5,16 +5,19 @@ memory, so stored machine code is that of its key, whatever happens to the sourc
 """
 
 import marshal
+import opcode
 import sys
 from collections.abc import Callable
 from enum import Enum
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
 from offcoder.kernels.arguments import Layout, TupleLayout
+
+LOAD_GLOBAL = opcode.opmap["LOAD_GLOBAL"]
 
 
 class Role(Enum):
@@ -45,7 +48,7 @@ def _part(kind: str, body: Any, identity: Any, members: dict[str, Part] | None =
 
 def describe(function: Callable[..., Any], layouts: tuple[Layout, ...]) -> Part:
     """The kernel `function`, for arguments of these layouts."""
-    members = {"function": _function(function, Role.INLINED, ())} | _numbered(layouts)
+    members = {"function": _function(function, Role.INLINED)} | _numbered(layouts)
     return _part("kernel", None, sys.implementation.cache_tag, members)
 
 
@@ -57,17 +60,15 @@ def _layout(layout: Layout) -> Part:
     if isinstance(layout, TupleLayout):
         return _layout(layout.layout)
     if isinstance(layout, tuple) and issubclass(layout[0], tuple):
-        named = {} if layout[0] is tuple else {"class": _class(layout[0], ())}
+        named = {} if layout[0] is tuple else {"class": _class(layout[0])}
         return _part("tuple", None, None, named | _numbered(layout[1:]))
     return _part("constant", layout, layout)
 
 
 _described: dict[Any, Part] = {}
-Callers = tuple[Any, ...]
-"""What is being described already. A function that names it does so as an attribute."""
 
 
-def _function(function: Any, role: Role, callers: Callers) -> Part:
+def _function(function: Any, role: Role) -> Part:
     if function not in _described:
         if role is Role.PRIMITIVE:
             place = function.__module__.rpartition(".")[2], function.__name__
@@ -75,19 +76,19 @@ def _function(function: Any, role: Role, callers: Callers) -> Part:
         else:
             code, defaults = function.__code__, function.__defaults__
             identity = code.co_name, code.co_argcount, code.co_code, code.co_names, code.co_consts
-            members = _members(function.__globals__, code.co_names, (*callers, function))
+            members = _members(function.__globals__, _global_names(code), code.co_names)
             body = marshal.dumps(code), defaults
             _described[function] = _part(role.value, body, (identity, defaults), members)
     return _described[function]
 
 
-def _class(kind: Any, callers: Callers) -> Part:
+def _class(kind: Any) -> Part:
     if kind not in _described:
         generic = {
             function.__name__ for function, role in list(ROLES.items()) if role is Role.METHOD
         }
         methods = {
-            name: _function(member, Role.OUTLINED, (*callers, kind))
+            name: _function(member, Role.OUTLINED)
             for name, member in vars(kind).items()
             if name in generic and isinstance(member, FunctionType)
         }
@@ -96,23 +97,30 @@ def _class(kind: Any, callers: Callers) -> Part:
     return _described[kind]
 
 
-def _members(space: dict[str, Any], names: tuple[str, ...], callers: Callers) -> dict[str, Part]:
-    """The `names` of a code object are its globals and attributes, so not all are in `space`."""
-    found = {name: _value(space[name], names, callers) for name in names if name in space}
+def _global_names(code: CodeType) -> tuple[str, ...]:
+    """Read from the bytes, since `dis` would take longer than all the rest."""
+    assert len(code.co_names) < 128, "an argument would take two bytes"
+    pairs = zip(code.co_code[::2], code.co_code[1::2], strict=True)
+    return tuple(code.co_names[arg >> 1] for operation, arg in pairs if operation == LOAD_GLOBAL)
+
+
+def _members(
+    space: dict[str, Any], wanted: tuple[str, ...], names: tuple[str, ...]
+) -> dict[str, Part]:
+    """`names` are all that the code uses, and so may be attributes of a module."""
+    found = {name: _value(space[name], names) for name in dict.fromkeys(wanted) if name in space}
     return {name: part for name, part in found.items() if part}
 
 
-def _value(value: Any, names: tuple[str, ...], callers: Callers) -> Part | None:
-    if any(value is caller for caller in callers):
-        return None
+def _value(value: Any, names: tuple[str, ...]) -> Part | None:
     if isinstance(value, FunctionType):
-        return _function(value, ROLES[value], callers) if value in ROLES else None
+        return _function(value, ROLES[value]) if value in ROLES else None
     if isinstance(value, ModuleType):
         if not value.__name__.startswith("offcoder."):
             return _part("import", value.__name__, value.__name__)
-        return _part("module", None, None, _members(vars(value), names, (*callers, value)))
+        return _part("module", None, None, _members(vars(value), names, names))
     if isinstance(value, type) and issubclass(value, tuple):
-        return _class(value, callers)
+        return _class(value)
     if isinstance(value, np.ndarray):
         contents = xxhash.xxh3_128_digest(value.tobytes())
         return _part("constant", value, (value.dtype, value.shape, contents))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from offcoder.kernels.jit import primitive
+from offcoder.kernels.jit import inline, primitive
 
 Vector = Any
 Width = tuple[int, ...]
@@ -23,6 +23,11 @@ def width(lanes: int) -> Width:
 @primitive
 def load(array: np.ndarray, start: int, lanes: Width) -> Vector:
     """The elements of a contiguous array from flat index `start`."""
+
+
+@primitive
+def load_spread(array: np.ndarray, start: int, rows: Width, lanes: Width) -> Vector:
+    """An element for each of `rows`, repeated over `lanes`."""
 
 
 @primitive
@@ -68,3 +73,8 @@ def total(vector: Vector) -> Any:
 @primitive
 def least(vector: Vector) -> Any:
     """The smallest lane."""
+
+
+@inline
+def greatest(vector: Vector) -> Any:
+    return -least(0 - vector)

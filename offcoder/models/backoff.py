@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.coder import interval
+from offcoder.coder import interval, tolerance
 from offcoder.coder.interval import Coder
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
@@ -68,7 +68,9 @@ def _code_in_context(
         total /= interval.TINY
         for i in range(len(masses)):
             masses[i] /= interval.TINY
-    outcome = interval.code_choice(coder, offered if outcome == ESCAPED else outcome, masses, total)
+    outcome = tolerance.code_choice(
+        coder, offered if outcome == ESCAPED else outcome, masses, total
+    )
     if outcome < offered:
         return scratch.candidates[outcome]
     for i in range(offered):

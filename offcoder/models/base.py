@@ -1,6 +1,6 @@
 """What every model offers to the archive and to measurements."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError
 from offcoder.models.codec import BlockCodec, Settings
 from offcoder.models.method import DEFAULT_ESTIMATOR, Method
+from offcoder.spec import Spec
 
 if TYPE_CHECKING:
+    from offcoder.alphabets.base import Alphabet
     from offcoder.conversions.base import Conversion
 
 
@@ -29,16 +31,32 @@ class Model:
     skips_noise = False
     """Whether a block that looks random is stored without trying."""
     has_offline_length = False
+    uses_estimator = True
+    is_users = False
+    uses_all_threads = False
     can_freeze = False
     interpolates = False
     """Whether what the estimator leaves over is spread as a shorter context predicts."""
+
+    tolerance = 0.0
+    """In archives: the factor 1 ± this by which a decoder's probabilities may differ."""
+    folder: str | None = None
+    """Where the files lie that it needs, if its user has said."""
+
+    @classmethod
+    def from_archive(cls, spec: Spec, folder: str | None) -> Self:
+        return cls(**spec.arguments(cls))
+
+    @classmethod
+    def takes(cls, alphabet: "Alphabet | type[Alphabet]") -> bool:
+        return alphabet.largest <= cls.largest_alphabet
 
     @property
     def full_spec(self) -> str:
         """What an archive stores. It leaves nothing to a default or a level."""
         return self.spec
 
-    def own_codec(self, settings: Settings) -> BlockCodec | None:
+    def own_codec(self, settings: Settings, method: Method) -> BlockCodec | None:
         """For a model whose blocks are not just the symbols of an alphabet, coded in order."""
         return None
 
@@ -53,7 +71,8 @@ class Model:
     def check_estimator(self, method: Method) -> None:
         if method.kind().needs_interpolation and not self.interpolates:
             raise SettingsError(
-                f"{method.estimator} works only in ngram; the nearest that works here is kneser-ney"
+                f"{method.estimator} works only in ngram and lm; "
+                "the nearest that works here is kneser-ney"
             )
 
     def estimated_symbols(self, method: Method, d: int) -> int:

@@ -32,26 +32,36 @@ class BlockCodec(ABC):
 
     block_size = DEFAULT_BLOCK_SIZE
     largest_block = MAX_BLOCK_SIZE
+    folder: str | None = None
+    """Where the files lie that it was told to use."""
+    uses_all_threads = False
+    """Whether one block keeps every thread busy, so that blocks take turns."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.needs = "the user's own code" if settings.needs_user_code else None
+        """What decoding takes that offcoder cannot supply."""
+
+    @property
+    def runs_alone(self) -> bool:
+        """Python code gains nothing from threads, and may not expect them."""
+        return self.uses_all_threads or self.settings.needs_user_code
 
     @abstractmethod
     def memory(self, length: int) -> int:
         """The most bytes that a block of `length` is expected to take, in either direction."""
 
     @abstractmethod
-    def work(self, length: int) -> Work:
-        """About the most that decoding a block of `length` takes."""
+    def work(self, length: int, size: int) -> Work:
+        """About the most that decoding a block of `length` from a payload of `size` takes."""
 
     @abstractmethod
     def encode(self, data: bytes) -> bytes | None:
         """The payload, or None if the data is not worth trying."""
 
     @abstractmethod
-    def decode(self, payload: bytes, length: int, memory_limit: int) -> bytes:
-        """The data, if the payload is sound. Otherwise other bytes, or a `DamagedError`."""
+    def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
+        """The data, if the payload is sound. Otherwise other bytes, or a `DamagedError`.
 
-    def decode_start(self, start: bytes, length: int, memory_limit: int) -> bytes:
-        """As much of the data as follows from the `start` of its payload."""
-        return b""
+        With `is_cut`, as much of the data as follows from the start of a payload.
+        """

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.coder import interval
+from offcoder.coder import interval, tolerance
 from offcoder.coder.interval import Coder
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.errors import LimitError
 from offcoder.kernels.jit import inline, kernel, uint64
-from offcoder.kernels.machine import hashed, opaque, prefetch
+from offcoder.kernels.machine import hashed, prefetch
 from offcoder.models.base import Model
 from offcoder.models.method import Method
 from offcoder.models.parts.binary import BinaryRule, binary_rule, chance_of_one, learn_bit
@@ -59,8 +59,7 @@ def _find_node(forest: Forest, context: int, decision: int, depth: int) -> int:
         if not node.key:
             node.key, node.beta = key, 1.0
             for i in range(len(forest.first_memory)):
-                # Few or none: setting up vectors for them would slow the whole loop.
-                forest.memories[uint64(slot), opaque(i)] = forest.first_memory[i]
+                forest.memories[uint64(slot), i] = forest.first_memory[i]
             return slot
         slot += 1 + (hashed(key, probe) & mask if probe & 1 else 0)
     return NO_NODE
@@ -114,9 +113,7 @@ def _run(
         decision = depth = 0
         while decision >= 0:
             one, reached = _predict(forest, binary, decision, depth)
-            bit = interval.code_bit(
-                coder, tree.paths[symbols[step]] >> depth & 1, interval.share(one, 1.0)
-            )
+            bit = tolerance.code_bit(coder, tree.paths[symbols[step]] >> depth & 1, one)
             _update(forest, binary, 0 if frozen else reached, bit)
             decision, depth = tree.children[2 * decision + bit], depth + 1
         symbols[step] = ~decision

@@ -13,6 +13,7 @@ class Preset(NamedTuple):
     number: int
     model: str
     levels: tuple[int, ...]
+    estimator: str = "kt"
 
 
 PRESETS = [
@@ -20,6 +21,13 @@ PRESETS = [
     Preset(2, "mixing:recipe=2", levels=(4, 5, 6)),
     Preset(3, "mixing:recipe=3", levels=(7, 8)),
     Preset(4, "mixing:recipe=4", levels=(9,)),
+    Preset(
+        5,
+        "lm:name=HuggingFaceTB/SmolLM2-135M,hash=sha256-abf67798f527d0a1a3f700b9302598f6,"
+        "window=512,streams=16,n=12",
+        levels=(),
+        estimator="fitted-weights",
+    ),
 ]
 DEFAULT_LEVEL = 6
 

@@ -1,8 +1,10 @@
 """Models by name. Each is imported when it is first asked for."""
 
 from offcoder import plugins
+from offcoder.coder.tolerance import checked_tolerance
 from offcoder.models.base import Model
 from offcoder.models.codec import BlockCodec, Settings
+from offcoder.models.method import Method
 from offcoder.models.symbol_codec import SymbolCodec
 from offcoder.registry import Registry
 from offcoder.spec import Spec, keys_of
@@ -16,21 +18,46 @@ MODELS: Registry[type[Model]] = Registry(
         "ngram": "offcoder.models.ngram.model:Ngram",
         "ctw": "offcoder.models.ctw:Ctw",
         "mixing": "offcoder.models.mixing.model:Mixing",
+        "lm": "offcoder.models.lm.model:Lm",
     },
 )
 
 
-def find_model(text: str, level: int | None = None) -> Model:
-    """`level` goes to a model that takes one, unless `text` has keys of its own."""
+def _kind_of(text: str) -> tuple[type[Model], Spec, float | None]:
+    """Every model takes the key `tolerance`."""
     spec = Spec.parse(text)
-    kind = MODELS[spec.name]
-    if level is not None and not spec.params and "level" in keys_of(kind):
+    if spec.name not in MODELS:
+        plugins.load_installed()
+    keys = {key: value for key, value in spec.params.items() if key.lower() != "tolerance"}
+    given = [value for key, value in spec.params.items() if key not in keys]
+    return MODELS[spec.name], Spec(spec.name, keys), checked_tolerance(given[0]) if given else None
+
+
+def find_model(text: str, level: int | None = None) -> Model:
+    """`level` goes to a built-in model that takes one, unless `text` has keys of its own."""
+    kind, spec, _ = _kind_of(text)
+    if level is not None and not (spec.params or kind.is_users) and "level" in keys_of(kind):
         spec = Spec(spec.name, {"level": level})
     return kind(**spec.arguments(kind))
 
 
-def find_codec(settings: Settings) -> BlockCodec:
+def given_tolerance(text: str) -> float | None:
+    return _kind_of(text)[2]
+
+
+def find_codec(settings: Settings, folder: str | None = None) -> BlockCodec:
+    """`folder` has the files that the model needs, if they are not offcoder's to find."""
     if settings.needs_user_code:
         plugins.load_installed()
-    model = find_model(settings.model)
-    return model.own_codec(settings) or SymbolCodec(settings, model)
+    else:
+        MODELS.check(Spec.parse(settings.model).name)
+    kind, spec, tolerance = _kind_of(settings.model)
+    model = kind.from_archive(spec, folder)
+    model.tolerance = tolerance or 0.0
+    is_users = settings.needs_user_code if model.decodes_with_estimator else None
+    method = Method(settings.estimator, settings.conversion, True, is_users)
+    if model.decodes_with_estimator:
+        method.sample()  # refuses unknown names now
+    codec = model.own_codec(settings, method) or SymbolCodec(settings, model, method)
+    codec.folder = folder
+    return codec

@@ -18,13 +18,10 @@ LARGEST_SYMBOL_COUNT = 1 << 30
 
 
 class SymbolCodec(BlockCodec):
-    def __init__(self, settings: Settings, model: Model) -> None:
+    def __init__(self, settings: Settings, model: Model, method: Method) -> None:
         super().__init__(settings)
         self._model, self._alphabet = model, find_alphabet(settings.alphabet)
-        is_users = settings.needs_user_code if model.decodes_with_estimator else None
-        self._method = Method(settings.estimator, settings.conversion, True, is_users)
-        if model.decodes_with_estimator:
-            self._method.sample()  # refuses unknown names now
+        self._method = method
         most_bytes = LARGEST_SYMBOL_COUNT // self._alphabet.symbols_per_byte
         self.largest_block = min(self.largest_block, most_bytes)
 
@@ -32,7 +29,7 @@ class SymbolCodec(BlockCodec):
         tables = self._model.memory(self._alphabet.symbols_per_byte * length)
         return tables + self._alphabet.memory_per_byte * length
 
-    def work(self, length: int) -> Work:
+    def work(self, length: int, size: int) -> Work:
         model, alphabet = self._model, self._alphabet
         symbols = alphabet.symbols_per_byte * length
         d = alphabet.largest if alphabet.fixed else min(alphabet.largest, length)
@@ -46,7 +43,7 @@ class SymbolCodec(BlockCodec):
     def encode(self, data: bytes) -> bytes | None:
         if self._model.skips_noise and looks_random(data):
             return None
-        split, stream = self._alphabet.split(data), Stream(ENCODE)
+        split, stream = self._alphabet.split(data), Stream(ENCODE, tolerance=self._model.tolerance)
         self._code(split.d, stream, split.symbols, DEFAULT_MEMORY_LIMIT)
         return split.side(SIDE_TEXT) + stream.tobytes() or b"\0"
 
@@ -56,13 +53,7 @@ class SymbolCodec(BlockCodec):
             source.restart_after(self._alphabet.line_end)
         drive(source, stream, symbols)
 
-    def decode(self, payload: bytes, length: int, memory_limit: int) -> bytes:
-        return self._decode(payload, length, memory_limit, is_cut=False)
-
-    def decode_start(self, start: bytes, length: int, memory_limit: int) -> bytes:
-        return self._decode(start, length, memory_limit, is_cut=True)
-
-    def _decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool) -> bytes:
+    def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         model, cursor = self._model, varint.Cursor(payload)
         used = _within(memory_limit, self._alphabet.memory_per_byte * length)
         count, d, join = self._alphabet.read_side(cursor.read, length, SIDE_TEXT)
@@ -70,7 +61,7 @@ class SymbolCodec(BlockCodec):
         used += 0 if model.grows else model.memory(count)
         used += model.convert(self._method, d).set_up_bytes if model.decodes_with_estimator else 0
         left = memory_limit - _within(memory_limit, used)
-        stream = Stream(DECODE, payload[cursor.position :], is_cut)
+        stream = Stream(DECODE, payload[cursor.position :], is_cut, model.tolerance)
         symbols: np.ndarray = np.zeros(count, symbol_type(d))
         try:
             self._code(d, stream, symbols, left)

@@ -9,6 +9,7 @@ from math import log
 import psutil
 import pytest
 from distributed import Client, LocalCluster
+from golden import networks
 from support import ROOT, noise, rows, run, text
 
 import offcoder
@@ -117,3 +118,16 @@ def mine(counts): return -{} * float(counts.sum())
         assert result.offline_bits == pytest.approx(2 * cost / log(2))
     with DaskExecutor(address) as executor, pytest.raises(ValueError, match="unknown estimator"):
         executor.submit(offcoder.measure, b"ab", "mine").result()
+
+
+def test_a_users_model_and_a_network(address, source, folder):
+    (folder / "plugin.py").write_text(
+        "import offcoder\noffcoder.model('mine')(lambda size: offcoder.convert('kt', 'n1', size))"
+    )
+    source.write_bytes(text(900) * 2)
+    for model, needs in ("mine", ["--plugin", "plugin.py"]), (f"lm:path={networks.tiny()}", []):
+        options = "-c", "-m", model, "--block-size", "900", *needs, source
+        archive = run(*options, "--scheduler", address).stdout
+        assert archive == run(*options).stdout
+        needs = needs or ["--model-path", networks.tiny()]
+        assert run("-d", *needs, "--scheduler", address, input=archive).stdout == text(900) * 2

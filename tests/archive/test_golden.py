@@ -1,6 +1,6 @@
 import fuzz
 import pytest
-from golden import cases, values
+from golden import cases, lm_cases, values
 
 
 @pytest.fixture(autouse=True)
@@ -23,3 +23,8 @@ def test_the_encoder_writes_the_released_blocks(name):
 @pytest.mark.parametrize("name", values.VALUES)
 def test_a_pinned_value(name):
     cases.check_value(name)
+
+
+@pytest.mark.parametrize("name", lm_cases.CASES)
+def test_a_tiny_network(name):
+    lm_cases.check(name)

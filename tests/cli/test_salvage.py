@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from support import noise, refused, run, text
 
 import offcoder
-from offcoder.archive.limits import chosen_limits
+from offcoder.archive.decoding import Decoding
 from offcoder.archive.salvage import Salvage
 
 DATA, BLOCK = text(16_000), 2000
@@ -17,7 +17,7 @@ def archive():
 
 def salvaged(damaged):
     faults = []
-    pieces = Salvage(bytes(damaged), chosen_limits(None, None, None), faults.append).pieces()
+    pieces = Salvage(bytes(damaged), Decoding(), faults.append).pieces()
     return b"".join(pieces), faults
 
 

@@ -11,7 +11,7 @@ import re
 from math import comb, log
 
 import offcoder
-from golden import values
+from golden import lm_cases, values
 from golden.inputs import FOLDER, contents
 
 DIGESTS = FOLDER / "digests.json"
@@ -39,6 +39,22 @@ def define_users_estimator():
             n += count
             orders *= comb(n, count)
         return -log(orders * comb(n + len(counts) - 1, n))
+
+    @offcoder.model("golden")
+    class Counts:
+        """At first T has no chance, and # a faint one."""
+
+        def __init__(self, alphabet_size):
+            self.counts = [
+                0.0 if a == ord("T") else 1e-19 if a == ord("#") else 0.1
+                for a in range(alphabet_size)
+            ]
+
+        def probabilities(self):
+            return self.counts
+
+        def update(self, symbol):
+            self.counts[symbol] += 1
 
 
 ARCHIVES = {}
@@ -163,6 +179,12 @@ ARCHIVES["ngram-labelled"] = "digits", method("ngram:n=4", "map", alphabet="seen
 ARCHIVES["smooth-words"] = "little-babble", method("order:k=0", "good-turing", "smooth", "tokens")
 ARCHIVES["smooth-drifting"] = "stairs", method("order:k=0", "good-turing", "smooth")
 
+# The user's code, within its tolerance
+for model in "order:k=1", "backoff:k=1", "ngram:n=2", "ctw:depth=1":
+    ARCHIVES[f"tolerant-{model}"] = "short", method(model, "golden", alphabet="seen")
+for tolerance in "", ":tolerance=1e-12", ":tolerance=0.0001", ":tolerance=0.01":
+    ARCHIVES[f"tolerant-model{tolerance}"] = "short", {"model": f"golden{tolerance}"}
+
 ENCODED = ARCHIVES | {f"recipe-{n}-babble": ("babble", recipe(n)) for n in (1, 2, 3, 4)}
 ENCODED |= {
     "backoff-reset-unlabelled": ("nibbles", method("backoff:k=8", "kt")),
@@ -170,8 +192,12 @@ ENCODED |= {
     "tuned-dirichlet-babble": ("some-babble", method("order:k=0", "tuned-dirichlet")),
     "ristad-lim-words": ("some-babble", method("order:k=1", "ristad", "lim", "words")),
 }
-# 1.0.0 left these edges to a cost hint that depends on the alphabet.
-ENCODED["golden-plain-mix"] = "short", method("order:k=1", "golden", "mix:edges=136363", "seen")
+# 1.0.0 had no tolerance, and left these edges to a cost hint that depends on the alphabet.
+ENCODED["golden-plain-mix-binary"] = "digits", method("order:tolerance=0", "golden", "mix", "seen")
+ENCODED["golden-plain-mix"] = (
+    "short",
+    method("order:k=1,tolerance=0", "golden", "mix:edges=136363", "seen"),
+)
 for name in "babble", "counting", "stairs":
     ENCODED[f"ngram-{name}"] = name, method("ngram", "fitted-discounts", alphabet="tokens")
 ENCODED["ngram-bytes"] = "some-babble", method("ngram:n=5", "fitted-discounts")
@@ -231,6 +257,9 @@ def check_all(patterns):
     for name in values.VALUES:
         print(name, flush=True)
         check_value(name)
+    for name in lm_cases.CASES if "lm" in patterns else ():
+        print(name, flush=True)
+        lm_cases.check(name)
     for name in dict.fromkeys(
         n for pattern in [*patterns, ""] for n in ENCODED if re.search(pattern, n)
     ):
@@ -241,6 +270,7 @@ def check_all(patterns):
 
 
 def write_missing():
+    lm_cases.write_missing()
     define_users_estimator()
     digests = stored_digests()
     for name in ENCODED:

@@ -35,6 +35,8 @@ class Estimator:
     needs_interpolation = False
     effort = 1
     """The time to score a state, relative to a simple formula."""
+    tolerance = 0.0
+    """What its archives get, so that they open where its probabilities come out a little off."""
     python_code: str | None = None
     """The name to show for the user's code, if this runs any."""
 

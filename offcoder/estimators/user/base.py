@@ -17,8 +17,10 @@ from offcoder.kernels.exact import log_sum
 from offcoder.plugins import described
 
 CACHE_BYTES = 1 << 25
-TOLERANCE = 1e-9
+ROUNDING = 1e-9
 """How far above 1 a probability may be through rounding."""
+DEFAULT_TOLERANCE = 1e-6
+"""Enough for the last digits of a logarithm of a few hundred million nats."""
 EARLY_CHECK_EDGES = 200
 CHECKED_ALPHABET = 1024
 """Up to this size it is cheap to try every next symbol of a few strings."""
@@ -39,7 +41,7 @@ class Definition:
 
 
 class UserEstimator(Estimator):
-    effort = 64
+    effort, tolerance = 64, DEFAULT_TOLERANCE
 
     def __init__(self, d: int, name: str) -> None:
         super().__init__(d)
@@ -66,7 +68,7 @@ class UserEstimator(Estimator):
         return values
 
     def check_sum(self, log_total: float, n: int) -> None:
-        if log_total > TOLERANCE * (1 + n):
+        if log_total > ROUNDING * (1 + n):
             raise EstimatorError(
                 f"{self.python_code} sums to {exp(min(log_total, 700)):.6g} over strings of length "
                 f"{n}, which is more than 1; if it is a score, declare it with score=True"
@@ -101,7 +103,7 @@ class UserEstimator(Estimator):
         value: float = self.guarded(lambda: float(function()), argument)
         if not value < inf:
             raise self.fault(f"returned {value}", argument)
-        if value > TOLERANCE and not self.is_score:
+        if value > ROUNDING and not self.is_score:
             raise self.fault(f"returned {value:.6g}, the log of more than probability 1,", argument)
         return value
 

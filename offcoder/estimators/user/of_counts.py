@@ -10,7 +10,7 @@ import numpy as np
 from offcoder.estimators.machinery.profile import Profiles, profile_at
 from offcoder.estimators.machinery.rule import ReadyRule
 from offcoder.estimators.machinery.states import Structure
-from offcoder.estimators.user.base import CACHE_BYTES, TOLERANCE, Definition, UserEstimator
+from offcoder.estimators.user.base import CACHE_BYTES, ROUNDING, Definition, UserEstimator
 from offcoder.estimators.user.weigher import Weigher
 from offcoder.spec import Value
 
@@ -35,7 +35,7 @@ class OfCounts(UserEstimator):
     def check_hints(self) -> None:
         for string in self.hint_samples():
             counts = np.bincount(np.array(string, np.int64), minlength=self.d)
-            if not isclose(self.value(counts), self.string_score(string), abs_tol=TOLERANCE):
+            if not isclose(self.value(counts), self.string_score(string), abs_tol=ROUNDING):
                 raise self.fault("is declared label-invariant, but is not", counts)
             if ratio := self.definition.ratio:
                 row = self.checked_row(partial(ratio, counts.copy(), **self.params), counts)

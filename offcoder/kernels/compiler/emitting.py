@@ -5,7 +5,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core import types
 
-from offcoder.kernels.compiler import frontend, parts
+from offcoder.kernels.compiler import dots, frontend, parts
 from offcoder.kernels.compiler.entry import entry_point
 from offcoder.kernels.program import Part
 from offcoder.kernels.target import Target
@@ -36,6 +36,7 @@ frontend.collect_only()
 
 def compile_kernel(kernel: Part, target: Target, symbol: str) -> bytes:
     """The `struct` format of the result, in one byte, and the object file."""
+    dots.features.update(target.features.split(","))  # a process serves one target
     function, *layouts = map(parts.build, kernel.members.values())
     entry = entry_point(function, layouts)
     (result,) = entry.overloads.values()

@@ -7,6 +7,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from offcoder.kernels.compiler.states import WORD
+from offcoder.kernels.compiler.vectors import element_address
 
 
 @intrinsic
@@ -71,6 +72,24 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, word(0), word(3), word(1)])
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic
+def fetch_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = element_address(context, builder, array, values[0], values[1], 1)
+        return builder.atomic_rmw("add", address, values[2], "acq_rel")
+
+    return array.dtype(array, types.int64, array.dtype), generate
+
+
+@intrinsic
+def fetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = element_address(context, builder, array, values[0], values[1], 1)
+        return builder.load_atomic(address, "acquire", array.dtype.bitwidth // 8)
+
+    return array.dtype(array, types.int64), generate
 
 
 @intrinsic

@@ -24,11 +24,22 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.count))
 
 
-def _lanes(builder: Any, value: Any, chosen: Any) -> Any:
+def chosen_lanes(builder: Any, value: Any, chosen: Any) -> Any:
     indices = [INDEX(lane) for lane in chosen]
     return builder.shuffle_vector(
         value, value, ir.Constant(ir.VectorType(INDEX, len(indices)), indices)
     )
+
+
+def joined(builder: Any, parts: list[Any]) -> Any:
+    """Vectors of one width, as many as a power of two, end to end."""
+    while len(parts) > 1:
+        count = 2 * parts[0].type.count
+        all_lanes = ir.VectorType(INDEX, count)(list(range(count)))
+        parts = [
+            builder.shuffle_vector(*parts[i : i + 2], all_lanes) for i in range(0, len(parts), 2)
+        ]
+    return parts[0]
 
 
 def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: VectorType) -> Any:
@@ -36,7 +47,9 @@ def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: Vecto
         return value
     scalar = context.cast(builder, value, given, vector.dtype)
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
-    return _lanes(builder, builder.insert_element(empty, scalar, INDEX(0)), [0] * vector.count)
+    return chosen_lanes(
+        builder, builder.insert_element(empty, scalar, INDEX(0)), [0] * vector.count
+    )
 
 
 def _pick(comparison: str) -> Any:
@@ -84,7 +97,9 @@ _define(minimum, _pick("<"), _pick("<"))
 _define(maximum, _pick(">"), _pick(">"))
 
 
-def _address(context: Any, builder: Any, array: Any, value: Any, first: Any, count: int) -> Any:
+def element_address(
+    context: Any, builder: Any, array: Any, value: Any, first: Any, count: int
+) -> Any:
     """The address of `count` elements of a contiguous array, checked under NUMBA_BOUNDSCHECK."""
     fields = context.make_array(array)(context, builder, value)
     if context.enable_boundscheck:
@@ -100,16 +115,30 @@ def _address(context: Any, builder: Any, array: Any, value: Any, first: Any, cou
 @intrinsic
 def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values[0], values[1], len(lanes))
+        address = element_address(context, builder, array, values[0], values[1], len(lanes))
         return builder.load(address, align=1)
 
     return VectorType(array.dtype, len(lanes))(array, types.int64, lanes), generate
 
 
 @intrinsic
+def load_spread(_: Any, array: Any, start: Any, rows: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        row, parts = VectorType(array.dtype, len(lanes)), []
+        for i in range(len(rows)):
+            index = builder.add(values[1], values[1].type(i))
+            value = builder.load(element_address(context, builder, array, values[0], index, 1))
+            parts.append(_broadcast(context, builder, value, array.dtype, row))
+        return joined(builder, parts)
+
+    result = VectorType(array.dtype, len(rows) * len(lanes))
+    return result(array, types.int64, rows, lanes), generate
+
+
+@intrinsic
 def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values[0], values[1], vector.count)
+        address = element_address(context, builder, array, values[0], values[1], vector.count)
         builder.store(values[2], address, align=1)
 
     assert array.dtype == vector.dtype
@@ -168,7 +197,9 @@ def _fold(builder: Any, vector: Any, operation: Any) -> Any:
         ways = 3 if count % 3 == 0 else 2
         assert count % ways == 0, "a width must be a product of twos and threes"
         count //= ways
-        parts = [_lanes(builder, vector, range(i * count, (i + 1) * count)) for i in range(ways)]
+        parts = [
+            chosen_lanes(builder, vector, range(i * count, (i + 1) * count)) for i in range(ways)
+        ]
         vector = functools.reduce(functools.partial(operation, builder), parts)
     return builder.extract_element(vector, INDEX(0))
 

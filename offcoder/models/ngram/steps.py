@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offcoder.coder import interval
+from offcoder.coder import interval, tolerance
 from offcoder.coder.interval import Coder
 from offcoder.estimators.machinery.discounts import FEATURES, LANES
 from offcoder.kernels.jit import inline, method, outlined, uint64
@@ -96,7 +96,7 @@ def _code_digit(coder: Coder, digit: int, masses: np.ndarray) -> int:
     for mass in masses:
         total += mass
     if total > interval.TINY:
-        return interval.code_choice(coder, digit, masses, total)
+        return tolerance.code_choice(coder, digit, masses, total)
     return interval.code_uniform(coder, digit, len(masses))
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from offcoder.coder import interval
+from offcoder.coder import interval, tolerance
 from offcoder.coder.interval import MEASURE, Coder
 from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
@@ -61,7 +61,7 @@ def _code_symbol(
     sizes, masses = counting.profile_of(tally, head).sizes, window(tally.masses, 0, head.classes)
     j, first, rank = (0, 0, 0) if interval.decoding(coder) else counting.locate(tally, head, symbol)
     before = coder.registers.bits, coder.registers.mass
-    j = interval.code_choice(coder, j, masses, total)
+    j = tolerance.code_choice(coder, j, masses, total)
     if 0.0 < masses[j] < FAINT:
         _charge_faint(coder, masses[j], total, before)
     if interval.decoding(coder):

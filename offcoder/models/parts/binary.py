@@ -6,8 +6,8 @@ import numpy as np
 
 from offcoder.estimators.machinery.profile import Profile
 from offcoder.estimators.machinery.rule import Rule, learn, total_mass, weigh
-from offcoder.kernels.jit import inline, int64
-from offcoder.kernels.machine import window
+from offcoder.kernels.jit import inline, int64, uint64
+from offcoder.kernels.machine import select, window
 
 
 class BinaryRule(NamedTuple):
@@ -25,28 +25,36 @@ def binary_rule(rule: Rule, labelled: bool) -> BinaryRule:
 
 
 @inline
-def _profile(binary: BinaryRule, zeros: int, ones: int) -> tuple[Profile, int]:
-    """The profile of the counts, and the class of symbol 1."""
+def _weigh(
+    binary: BinaryRule, memory: np.ndarray, zeros: int, ones: int, classes: int
+) -> tuple[Profile, int, float]:
+    """The profile of the counts, the class of symbol 1, and the sum of the masses."""
     one = int(binary.labelled or zeros > ones)
-    classes = 2 if binary.labelled or zeros != ones else 1
-    binary.counts[one], binary.counts[1 - one] = ones, zeros
+    binary.counts[0], binary.counts[1] = (
+        select(one != 0, zeros, ones),
+        select(one != 0, ones, zeros),
+    )
     binary.sizes[0], binary.sizes[1] = 3 - classes, 1
     counts, sizes = window(binary.counts, 0, classes), window(binary.sizes, 0, classes)
-    return Profile(counts, sizes, int64(zeros + ones), 2), one
+    profile, masses = (
+        Profile(counts, sizes, int64(zeros + ones), 2),
+        window(binary.masses, 0, classes),
+    )
+    weigh(binary.rule, memory, profile, masses)
+    return profile, one, total_mass(profile, masses)
 
 
 @inline
 def chance_of_one(binary: BinaryRule, memory: np.ndarray, zeros: int, ones: int) -> float:
-    profile, one = _profile(binary, zeros, ones)
-    masses = window(binary.masses, 0, len(profile.counts))
-    weigh(binary.rule, memory, profile, masses)
-    total = total_mass(profile, masses)
-    return masses[one] / (total * profile.sizes[one])
+    if zeros == ones and not binary.labelled:
+        return 0.5
+    _, one, total = _weigh(binary, memory, zeros, ones, 2)
+    return binary.masses[uint64(one)] / total
 
 
 @inline
 def learn_bit(binary: BinaryRule, memory: np.ndarray, zeros: int, ones: int, bit: int) -> None:
     if len(memory):
-        chance_of_one(binary, memory, zeros, ones)
-        profile, one = _profile(binary, zeros, ones)
-        learn(binary.rule, memory, profile, one if bit or len(profile.counts) == 1 else 1 - one)
+        classes = 2 if binary.labelled or zeros != ones else 1
+        profile, one, _ = _weigh(binary, memory, zeros, ones, classes)
+        learn(binary.rule, memory, profile, one if bit or classes == 1 else 1 - one)

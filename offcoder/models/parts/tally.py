@@ -16,7 +16,7 @@ import numpy as np
 from offcoder.errors import LimitError
 from offcoder.estimators.machinery.profile import Profile, Profiles, most_classes, promote
 from offcoder.kernels.jit import inline, int64, kernel, outlined, uint64
-from offcoder.kernels.machine import hashed, opaque, window
+from offcoder.kernels.machine import hashed, window
 from offcoder.kernels.memory import Record, grown, record, record_type
 
 HEAD = np.dtype([(field, np.int32) for field in ("start", "capacity", "n", "seen", "classes")])
@@ -187,7 +187,7 @@ def _add_context(tally: Tally) -> None:
 @inline
 def remember(recent: np.ndarray, symbol: int) -> None:
     for i in range(len(recent)):
-        recent[i], symbol = symbol, opaque(recent[i])  # too few for vectors
+        recent[i], symbol = symbol, recent[i]
 
 
 @inline

@@ -1,0 +1,243 @@
+"""The forward pass, as a list of tasks that any number of threads take in turn.
+
+A task waits for all those of the stages before its own. Nothing that it computes depends on who
+runs it, on the other rows of the batch, or on how a stage is cut up.
+"""
+
+from collections.abc import Iterator
+from math import sqrt
+
+import numpy as np
+
+from offcoder.kernels import vectors
+from offcoder.kernels.exact import short_exp_of_lanes
+from offcoder.kernels.jit import inline, kernel, outlined
+from offcoder.kernels.machine import fetch, fetch_add
+from offcoder.kernels.memory import Record
+from offcoder.kernels.vectors import load, store
+from offcoder.models.lm import attention
+from offcoder.models.lm.products import (
+    GROUP,
+    GROUP_LANES,
+    GROUP_WORDS,
+    QUAD,
+    TILE,
+    TILE_LANES,
+    TILE_WORDS,
+    Inputs,
+    group_product,
+    no_sums,
+    place_of,
+    put_group,
+)
+from offcoder.models.lm.state import (
+    ATTENDED,
+    DOWN,
+    GATE_AND_UP,
+    MATRICES_IN_A_LAYER,
+    PAGE,
+    QUERIES_KEYS_VALUES,
+    RESIDUES,
+    Batch,
+    Past,
+    Scratch,
+    Shape,
+    Weights,
+)
+
+EMBED, NORMALIZE, PROJECT, REMEMBER, ATTEND, ADD_ATTENDED, GATE, ADD_DOWN, SCORE, SOFTMAX = range(
+    10
+)
+TASK = np.dtype([(field, np.int64) for field in ("kind", "which", "start", "stop", "after")])
+"""`which` is the number of a layer, a norm or a matrix. The range is of rows, heads or tiles."""
+TAKEN, DONE = 0, 16
+"""Two counters, a cache line apart."""
+TILES_IN_A_GATE = 2 * GROUP // TILE
+LEAST_MASS, LONE_BYTE_MASS = 1e-12, 1e-6
+"""Beside the likeliest token's 1."""
+
+Stage = tuple[int, int, int]
+"""Its kind, which one it is, and how many things it has to do."""
+
+
+def body(shape: Shape, rows: int) -> Iterator[Stage]:
+    """From the tokens to their states."""
+    attending = (shape.heads + 2 * shape.key_heads) * shape.head_width
+    yield EMBED, shape.layers * MATRICES_IN_A_LAYER + 1, rows
+    for layer in range(shape.layers):
+        first = layer * MATRICES_IN_A_LAYER
+        yield NORMALIZE, 2 * layer, rows
+        yield PROJECT, first + QUERIES_KEYS_VALUES, attending // TILE
+        yield REMEMBER, layer, rows * shape.key_heads
+        yield ATTEND, layer, rows * shape.key_heads
+        yield ADD_ATTENDED, first + ATTENDED, shape.width // TILE
+        yield NORMALIZE, 2 * layer + 1, rows
+        yield GATE, first + GATE_AND_UP, shape.inner_width // GROUP
+        yield ADD_DOWN, first + DOWN, shape.width // TILE
+
+
+def head(shape: Shape, rows: int) -> Iterator[Stage]:
+    """From the states to the masses of the next symbols."""
+    yield NORMALIZE, 2 * shape.layers, rows
+    yield SCORE, shape.layers * MATRICES_IN_A_LAYER, -(-shape.tokens // TILE)
+    yield SOFTMAX, 0, rows
+
+
+def tasks_of(stages: Iterator[Stage], threads: int) -> np.ndarray:
+    tasks: list[tuple[int, ...]] = []
+    for kind, which, count in stages:
+        parts, after = min(threads, count), len(tasks)
+        tasks += [
+            (kind, which, count * i // parts, count * (i + 1) // parts, after) for i in range(parts)
+        ]
+    return np.array(tasks, TASK)
+
+
+@inline
+def _embed(weights: Weights, past: Past, batch: Batch, which: int, row: int) -> None:
+    """A symbol that is no token enters as zeros."""
+    matrix, token, position = weights.matrices[which], batch.tokens[row], batch.positions[row]
+    is_token = token < weights.shape.tokens
+    token *= is_token
+    first = matrix.start + token // TILE * matrix.groups * TILE_WORDS + token % TILE
+    scale = weights.scales[matrix.first_scale + token] * np.float32(is_token)
+    for column in range(weights.shape.width):
+        word = weights.tiles[first + column // 4 * TILE]
+        batch.states[row, column] = np.float32(np.int8(word >> 8 * (column % 4))) * scale
+    distance = position + 1 - max(attention.first_page(past, position) * PAGE, 1)
+    attention.set_rotation(weights.turns, position, batch.rotations[row, attention.BY_POSITION])
+    attention.set_rotation(weights.turns, distance, batch.rotations[row, attention.BY_DISTANCE])
+
+
+@inline
+def _normalize(weights: Weights, batch: Batch, which: int, row: int) -> None:
+    shape, state = weights.shape, batch.states[row]
+    squares = load(state, 0, GROUP_LANES) * 0
+    for start in range(0, shape.width, GROUP):
+        squares = squares + load(state, start, GROUP_LANES) * load(state, start, GROUP_LANES)
+    scale = 1 / sqrt(vectors.total(squares) / shape.true_width + shape.epsilon)
+    for group in range(shape.width // GROUP):
+        gains = load(weights.norms[which], group * GROUP, GROUP_LANES)
+        values = load(state, group * GROUP, GROUP_LANES) * scale * gains
+        put_group(batch.inputs, place_of(row, group, shape.width // GROUP), values)
+
+
+@outlined
+def _multiply(
+    weights: Weights,
+    which: int,
+    tiles: range,
+    inputs: Inputs,
+    out: np.ndarray,
+    adds: bool,
+    scratch: Scratch,
+) -> None:
+    """While the quads pass one tile, the next comes from memory."""
+    matrix, quads = weights.matrices[which], -(-len(out) // QUAD)
+    groups, pace = matrix.groups, -(-TILE // quads)
+    for tile in tiles:
+        first = matrix.start + tile * groups * TILE_WORDS
+        ahead = first + groups * TILE_WORDS
+        scales = load(weights.scales, matrix.first_scale + tile * TILE, TILE_LANES)
+        for quad in range(quads):
+            sums = no_sums(inputs)
+            for group in range(groups):
+                start, place = first + group * TILE_WORDS, (quad * groups + group) * QUAD
+                sums = sums + group_product(weights.tiles, start, inputs, place, ahead, pace)
+                ahead += GROUP_WORDS * pace
+            store(scratch.tile, 0, sums)
+            for row in range(quad * QUAD, min((quad + 1) * QUAD, len(out))):
+                product = load(scratch.tile, (row - quad * QUAD) * TILE, TILE_LANES) * scales
+                column = row * out.shape[1] + tile * TILE
+                store(out, column, product + load(out, column, TILE_LANES) if adds else product)
+
+
+@inline
+def _gate(shape: Shape, batch: Batch, row: int, group: int) -> None:
+    gate = load(batch.products[row], 2 * group * GROUP, GROUP_LANES)
+    up = load(batch.products[row], (2 * group + 1) * GROUP, GROUP_LANES)
+    place = place_of(row, group, shape.inner_width // GROUP)
+    put_group(batch.inner, place, gate / (1 + short_exp_of_lanes(0 - gate)) * up)
+
+
+@inline
+def _softmax(shape: Shape, batch: Batch, row: int) -> None:
+    masses, residues = batch.masses[row], batch.residues[row]
+    for symbol in range(shape.tokens, len(masses)):
+        masses[symbol] = attention.UNSEEN
+    tops = load(masses, 0, GROUP_LANES)
+    for start in range(0, len(masses), GROUP):
+        tops = vectors.maximum(tops, load(masses, start, GROUP_LANES))
+    top = vectors.greatest(tops)
+    for start in range(0, len(masses), GROUP):
+        store(
+            masses, start, short_exp_of_lanes(load(masses, start, GROUP_LANES) - top) + LEAST_MASS
+        )
+    for symbol in range(shape.tokens, len(masses)):
+        masses[symbol] = LONE_BYTE_MASS if symbol < shape.symbols else 0.0
+    for first in range(0, RESIDUES, GROUP):
+        sums = load(masses, first, GROUP_LANES)
+        for start in range(first + RESIDUES, len(masses), RESIDUES):
+            sums = sums + load(masses, start, GROUP_LANES)
+        store(residues, first, sums)
+
+
+@inline
+def _run_task(
+    weights: Weights, past: Past, batch: Batch, rows: int, scratch: Scratch, task: Record
+) -> None:
+    shape, kind, which, things = weights.shape, task.kind, task.which, range(task.start, task.stop)
+    if kind == PROJECT:
+        _multiply(weights, which, things, batch.inputs, batch.products[:rows], False, scratch)
+    elif kind == ADD_ATTENDED:
+        _multiply(weights, which, things, batch.inputs, batch.states[:rows], True, scratch)
+    elif kind == ADD_DOWN:
+        _multiply(weights, which, things, batch.inner, batch.states[:rows], True, scratch)
+    elif kind == SCORE:
+        _multiply(weights, which, things, batch.inputs, batch.masses[:rows], False, scratch)
+    else:
+        for thing in things:
+            if kind == EMBED:
+                _embed(weights, past, batch, which, thing)
+            elif kind == NORMALIZE:
+                _normalize(weights, batch, which, thing)
+            elif kind == REMEMBER:
+                attention.remember(shape, past, batch, scratch, which, thing % rows, thing // rows)
+            elif kind == ATTEND:
+                attention.attend(shape, past, batch, scratch, which, thing % rows, thing // rows)
+            elif kind == GATE:
+                tiles = range(thing * TILES_IN_A_GATE, (thing + 1) * TILES_IN_A_GATE)
+                _multiply(
+                    weights, which, tiles, batch.inputs, batch.products[:rows], False, scratch
+                )
+                for row in range(rows):
+                    _gate(shape, batch, row, thing)
+            else:
+                _softmax(shape, batch, thing)
+
+
+@inline
+def _wait(counters: np.ndarray, wanted: int) -> None:
+    done = 0
+    while done < wanted:
+        done = fetch(counters, DONE)
+
+
+@kernel
+def work(
+    weights: Weights,
+    past: Past,
+    batch: Batch,
+    rows: int,
+    scratch: Scratch,
+    tasks: np.ndarray,
+    counters: np.ndarray,
+) -> None:
+    """Take tasks until all are done. A thread that comes late, or never, holds up no other."""
+    while True:
+        number = fetch_add(counters, TAKEN, 1)
+        _wait(counters, tasks[number].after if number < len(tasks) else len(tasks))
+        if number >= len(tasks):
+            return
+        _run_task(weights, past, batch, rows, scratch, tasks[number])
+        fetch_add(counters, DONE, 1)

@@ -1,0 +1,109 @@
+"""From a folder of safetensors to weights in 8 bits, with a hash of all that was read."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from offcoder import progress
+from offcoder.kernels.memory import aligned_zeros
+from offcoder.models.lm.architecture import Architecture, Unsupported, architecture_of, padded
+from offcoder.models.lm.products import GROUP, TILE, TILE_WORDS, new_inputs, put_rows
+from offcoder.models.lm.state import MATRIX, Weights
+from offcoder.models.lm.tensors import Tensors, as_floats
+from offcoder.models.lm.vocabulary import Vocabulary
+
+ROWS_AT_ONCE = 4 * TILE
+HASH_DIGITS = 32
+
+
+class Network(NamedTuple):
+    weights: Weights
+    vocabulary: Vocabulary
+    architecture: Architecture
+    hash: str
+
+
+def _grown(tensor: np.ndarray, *shape: int) -> np.ndarray:
+    if tensor.shape == shape:
+        return tensor
+    larger = np.zeros(shape, tensor.dtype)
+    larger[tuple(map(slice, tensor.shape))] = tensor
+    return larger
+
+
+def _matrices(sizes: Architecture, tensors: Tensors) -> Iterator[np.ndarray]:
+    """In the order of `Weights.matrices`. Each half of a head is padded apart."""
+    width, inner, half = sizes.width, sizes.inner_width, sizes.head_width // 2
+
+    def by_heads(matrix: np.ndarray) -> np.ndarray:
+        halves = matrix.reshape(-1, half, width)
+        return _grown(halves, len(halves), padded(2 * half) // 2, width).reshape(-1, width)
+
+    for layer in range(sizes.layers):
+        attention, mlp = f"model.layers.{layer}.self_attn", f"model.layers.{layer}.mlp"
+        heads = {"q": sizes.heads, "k": sizes.key_heads, "v": sizes.key_heads}
+        parts = [
+            tensors.take(f"{attention}.{p}_proj", n * 2 * half, width) for p, n in heads.items()
+        ]
+        yield by_heads(np.concatenate(parts, casting="no"))
+        attended = tensors.take(f"{attention}.o_proj", width, sizes.heads * 2 * half)
+        yield by_heads(attended.T).T
+        parts = [tensors.take(f"{mlp}.{part}_proj", inner, width) for part in ("gate", "up")]
+        groups = [_grown(part, padded(inner), width).reshape(-1, GROUP, width) for part in parts]
+        yield np.concatenate(groups, axis=1, casting="no").reshape(-1, width)
+        yield tensors.take(f"{mlp}.down_proj", width, inner)
+    for name in ["lm_head"] * (not sizes.is_tied) + ["model.embed_tokens"]:
+        yield tensors.take(name, sizes.tokens, width)
+
+
+def _layout(sizes: Architecture) -> np.ndarray:
+    width, head, inner = map(padded, (sizes.width, sizes.head_width, sizes.inner_width))
+    layer = [((sizes.heads + 2 * sizes.key_heads) * head, width), (width, sizes.heads * head)]
+    layer += [(2 * inner, width), (width, inner)]
+    rows, columns = np.array(layer * sizes.layers + [(padded(sizes.tokens), width)] * 2).T
+    matrices = np.zeros(len(rows), MATRIX)
+    matrices["tiles"], matrices["groups"] = rows // TILE, columns // GROUP
+    matrices["start"][1:] = (rows * columns // 4).cumsum()[:-1]
+    matrices["first_scale"][1:] = rows.cumsum()[:-1]
+    matrices[-1] = matrices[-1 - sizes.is_tied]
+    return matrices
+
+
+def _weights(sizes: Architecture, tensors: Tensors, lone_bytes: int) -> Weights:
+    shape, matrices, spare = sizes.shape(lone_bytes), _layout(sizes), new_inputs(1)
+    start, first_scale, count, groups = matrices[-1].tolist()
+    tiles = aligned_zeros(start + count * groups * TILE_WORDS, np.int32)
+    scales = aligned_zeros(first_scale + count * TILE, np.float32)
+    for number, matrix in enumerate(_matrices(sizes, tensors)):
+        start, first_scale, _, groups = matrices[number].tolist()
+        for row in range(0, len(matrix), ROWS_AT_ONCE):
+            part = as_floats(matrix[row : row + ROWS_AT_ONCE])
+            words = tiles[start + row // TILE * groups * TILE_WORDS :]
+            put_rows(
+                _grown(part, len(part), groups * GROUP), words, scales[first_scale + row :], spare
+            )
+        progress.report("loading the network", number + 1, len(matrices))
+    kinds = "input_layernorm", "post_attention_layernorm"
+    names = [f"model.layers.{layer}.{kind}" for layer in range(sizes.layers) for kind in kinds]
+    norms = np.array(
+        [as_floats(tensors.take(name, sizes.width)) for name in [*names, "model.norm"]]
+    )
+    return Weights(
+        shape, matrices, tiles, scales, _grown(norms, len(norms), shape.width), sizes.turns()
+    )
+
+
+def load(folder: Path) -> Network:
+    config = (folder / "config.json").read_bytes()
+    sizes, tokenizer = architecture_of(json.loads(config)), (folder / "tokenizer.json").read_bytes()
+    digest = hashlib.sha256(hashlib.sha256(config).digest() + hashlib.sha256(tokenizer).digest())
+    vocabulary, tensors = Vocabulary(tokenizer, sizes.tokens), Tensors(folder, digest)
+    weights = _weights(sizes, tensors, len(vocabulary.pieces) - sizes.tokens)
+    for name in tensors.unread:
+        if name != "lm_head.weight" and not name.endswith("inv_freq"):
+            raise Unsupported(f"it has a tensor {name}, which Llama does not")
+    return Network(weights, vocabulary, sizes, f"sha256-{digest.hexdigest()[:HASH_DIGITS]}")

@@ -1,0 +1,133 @@
+"""The model's settings."""
+
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from offcoder.alphabets.base import Alphabet
+from offcoder.coder.sources import MAX_ALPHABET
+from offcoder.coder.stream import Stream
+from offcoder.conversions.base import Conversion
+from offcoder.errors import LimitError, NetworkError, SettingsError
+from offcoder.models.base import Model
+from offcoder.models.codec import BlockCodec, Settings
+from offcoder.models.lm import catalogue
+from offcoder.models.lm.catalogue import DEFAULT_NAME, LISTED, LOCAL
+from offcoder.models.lm.codec import LmCodec
+from offcoder.models.lm.source import LmSource
+from offcoder.models.lm.state import MOST_ROWS, PAGE
+from offcoder.models.method import Method
+from offcoder.models.ngram.counting import Counting
+from offcoder.models.ngram.model import LONGEST
+from offcoder.spec import Spec, Value, whole_number
+
+if TYPE_CHECKING:
+    from offcoder.models.lm.loading import Network
+
+DEFAULT_WINDOW, DEFAULT_STREAMS, DEFAULT_N = 512, 16, 12
+LONGEST_WINDOW = 8192
+USUAL_MEMORY = 600 << 20
+NOMINAL_TOKENS = 1 << 16
+"""For checking a conversion before the network is loaded."""
+
+
+class Lm(Model):
+    """A language model, under the file's own n-gram counts"""
+
+    default_estimator = "fitted-weights"
+    can_freeze = interpolates = uses_all_threads = True
+
+    def __init__(
+        self,
+        name: str | None = None,
+        path: str | None = None,
+        hash: str | None = None,
+        window: int = DEFAULT_WINDOW,
+        streams: int = DEFAULT_STREAMS,
+        n: int = DEFAULT_N,
+    ) -> None:
+        self.folder = None if path is None else str(path)
+        self._name = catalogue.checked_name(str(name or (DEFAULT_NAME if path is None else LOCAL)))
+        pinned = LISTED[self._name].hash if self._name in LISTED else None
+        self._hash = pinned if hash is None else str(hash)
+        self._name = catalogue.listed_name(self._hash or "") or self._name
+        if whole_number("window", window, PAGE, LONGEST_WINDOW) % PAGE:
+            raise SettingsError(f"window must be a multiple of {PAGE}, not {window}")
+        self._sizes = {
+            "window": window,
+            "streams": whole_number("streams", streams, 1, MOST_ROWS),
+            "n": whole_number("n", n, 1, LONGEST),
+        }
+        usual = {"window": DEFAULT_WINDOW, "streams": DEFAULT_STREAMS, "n": DEFAULT_N}
+        given: dict[str, Value | None] = {"name": name, "path": path, "hash": hash}
+        given |= {key: size for key, size in self._sizes.items() if size != usual[key]}
+        self.spec = str(
+            Spec("lm", {key: value for key, value in given.items() if value is not None})
+        )
+
+    @classmethod
+    def from_archive(cls, spec: Spec, folder: str | None) -> Self:
+        """An archive names its network by hash. Only the reader can say where that lies."""
+        if spec.params.keys() != {"name", "hash", "window", "streams", "n"}:
+            raise SettingsError(f"{spec} is not how an archive names a network")
+        return cls(path=folder, **spec.params)  # type: ignore[arg-type]
+
+    @classmethod
+    def takes(cls, alphabet: Alphabet | type[Alphabet]) -> bool:
+        return alphabet.name == "bytes"
+
+    @property
+    def full_spec(self) -> str:
+        hash = self._hash or self.network().hash
+        name = catalogue.listed_name(hash) or self._name
+        return str(Spec("lm", {"name": name, "hash": hash, **self._sizes}))
+
+    @property
+    def is_listed(self) -> bool:
+        return bool(catalogue.listed_name(self._hash or ""))
+
+    def network(self) -> "Network":
+        return catalogue.find_network(self._name, self._hash, self.folder)
+
+    def own_codec(self, settings: Settings, method: Method) -> BlockCodec:
+        if settings.alphabet != "bytes":
+            raise SettingsError("lm makes its own tokens, and takes only the alphabet bytes")
+        needs = (
+            None
+            if self.is_listed
+            else f"the network {self.folder or self._name}, which is not in offcoder's list"
+        )
+        return LmCodec(settings, self, method, needs, self.tolerance)
+
+    def check_alphabet(self, d: int) -> None:
+        if d != 256:
+            raise SettingsError("lm makes its own tokens, and takes only the alphabet bytes")
+
+    def estimated_symbols(self, method: Method, d: int) -> int:
+        return MAX_ALPHABET if method.kind().counts_partitions else NOMINAL_TOKENS
+
+    def memory(self, length: int) -> int:
+        return USUAL_MEMORY
+
+    def start(
+        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+    ) -> LmSource:
+        self.check_alphabet(d)
+        return self.source(method, memory_limit)
+
+    def source(self, method: Method, memory_limit: int) -> LmSource:
+        network, (window, streams, n) = self.network(), self._sizes.values()
+        shape, longest = network.weights.shape, network.architecture.longest
+        if window > max(longest, DEFAULT_WINDOW):
+            raise NetworkError(f"the network sees at most {longest} tokens: use a smaller window")
+        window = min(window, max(longest // PAGE, 1) * PAGE)
+        past = 2 * streams * window * shape.layers * shape.key_heads * (shape.head_width + 4)
+        if (needed := network.weights.tiles.nbytes + past) > memory_limit:
+            raise LimitError(
+                f"the network needs {needed >> 20:,} MiB, more than --memory-limit allows"
+            )
+        is_pooled = method.kind().counts_partitions
+        conversion: Conversion = method.on(MAX_ALPHABET if is_pooled else shape.symbols)
+        self.check(conversion)
+        counting = Counting(conversion, shape.symbols, n, memory_limit - needed)
+        return LmSource(network, counting, streams, window // PAGE)

@@ -1,0 +1,122 @@
+"""Models that users define in Python."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from offcoder.coder.interval import DECODE
+from offcoder.coder.sources import MAX_ALPHABET, Rows, Source, as_source
+from offcoder.coder.stream import Stream
+from offcoder.coder.tolerance import checked_tolerance
+from offcoder.errors import EstimatorError, InputError, SettingsError
+from offcoder.models.base import Model
+from offcoder.models.method import Method
+from offcoder.models.registry import MODELS
+from offcoder.plugins import described
+from offcoder.spec import Spec, Value, defaults_of
+
+Make = TypeVar("Make", bound=Callable[..., Any])
+DEFAULT_TOLERANCE = 1e-5
+"""Enough for the last digits of float32."""
+MOST_NUMBERS_IN_A_BATCH = 1 << 22
+
+
+def model(name: str, *, tolerance: float = DEFAULT_TOLERANCE) -> Callable[[Make], Make]:
+    """Register `make(alphabet_size, **params)`, which returns a fresh predictor, as a model.
+
+    A predictor has `probabilities()` and `update(symbol)`. If it also has `batch(symbols)`, which
+    returns the row before each symbol and takes them all, an encoder calls that instead.
+
+    tolerance: an archive opens wherever each probability is within a factor of 1 ± this.
+    """
+    if callable(name):
+        raise SettingsError('the decorator needs a name: @offcoder.model("my-model")')
+
+    def register(make: Make) -> Make:
+        signature = inspect.signature(make)
+        keys = signature.replace(parameters=list(signature.parameters.values())[1:])
+        summary = (inspect.getdoc(make) or "The user's").splitlines()[0].rstrip(".")
+        members = {"name": name.lower(), "make": staticmethod(make), "__signature__": keys}
+        members |= {"tolerance": checked_tolerance(tolerance), "__doc__": summary}
+        MODELS.define(name, type(name, (UserModel,), members))
+        return make
+
+    return register
+
+
+class UserModel(Model):
+    """Each definition is a subclass."""
+
+    name: str
+    make: Callable[..., Any]
+    largest_alphabet = MAX_ALPHABET
+    is_users, uses_estimator, decodes_with_estimator = True, False, False
+
+    def __init__(self, /, **params: Value) -> None:
+        self.params = params
+        self.spec = str(Spec(self.name, {key.rstrip("_"): value for key, value in params.items()}))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process has a class of its own, which it may not have made yet."""
+        return object.__new__, (UserModel,), vars(self) | {"name": self.name}
+
+    @property
+    def full_spec(self) -> str:
+        return str(Spec.parse(self.spec).with_defaults(defaults_of(self.make, 1)))
+
+    def memory(self, length: int) -> int:
+        """The user's code is trusted, with its time too."""
+        return 0
+
+    def symbol_seconds(self, d: int, step_seconds: float) -> float:
+        return 0.0
+
+    def start(
+        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+    ) -> Source:
+        kind: Any = MODELS[self.name]
+        return _UserSource(f"the model {self.name!r}", partial(kind.make, d, **self.params), d)
+
+
+class _UserSource(Source):
+    """Turns whatever goes wrong in the user's code into one line."""
+
+    def __init__(self, name: str, make: Callable[[], Any], d: int) -> None:
+        self.python_code, self.alphabet_size = name, d
+        self._predictor = self._guarded(make)
+        if not all(hasattr(self._predictor, method) for method in ("probabilities", "update")):
+            raise EstimatorError(
+                f"{name} must return an object with probabilities() and update(symbol)"
+            )
+        self._stepwise: Source | None = None
+        self._steps = 0
+
+    def _guarded(self, call: Callable[[], Any]) -> Any:
+        try:
+            return call()
+        except InputError as error:
+            raise EstimatorError(f"{self.python_code} failed: {error}") from error
+        except Exception as error:
+            raise EstimatorError(f"{self.python_code} raised {described(error)}") from error
+
+    def code(self, stream: Stream, symbols: np.ndarray) -> None:
+        is_batched = stream.mode != DECODE and hasattr(self._predictor, "batch")
+        self._guarded(partial(self._in_batches if is_batched else self._in_steps, stream, symbols))
+
+    def _in_steps(self, stream: Stream, symbols: np.ndarray) -> None:
+        self._stepwise = self._stepwise or as_source(self._predictor)
+        if (size := self._stepwise.alphabet_size) != self.alphabet_size:
+            raise InputError(f"it gives {size} probabilities for {self.alphabet_size} symbols")
+        self._stepwise.code(stream, symbols)
+
+    def _in_batches(self, stream: Stream, symbols: np.ndarray) -> None:
+        size = MOST_NUMBERS_IN_A_BATCH // self.alphabet_size + 1
+        for part in np.split(symbols, range(size, len(symbols), size)):
+            rows = as_source(self._predictor.batch(part.copy()), self._steps)
+            if not isinstance(rows, Rows) or rows.rows.shape != (len(part), self.alphabet_size):
+                raise InputError(f"its batch is not {len(part)} rows of {self.alphabet_size}")
+            rows.code(stream, part)
+            self._steps += len(part)

@@ -1,0 +1,61 @@
+"""Golden blocks of `lm`. On a tiny network the mixer would win, so these force the network."""
+
+import offcoder
+from golden import networks
+from golden.inputs import FOLDER, TEXT, contents
+from offcoder.archive import format as container
+from offcoder.archive.writing import Compressor
+from offcoder.coder.interval import ENCODE
+from offcoder.coder.stream import Stream
+from offcoder.models.lm.codec import BY_NETWORK
+from offcoder.models.method import Method
+from offcoder.models.registry import find_model
+
+CASES = {
+    "lm-tiny": (contents("little-babble") + contents("scripts"), "window=128,streams=5", None),
+    "lm-tiny-crlf": (TEXT[:600].replace(b"\n", b"\r\n"), "n=3", "kneser-ney"),
+}
+"""The contents, the model's keys and the estimator."""
+REAL = "lm-real", TEXT[:2200]
+
+
+def path(name):
+    return FOLDER / f"good-{name}.ofc"
+
+
+def by_network(data, model, estimator=None):
+    """An archive of one block that the network codes, as long as that makes it smaller at all."""
+    settings = Compressor(model=model, estimator=estimator).assembler.codec.settings
+    source = find_model(model).source(Method(settings.estimator, "n1"), 1 << 32)
+    source.encode(stream := Stream(ENCODE), source.tokenized(data))
+    payload = BY_NETWORK + stream.tobytes()
+    assert len(payload) < len(data)
+    frame = container.Frame(settings, 0, len(data), len(payload), container.block_check(data, 0))
+    header, end = container.write_header(settings), container.write_end(len(data))
+    return header + container.write_frame(frame) + payload + end
+
+
+def encoded(name):
+    data, keys, estimator = CASES[name]
+    return by_network(data, f"lm:path={networks.tiny()},{keys}", estimator)
+
+
+def check(name):
+    assert encoded(name) == path(name).read_bytes()
+    assert (
+        offcoder.decompress(path(name).read_bytes(), model_path=networks.tiny()) == CASES[name][0]
+    )
+
+
+def check_real():
+    name, data = REAL
+    assert offcoder.compress(data, model="lm") == path(name).read_bytes()
+    assert offcoder.decompress(path(name).read_bytes()) == data
+
+
+def write_missing():
+    for name in CASES:
+        if not path(name).exists():
+            path(name).write_bytes(encoded(name))
+    if not path(REAL[0]).exists():
+        path(REAL[0]).write_bytes(offcoder.compress(REAL[1], model="lm"))

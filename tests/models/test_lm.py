@@ -1,0 +1,291 @@
+import json
+from base64 import b64encode
+from pathlib import Path
+
+import numpy as np
+import pytest
+from golden import lm_cases, networks
+from golden.lm_cases import by_network
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.numpy import load_file, save_file
+from support import noise, python, refused, rows, run, text
+
+import offcoder
+from offcoder.archive import format as container
+from offcoder.errors import NetworkError
+from offcoder.models.lm import forward
+from offcoder.models.lm.catalogue import DEFAULT_NAME, LISTED, find_network
+from offcoder.models.lm.runner import Runner, whole_pass
+from offcoder.models.registry import find_model
+
+TOKENS = np.frombuffer(noise(200), np.uint8).astype(np.int64)
+DATA = text(700) * 3
+
+
+def loaded(folder):
+    return find_network("local", None, folder)
+
+
+def rows_of(network, tokens, pages=8, batch=64, threads=1):
+    runner, found = Runner(network.weights, 1, pages, threads), []
+    for start in range(0, len(tokens), batch):
+        count = len(part := tokens[start : start + batch])
+        runner.batch.tokens[:count], runner.batch.positions[:count] = (
+            part,
+            range(start, start + count),
+        )
+        runner.run(whole_pass, count)
+        found.append(runner.batch.masses[:count, : network.weights.shape.tokens].copy())
+    return np.concatenate(found)
+
+
+def rows_in_floats(folder, tokens, pages):
+    """Llama as defined, with our window: whole pages, and the first token just before them."""
+    config, weights = (
+        json.loads(Path(folder, "config.json").read_text()),
+        load_file(f"{folder}/model.safetensors"),
+    )
+    t, size = np.arange(len(tokens)), config["head_dim"]
+    first = np.maximum((t // 64 - pages + 1) * 64, 1)
+    visible = (t[None] <= t[:, None]) & ((t[None] >= first[:, None]) | (t[None] == 0))
+
+    def normalized(x, name):
+        return x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-5) * weights[f"{name}.weight"]
+
+    def rotated(x, positions):
+        turn = np.exp(
+            1j * positions[:, None] * config["rope_theta"] ** (-np.arange(0, size, 2) / size)
+        )
+        pairs = (x[..., : size // 2] + 1j * x[..., size // 2 :]) * turn
+        return np.concatenate([pairs.real, pairs.imag], -1)
+
+    x = weights["model.embed_tokens.weight"][tokens]
+    for layer in (f"model.layers.{i}" for i in range(config["num_hidden_layers"])):
+        own = {name.split(".")[-2]: value.T for name, value in weights.items() if layer in name}
+        h = normalized(x, f"{layer}.input_layernorm")
+        q, k, v = ((h @ own[f"{p}_proj"]).reshape(len(t), -1, size).swapaxes(0, 1) for p in "qkv")
+        k, v = (part.repeat(len(q) // len(part), 0) for part in (k, v))
+        scores = rotated(q, t) @ rotated(k, t).swapaxes(1, 2)
+        scores[..., 0] = (rotated(q, t + 1 - first) * k[:, :1]).sum(-1)
+        attention = np.exp(scores / size**0.5) * visible
+        mixed = attention @ v / attention.sum(-1, keepdims=True)
+        x = x + mixed.swapaxes(0, 1).reshape(len(t), -1) @ own["o_proj"]
+        h = normalized(x, f"{layer}.post_attention_layernorm")
+        gate = h @ own["gate_proj"]
+        x = x + gate / (1 + np.exp(-gate)) * (h @ own["up_proj"]) @ own["down_proj"]
+    output = weights.get("lm_head.weight", weights["model.embed_tokens.weight"])
+    return np.exp(normalized(x, "model.norm") @ output.T)
+
+
+def mean_divergence(true, ours):
+    true, ours = (rows / rows.sum(1, keepdims=True) for rows in (true, ours))
+    return (true * np.log2((true + 1e-30) / ours)).sum(1).mean()
+
+
+@pytest.mark.parametrize(
+    ("changes", "pages"),
+    [
+        ({}, 8),
+        ({}, 2),
+        ({"tie_word_embeddings": True, "head_dim": 80, "num_attention_heads": 2}, 1),
+    ],
+)
+def test_rows_agree_with_floats(tmp_path, changes, pages):
+    folder = networks.write(tmp_path, **changes)
+    true, ours = rows_in_floats(folder, TOKENS, pages), rows_of(loaded(folder), TOKENS, pages)
+    assert mean_divergence(true, ours) < 0.003 < 0.1 < mean_divergence(true[1:], ours[:-1])
+
+
+@pytest.mark.parametrize(("batch", "threads"), [(1, 1), (8, 2), (64, 3)])
+def test_rows_depend_on_no_batch_or_thread(batch, threads):
+    network = loaded(networks.tiny())
+    assert np.array_equal(rows_of(network, TOKENS, 2, batch, threads), rows_of(network, TOKENS, 2))
+
+
+@pytest.mark.parametrize("features", ["+avx2", "+avx2,+avxvnni"])
+def test_other_instructions_give_the_same_bytes(features):
+    import llvmlite.binding as llvm
+
+    if not all(llvm.get_host_cpu_features().get(name[1:]) for name in features.split(",")):
+        pytest.skip("this CPU lacks them")
+    check = "from golden import lm_cases; lm_cases.check('lm-tiny'); print('same')"
+    assert b"same" in python(check, NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES=features)
+
+
+PARTS = [b"the", b" ", b"\r\n", b"\n", b"\x04", b"\xff", "ą▁狐".encode(), networks.SPECIAL.encode()]
+
+
+@pytest.mark.parametrize("spaces_are_marked", [False, True])
+def test_any_bytes_come_back(tmp_path, spaces_are_marked):
+    folder = networks.write(tmp_path, spaces_are_marked)
+    vocabulary = loaded(folder).vocabulary
+    assert len(vocabulary.tokens_of(text(40_000))) < 38_000
+
+    @given(st.lists(st.sampled_from(PARTS) | st.binary(max_size=2)).map(b"".join))
+    def check(data):
+        tokens = vocabulary.tokens_of(data).tolist()
+        assert b"".join(vocabulary.pieces[token] for token in tokens) == data and 0 not in tokens
+
+    check()
+    data = b"".join(PARTS) * 40
+    assert offcoder.decompress(by_network(data, f"lm:path={folder}"), model_path=folder) == data
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"model_type": "gpt2"}, "model_type is 'gpt2'"),
+        ({"hidden_act": "gelu"}, "hidden_act"),
+        ({"attention_bias": True}, "attention_bias"),
+        ({"rope_scaling": {"rope_type": "llama3"}}, "rope_type is 'llama3'"),
+        ({"rope_scaling": {"type": "linear"}}, "rope_type is 'linear'"),
+        ({"num_key_value_heads": 3}, "sizes do not fit"),
+    ],
+)
+def test_what_cannot_be_run_is_refused_by_name(tmp_path, changes, cause):
+    with pytest.raises(NetworkError, match=f"{tmp_path.name} cannot be run: .*{cause}"):
+        offcoder.compress(DATA, model=f"lm:path={networks.write(tmp_path, **changes)}")
+
+
+def test_shards_and_tensors_that_llama_lacks(tmp_path):
+    whole = loaded(folder := networks.write(tmp_path)).hash
+    tensors = load_file(tmp_path / "model.safetensors")
+    (tmp_path / "model.safetensors").unlink()
+    shards = {name: f"model-{i % 2}.safetensors" for i, name in enumerate(tensors)}
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    for shard in set(shards.values()):
+        save_file({k: v for k, v in tensors.items() if shards[k] == shard}, tmp_path / shard)
+    assert loaded(folder).hash == whole
+    save_file(
+        tensors | {"model.layers.0.mlp.up_proj.bias": np.ones(9, "f4")},
+        tmp_path / "model.safetensors",
+    )
+    with pytest.raises(NetworkError, match=r"up_proj\.bias"):
+        loaded(folder)
+
+
+def test_an_archive_needs_its_own_network(folder):
+    model = f"lm:path={networks.write('net')}"
+    Path("a.ofc").write_bytes(by_network(DATA, model))
+    assert loaded("net").hash in rows("info", "a.ofc")[0]["model"]
+    assert "--model-path" in refused("-d", "a.ofc")
+    assert run("-dc", "a.ofc", "--model-path", "net").stdout == DATA
+    assert "not in offcoder's list" in refused("--rm", "-f", "-m", model, "net/config.json")
+    with Path("net/model.safetensors").open("r+b") as file:
+        file.seek(-4, 2)
+        file.write(bytes(4))
+    assert "is not sha256-" in refused("-d", "a.ofc", "--model-path", "net")
+    Path("net/model.safetensors").write_bytes(b"cut")
+    assert "missing or damaged" in refused("-d", "a.ofc", "--model-path", "net")
+
+
+def archive_with(model, length, payload):
+    settings = container.Settings(model, "fitted-weights")
+    frame = container.Frame(settings, 0, length, len(payload), bytes(6))
+    return (
+        container.write_header(settings)
+        + container.write_frame(frame)
+        + payload
+        + container.write_end(length)
+    )
+
+
+def test_an_archive_causes_no_download_and_names_no_folder(monkeypatch, tmp_path):
+    asked = []
+
+    def snapshot_download(name, local_files_only, **_):
+        asked.append(local_files_only)
+        raise OSError
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    sizes = "window=64,streams=1,n=1"
+    for name in "some/one", DEFAULT_NAME:
+        with pytest.raises(NetworkError, match=f"needs the network {name}"):
+            offcoder.decompress(archive_with(f"lm:name={name},hash=sha256-0,{sizes}", 99, bytes(9)))
+    assert asked == [True, True]
+    with pytest.raises(
+        NetworkError, match=f"cannot download the network {DEFAULT_NAME}.*hf download"
+    ):
+        offcoder.compress(DATA, model="lm")
+    stored = find_model(f"lm:path={networks.tiny()}").full_spec
+    with pytest.raises(offcoder.OffcoderError, match="not how an archive names"):
+        offcoder.decompress(archive_with(f"{stored},path={networks.tiny()}", 99, bytes(9)))
+
+
+def test_a_tiny_archive_buys_little_work(monkeypatch):
+    monkeypatch.setattr(forward, "work", None)
+    stored = find_model(f"lm:path={networks.tiny()},streams=1").full_spec
+    with pytest.raises(offcoder.OffcoderError, match="damaged"):
+        offcoder.decompress(
+            archive_with(stored, 1 << 22, b"\0\x5a" + bytes(9)), model_path=networks.tiny()
+        )
+
+
+@pytest.mark.parametrize(
+    "data", [noise(99_000), bytes(range(32)) * 999, b64encode(noise(9000))], ids=len
+)
+def test_what_is_no_text_does_not_meet_the_network(monkeypatch, data):
+    monkeypatch.setattr("offcoder.models.lm.catalogue.find_network", None)
+    assert offcoder.decompress(archive := offcoder.compress(data, model="lm")) == data
+    assert len(archive) <= len(offcoder.compress(data, 7)) + 1
+
+
+def test_estimators_on_top_and_costs():
+    model = f"lm:path={networks.tiny()}"
+    found = offcoder.compare(
+        DATA, ["fitted-weights", "kneser-ney", "good-turing", "ristad"], models=model
+    )
+    assert len({row.coded_bits for row in found}) == 4
+    assert all(row.coded_bits == pytest.approx(row.online_bits, abs=3) for row in found)
+    costs = offcoder.costs(crlf := DATA.replace(b"\n", b"\r\n"), model=model)
+    assert len(costs) == len(crlf) and costs[-500:].sum() < costs[:500].sum() / 4
+    assert costs.sum() == pytest.approx(offcoder.measure(DATA, model=model).online_bits)
+    trained = offcoder.measure(DATA[:700], model=model, train=DATA, frozen=True)
+    assert trained.online_bits < costs[:700].sum() / 4
+
+
+def test_a_cut_block_gives_its_start(folder):
+    archive = by_network(DATA, f"lm:path={networks.tiny()}")
+    kept = run(
+        "-d",
+        "--salvage",
+        "--model-path",
+        networks.tiny(),
+        input=archive[: len(archive) * 3 // 4],
+        status=1,
+    ).stdout
+    assert len(kept) > 200 and DATA.startswith(kept)
+
+
+@pytest.fixture(scope="module")
+def real():
+    try:
+        return find_network(DEFAULT_NAME, LISTED[DEFAULT_NAME].hash, None)
+    except NetworkError as error:
+        if "cannot download" not in str(error):
+            raise
+        pytest.skip("the hub cannot be reached")
+
+
+def test_the_real_network(real, source):
+    lm_cases.check_real()
+    source.write_bytes(data := lm_cases.REAL[1][:400])
+    run("--rm", "-m", "lm", source, env={"HF_HUB_OFFLINE": "1"})
+    assert len(archive := Path("notes.txt.ofc").read_bytes()) < 0.6 * len(
+        offcoder.compress(data, 9)
+    )
+    assert offcoder.decompress(archive) == data
+
+
+def test_the_real_rows_agree_with_transformers(real):
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    revision = LISTED[DEFAULT_NAME].revision
+    theirs = transformers.LlamaForCausalLM.from_pretrained(
+        DEFAULT_NAME, revision=revision, dtype=torch.float32
+    )
+    tokens = np.array([0, *real.vocabulary.tokens_of(lm_cases.REAL[1])[:400]])
+    with torch.inference_mode():
+        true = theirs(torch.tensor(tokens[None])).logits[0].softmax(-1).numpy()
+    assert mean_divergence(true, rows_of(real, tokens)) < 0.03
