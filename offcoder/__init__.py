@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from offcoder.archive.reading import Decompressor, decompress
     from offcoder.archive.writing import Compressor, compress
     from offcoder.coder.coding import Decoder, Encoder, decode, encode, pack, unpack
+    from offcoder.dictionaries.dictionary import Dictionary
+    from offcoder.dictionaries.training import train
     from offcoder.estimators.machinery.source_classes import source_class
     from offcoder.estimators.user.define import estimator, family
     from offcoder.models.user import model
@@ -23,11 +25,11 @@ if TYPE_CHECKING:
 
 __version__ = "1.0.0"
 __all__ = [
-    "Compressor", "Decoder", "Decompressor", "Encoder", "Measurement", "OffcoderError", "WorstCase",
-    "bernoulli_estimates", "bernoulli_losses", "compare", "compress", "convert", "costs",
-    "cumulative_probability", "decode", "decompress", "encode", "estimator", "family",
-    "is_time_consistent", "load_plugin", "measure", "model", "normalizers", "open", "pack",
-    "regret_curve", "sample", "source_class", "unpack", "worst_case",
+    "Compressor", "Decoder", "Decompressor", "Dictionary", "Encoder", "Measurement",
+    "OffcoderError", "WorstCase", "bernoulli_estimates", "bernoulli_losses", "compare", "compress",
+    "convert", "costs", "cumulative_probability", "decode", "decompress", "encode", "estimator",
+    "family", "is_time_consistent", "load_plugin", "measure", "model", "normalizers", "open",
+    "pack", "regret_curve", "sample", "source_class", "train", "unpack", "worst_case",
 ]  # fmt: skip
 
 # Each name is imported when it is first used, so that a program loads only what it needs.
@@ -44,6 +46,8 @@ _MODULES = {
     "coder.coding": ("Decoder", "Encoder", "decode", "encode", "pack", "unpack"),
     "estimators.user.define": ("estimator", "family"),
     "models.user": ("model",),
+    "dictionaries.dictionary": ("Dictionary",),
+    "dictionaries.training": ("train",),
     "plugins": ("load_plugin",),
     "estimators.machinery.source_classes": ("source_class",),
 }

@@ -42,6 +42,10 @@ class DriftError(OffcoderError):
     """The decoder's probabilities are not the encoder's."""
 
 
+class DictionaryError(OffcoderError):
+    """The data needs another dictionary than the one given, if any."""
+
+
 class NetworkError(OffcoderError):
     """A language model's network is missing, has changed, or cannot be run."""
 

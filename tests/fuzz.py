@@ -6,6 +6,7 @@ NUMBA_BOUNDSCHECK=1 python tests/fuzz.py 100000
 import io
 import random
 import sys
+import zlib
 from collections import Counter
 
 from support import text
@@ -13,8 +14,11 @@ from support import text
 import offcoder
 from offcoder.archive import format as container
 from offcoder.archive.walking import Walker
+from offcoder.dictionaries import stored
 
+FLUSHED = {"flushed": True}
 KINDS = [
+    FLUSHED,
     {"level": 1},
     {"level": 6},
     {"level": 9},
@@ -44,6 +48,10 @@ MEMORY_LIMIT = 512 << 20
 def sample(options, size):
     """Short enough to try every bit, and regular enough that blocks are coded, not stored."""
     data = (text(24) * size)[:size] if size < 1000 else text(size)
+    if options is FLUSHED:
+        compressor = offcoder.Compressor()
+        pieces = [compressor.compress(part) + compressor.sync() for part in (data[:99], data[99:])]
+        return data, b"".join(pieces) + compressor.flush()
     archive = offcoder.compress(data, block_size=size * 2 // 3, **options)
     assert any(isinstance(item, container.Frame) and item.coded_size for item, _ in parts(archive))
     return data, archive
@@ -52,7 +60,7 @@ def sample(options, size):
 def parts(archive):
     walker = Walker(io.BytesIO(archive))
     for item in walker.walk():
-        if not isinstance(item, container.End):
+        if isinstance(item, container.Settings | container.Frame):
             yield item, walker.read(item.payload_size) if isinstance(item, container.Frame) else b""
 
 
@@ -92,6 +100,24 @@ def forged(draw, archive):
     return b"".join([*pieces, container.write_end(sum(frame.length for frame, _ in blocks))])
 
 
+def forged_dictionaries(sound, count):
+    """Changed bodies under a valid identity. Each is refused, or packs and unpacks."""
+    draw, body, outcomes = random.Random(0), zlib.decompress(sound[stored.HEAD_BYTES :]), Counter()
+    for _ in range(count):
+        start = draw.choice([0, draw.randrange(len(body))])
+        changed = body[:start] + scrambled(draw, body[start:])
+        try:
+            forgery = offcoder.Dictionary(
+                sound[:5] + stored._id_of(changed) + zlib.compress(changed, 1)
+            )
+        except offcoder.OffcoderError:
+            outcomes["refused"] += 1
+        else:
+            assert forgery.unpack(forgery.pack(text(300))) == text(300)
+            outcomes["works"] += 1
+    return outcomes
+
+
 def every_cut_and_flip():
     outcomes = Counter()
     for options in KINDS:
@@ -116,3 +142,4 @@ def mutations(count, seed=0):
 
 if __name__ == "__main__":
     print(dict(mutations(*map(int, sys.argv[1:]))))
+    print(dict(forged_dictionaries(bytes(offcoder.train(text(9000).splitlines())), 100)))

@@ -1,7 +1,7 @@
 """What `mutate.py` changes, and what it may leave alone."""
 
 FILES = {
-    "archive/format.py": "short|bytes|golden",
+    "archive/format.py": "dictionary|short|bytes|golden",
     "checks.py": "golden",
     "coder/interval.py": "bytes|faint|impossible|switch",
     "kernels/exact.py": "lm|hedge|rat|switch|mix:",
@@ -15,12 +15,13 @@ FILES = {
     "models/side_text.py": "words",
     "models/backoff.py": "backoff",
     "models/ctw.py": "ctw",
+    "dictionaries/[ds]*.py": "dictionary",
     "models/lm/*.py": "lm",
     "coder/tolerance.py": "tolerant",
     "models/ngram/*.py": "ngram",
     "models/order/*.py": "rat",
-    "models/parts/*.py": "204|deep|recipe-1-medley|noise|backoff",
-    "models/mixing/*.py": "recipe-.-medley|seeded|stripes|records|recipe-.-",
+    "models/parts/*.py": "dictionary|204|deep|recipe-1-medley|noise|backoff",
+    "models/mixing/*.py": "recipe-.-medley|seeded|stripes|records|dictionary",
 }
 """The files that decide stored bits, each with the golden cases that are likeliest to notice."""
 

@@ -6,7 +6,7 @@ import stat
 from typing import IO, Any, NamedTuple
 
 from offcoder.archive import format as container
-from offcoder.archive.format import End, Frame
+from offcoder.archive.format import Frame
 from offcoder.archive.walking import Walker
 from offcoder.errors import BusyError, DamagedError, OffcoderError, TruncatedError
 
@@ -22,6 +22,7 @@ class Claim(NamedTuple):
     start: int
     """Its size when the writer began."""
     has_contents: bool
+    can_overwrite: bool
 
     def size(self) -> int:
         return os.fstat(self.descriptor).st_size
@@ -31,8 +32,13 @@ class Claim(NamedTuple):
         if self.size() != self.start + written:
             raise BusyError("another writer has changed the archive")
 
-    def undo(self) -> None:
-        os.ftruncate(self.descriptor, self.start)
+    def overwrite(self, position: int, data: bytes) -> None:
+        """At `position` in what this writer has written."""
+        os.pwrite(self.descriptor, data, self.start + position)
+
+    def undo(self, flushed: int | None) -> None:
+        """Back to the size at the last flush, if there was one."""
+        os.ftruncate(self.descriptor, flushed or self.start)
 
     def remember_as_whole(self, size: int) -> None:
         _last_closed.clear()
@@ -60,10 +66,12 @@ def _lock(descriptor: int, operation: str) -> None:
 
 
 def open_for_writing(path: Any, mode: str) -> IO[bytes]:
-    """With no buffer, which a forked child would empty a second time. `claim` truncates it."""
+    """With no buffer, which a forked child would empty a second time. `claim` truncates it,
+    or goes to its end.
+    """
 
     def opener(name: str, flags: int) -> int:
-        return os.open(name, flags & ~os.O_TRUNC, 0o666)
+        return os.open(name, flags & ~(os.O_TRUNC | os.O_APPEND), 0o666)
 
     return open(path, mode + "b", buffering=0, opener=opener)
 
@@ -79,12 +87,15 @@ def claim(file: Any, mode: str, owned: bool) -> Claim | None:
     try:
         if mode == "a":
             file.flush()
+            file.seek(0, os.SEEK_END)
             has_contents = _last_closed.get(_identity(descriptor))
             has_contents = _complete(file) if has_contents is None else has_contents
         else:
             os.ftruncate(descriptor, 0)
             has_contents = False
-        return Claim(descriptor, os.fstat(descriptor).st_size, has_contents)
+        return Claim(
+            descriptor, os.fstat(descriptor).st_size, has_contents, owned and hasattr(os, "pwrite")
+        )
     except BaseException:
         _lock(descriptor, "LOCK_UN")
         raise
@@ -100,23 +111,29 @@ def _is_appending_to_archives(file: Any) -> bool:
 
 
 def _complete(file: IO[bytes]) -> bool:
-    """End an archive whose writer died between two blocks. Tell whether the file has contents."""
+    """End an archive whose writer died after a block or flush. Tell if the file has contents."""
     size, has_contents = os.fstat(file.fileno()).st_size, False
     if not size:
         return False
     with open(file.name, "rb") as existing:  # noqa: PTH123
-        walker, item, stop = Walker(existing), None, 0
+        walker, stop = Walker(existing), 0
         try:
             for item in walker.survey():
                 stop = walker.consumed + (item.payload_size if isinstance(item, Frame) else 0)
                 has_contents |= isinstance(item, Frame)
         except OffcoderError as error:
             # Removing a torn block would remove what can be salvaged of it, or follows it.
-            if not isinstance(error, TruncatedError) or stop != size or isinstance(item, End):
+            if (
+                not isinstance(error, TruncatedError)
+                or stop != size
+                or walker.parser.settings is None
+            ):
                 raise DamagedError(
                     f"nothing appended to {os.fsdecode(file.name)} could be read ({error}); "
                     "`offcoder decompress --salvage` recovers what it holds"
                 ) from None
-            file.write(container.write_end(item.end if isinstance(item, Frame) else 0))
+        if not walker.parser.ended:
+            opening = container.END_OF_RUN if walker.parser.piece else b""
+            file.write(opening + container.write_end(walker.parser.offset))
             file.flush()
     return has_contents

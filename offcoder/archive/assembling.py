@@ -10,23 +10,33 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from offcoder.archive import format as container
-from offcoder.archive.blocks import encode_block, store_block
+from offcoder.archive.blocks import encode_block, encode_piece, store_block
 from offcoder.buffers import Buffer
-from offcoder.models.codec import BlockCodec
+from offcoder.models.codec import RUN_BYTES, BlockCodec, Run
 from offcoder.parallel import Job, Pipeline
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+SHORTEST_FLUSHED_BLOCK = 1 << 20
+"""Less than this is flushed as a piece of a run, whose model carries on."""
+
 
 class Part:
-    """The header, a block or the end mark."""
+    """The header, a block, a piece or the end mark."""
 
-    def __init__(self, offset: int, coded: bytes | None = None) -> None:
-        self.offset, self.coded = offset, coded
+    def __init__(self, offset: int, coded: bytes | None = None, follows_run: bool = False) -> None:
+        self.offset, self.coded, self.follows_run = offset, coded, follows_run
+        self.marker: int | None = None
+        """Where in its code it starts an open run."""
         self.data: Buffer = bytearray()
         self.written: list[int | None] = []
         """For a file: the count that each call of its `write` returned."""
+
+    @property
+    def opening(self) -> bytes:
+        """For any part that does not carry on the run before it."""
+        return container.END_OF_RUN if self.follows_run else b""
 
 
 class Assembler:
@@ -39,6 +49,8 @@ class Assembler:
         self._pipeline: Pipeline[bytes] = Pipeline(threads, executor)
         self._in_flight: deque[Part] = deque()
         self._was_interrupted = False
+        self._run: tuple[Run, int] | None = None
+        """With the offset at which it started. There is none while a piece is being coded."""
 
     @property
     def size(self) -> int:
@@ -66,6 +78,35 @@ class Assembler:
             self._code(awaited=False)
             yield
 
+    def flush(self, leaves_open: bool) -> None:
+        """Code all that has been taken, and tell a reader not to wait for more.
+
+        With `leaves_open`, the archive may end here without a reader taking it for cut short.
+        """
+        if len(self.parts[-1].data) >= SHORTEST_FLUSHED_BLOCK or not self.codec.carries_on:
+            self._cut()
+        self._code(awaited=True)
+        *earlier, last = self.parts
+        if last.follows_run and not last.data:
+            return
+        part, current, self._run = Part(last.offset, b""), self._run, None
+        is_full = current and self.size - current[1] > RUN_BYTES
+        if is_full or not last.follows_run or (current is None and last.data):
+            part.coded, current = (
+                last.opening + (container.OPEN_RUN if leaves_open else container.RUN),
+                None,
+            )
+            part.follows_run, part.marker = (
+                last.follows_run,
+                len(last.opening) if leaves_open else None,
+            )
+        if last.data:
+            current = current or (self.codec.start_run(), last.offset)
+            piece = encode_piece(current[0], self.codec.settings, last.data, last.offset)
+            part.coded = (part.coded or b"") + piece
+        self.parts = deque([*earlier, part, Part(self.size, follows_run=True)])
+        self._run = current
+
     def end(self) -> None:
         self._cut()
         self._code(awaited=True)
@@ -76,7 +117,7 @@ class Assembler:
         self.abandon()
         self._cut()
         for part in self._waiting():
-            part.coded = store_block(self.codec.settings, part.data, part.offset)
+            part.coded = part.opening + store_block(self.codec.settings, part.data, part.offset)
         self._mark_end()
 
     def abandon(self) -> None:
@@ -89,7 +130,8 @@ class Assembler:
             self.parts.append(Part(self.size))
 
     def _mark_end(self) -> None:
-        self.parts[-1].coded = container.write_end(self.size)
+        self.parts[-1].coded = self.parts[-1].opening + container.write_end(self.size)
+        self._run = None
         self._pipeline.close()
 
     def _waiting(self) -> list[Part]:
@@ -114,5 +156,5 @@ class Assembler:
     def _accept(self, results: Iterator[bytes]) -> None:
         for coded in results:
             part = self._in_flight.popleft()
-            part.coded = coded
+            part.coded = part.opening + coded
             part.data = bytearray()

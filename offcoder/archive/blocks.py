@@ -4,11 +4,17 @@ from offcoder.archive import format as container
 from offcoder.archive.format import Frame
 from offcoder.checks import SHORT_CHECK_BYTES, short_check
 from offcoder.errors import DamagedError, EstimatorError, InputError, OffcoderError, SettingsError
-from offcoder.models.codec import BlockCodec, Settings
+from offcoder.models.codec import BlockCodec, Run, Settings
 
 
-def _framed(settings: Settings, data: bytes, offset: int, payload: bytes | None) -> bytes:
-    check = container.block_check(data, offset)
+def _framed(
+    settings: Settings,
+    data: bytes,
+    offset: int,
+    payload: bytes | None,
+    check_bytes: int = container.CHECK_BYTES,
+) -> bytes:
+    check = container.block_check(data, offset, check_bytes)
     frame = Frame(settings, offset, len(data), len(payload or b""), check)
     return container.write_frame(frame) + (payload or data)
 
@@ -24,6 +30,17 @@ def encode_block(codec: BlockCodec, data: bytes, offset: int) -> bytes:
         payload = short_check(payload) + payload
     is_smaller = payload and len(payload) < len(data)
     return _framed(codec.settings, data, offset, payload if is_smaller else None)
+
+
+def encode_piece(run: Run, settings: Settings, data: bytes, offset: int) -> bytes:
+    payload = run.encode(data)
+    return _framed(
+        settings,
+        data,
+        offset,
+        payload if len(payload) < len(data) else None,
+        container.PIECE_CHECK_BYTES,
+    )
 
 
 def _code_of(frame: Frame, payload: bytes) -> bytes:
@@ -57,7 +74,10 @@ def unchecked_contents(
 
 def is_sound(frame: Frame, data: bytes | None) -> bool:
     has_length = data is not None and len(data) == frame.length
-    return has_length and container.block_check(data or b"", frame.offset) == frame.check
+    return (
+        has_length
+        and container.block_check(data or b"", frame.offset, len(frame.check)) == frame.check
+    )
 
 
 def decode_block(codec: BlockCodec, frame: Frame, payload: bytes, memory_limit: int) -> bytes:
@@ -71,4 +91,29 @@ def decode_block(codec: BlockCodec, frame: Frame, payload: bytes, memory_limit: 
             f"{where} fails its checksum: the user's code for {frame.settings.model} with "
             f"{frame.settings.estimator} has changed, or has drifted past its tolerance"
         )
-    raise DamagedError(f"{where} is damaged or out of place: its checksum fails")
+    raise _fails_its_checksum(frame)
+
+
+def _fails_its_checksum(frame: Frame) -> DamagedError:
+    return DamagedError(
+        f"the block at byte {frame.offset:,} is damaged or out of place: its checksum fails"
+    )
+
+
+class Pieces:
+    """Decodes the pieces of runs, which must come in order."""
+
+    _run: Run
+
+    def decode(self, codec: BlockCodec, frame: Frame, payload: bytes) -> bytes:
+        if frame.run_start == frame.offset:
+            self._run = codec.start_run()
+        if not frame.coded_size:
+            self._run.learn(payload)
+        try:
+            data = self._run.decode(payload, frame.length) if frame.coded_size else payload
+        except DamagedError:
+            raise _fails_its_checksum(frame) from None
+        if not is_sound(frame, data):
+            raise _fails_its_checksum(frame)
+        return data

@@ -5,12 +5,14 @@ import os
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
-from offcoder.archive.blocks import decode_block
-from offcoder.archive.format import End, Frame
+from offcoder import progress
+from offcoder.archive.blocks import Pieces, decode_block
+from offcoder.archive.format import Frame
 from offcoder.archive.limits import Budget, chosen_limits
 from offcoder.archive.walking import Walker
 from offcoder.errors import LimitError, OffcoderError
-from offcoder.models.codec import BlockCodec
+from offcoder.models.codec import BlockCodec, Settings, Supplies
+from offcoder.models.dictionary_codec import checked_dictionary
 from offcoder.parallel import Job, Pipeline
 
 if TYPE_CHECKING:
@@ -29,16 +31,18 @@ class Decoding:
         threads: int | None = None,
         executor: "Executor | None" = None,
         model_path: str | os.PathLike[str] | None = None,
+        dictionary: Any = None,
         memlimit: int | None = None,
     ) -> None:
         memory_limit = memlimit if memory_limit is None else memory_limit
         self.limits = chosen_limits(memory_limit, output_limit, work_limit)
         self._threads, self._executor = threads, executor
-        self._model_path = None if model_path is None else os.path.abspath(model_path)  # noqa: PTH100
+        folder = None if model_path is None else os.path.abspath(model_path)  # noqa: PTH100
+        self._supplies = Supplies(folder, checked_dictionary(dictionary))
         self.pipeline()  # refuses a wrong number of threads now
 
     def budget(self) -> Budget:
-        return Budget(self.limits, self._model_path)
+        return Budget(self.limits, self._supplies)
 
     def pipeline(self) -> Pipeline[bytes]:
         return Pipeline(self._threads, self._executor, self.limits.memory)
@@ -75,24 +79,30 @@ class Decoding:
         self, file: Any, frame: Frame | None = None, first_alone: bool = False
     ) -> Generator[bytes, None, None]:
         """The checked contents of each block, from the start or from the payload of `frame`."""
-        walker, budget = Walker(file), self.budget()
+        walker, budget, pieces = Walker(file), self.budget(), Pieces()
         items = walker.walk(frame)
         with contextlib.closing(self.pipeline()) as pipeline:
             while True:
                 try:
                     item = next(items, None)
                     if isinstance(item, Frame):
-                        codec = budget.admit(item)
-                        job = self.job(codec, item, walker.read(item.payload_size), first_alone)
-                    elif item and not isinstance(item, End):
+                        codec, payload = budget.admit(item), walker.read(item.payload_size)
+                    elif isinstance(item, Settings):
                         budget.codec(item)
                 except (OffcoderError, OSError):
                     yield from pipeline.drain()  # the blocks before the fault are still good
                     raise
-                if isinstance(item, Frame):
-                    yield from pipeline.feed(job)
+                if isinstance(item, Frame) and item.run_start is None:
+                    yield from pipeline.feed(self.job(codec, item, payload, first_alone))
                     first_alone = False
-                elif item is None or (isinstance(item, End) and not walker.can_seek):
+                    continue
+                if isinstance(item, Frame | None) or not walker.can_seek:
                     yield from pipeline.drain()  # a pipe may now stay silent for long
-                if item is None:
+                if isinstance(item, Frame):
+                    yield pieces.decode(codec, item, payload)
+                elif item is None:
+                    if walker.is_unfinished:
+                        progress.log.warning(
+                            "the archive's writer has not closed it; all that it flushed is here"
+                        )
                     return

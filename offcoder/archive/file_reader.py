@@ -76,6 +76,8 @@ class FileReader(ArchiveFile, io.RawIOBase):
             if self._blocks is None or self._position != start:
                 start = self._restart()
             contents = next(self._blocks, b"") if self._blocks else b""
+            while contents and start + len(contents) <= self._position and self._blocks:
+                start, contents = start + len(contents), next(self._blocks, b"")
         except BaseException as error:  # a spent generator would pass for the end of the data
             self._stop()
             self._failure = None if self.seekable() else error
@@ -89,6 +91,10 @@ class FileReader(ArchiveFile, io.RawIOBase):
         if self._position:
             if not (place := self._find(self._position)):
                 return self._position
+            if place.frame.run_start is not None:  # a piece depends on those before it in its run
+                place = (
+                    self._find(place.start - place.frame.offset + place.frame.run_start) or place
+                )
             start, payload, frame = place
             self._file.seek(payload)
         elif self.seekable():

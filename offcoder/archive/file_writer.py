@@ -7,7 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 from offcoder import forks
 from offcoder.archive.appending import Claim
@@ -38,6 +38,8 @@ def _unlock_all() -> None:
 
 class FileWriter(ArchiveFile, io.BufferedIOBase):
     mode = "wb"
+    is_closing = False
+    """Set by a layer above, whose last flush need not cut the last block short."""
 
     def __init__(
         self, file: IO[bytes], owned: bool, claim: Claim | None, assembler: Assembler
@@ -45,6 +47,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
         self._file, self._owned, self._claim = file, owned, claim
         self._assembler, self._sink = assembler, Sink(file, claim)
         self._earlier = 0
+        self._flushed: int | None = None
         self._failed = self._is_meeting_text_layer = False
         self._process = os.getpid()
         self._lock = threading.RLock()
@@ -84,6 +87,26 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
                 raise
         return len(view)
 
+    def flush(self) -> None:
+        """Put all that was written in the file, where it can be read even if this process dies."""
+        with self._lock:
+            self._check_open()
+            if (
+                self.is_closing
+                or self._failed
+                or self._assembler.has_ended
+                or self._process != os.getpid()
+            ):
+                return
+            try:
+                self._assembler.flush(self._sink.can_close_runs)
+                self._write_coded()
+                self._flush_file()
+                self._flushed = self._claim and self._claim.size()
+            except OffcoderError as error:
+                self._fail(error)
+                raise
+
     def _take(self, view: memoryview) -> None:
         is_late = self._assembler.has_ended  # outer buffers can still empty after the program's end
         if is_late:
@@ -108,7 +131,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
         self._failed = True
         self._assembler.abandon()
         if self._claim and self._claim.start and not isinstance(error, BusyError):
-            self._claim.undo()
+            self._claim.undo(self._flushed)
 
     def finish(self) -> None:
         """Complete the archive. A forked child that has not written leaves that to its parent."""
@@ -167,3 +190,11 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
             _files.pop(id(self), None)
             if self._owned:
                 self._file.close()
+
+
+class TextWriter(io.TextIOWrapper):
+    buffer: Any
+
+    def close(self) -> None:
+        self.buffer.is_closing = True
+        super().close()

@@ -9,7 +9,7 @@ from typing import Any
 from offcoder.archive import appending
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.file_reader import FileReader
-from offcoder.archive.file_writer import FileWriter
+from offcoder.archive.file_writer import FileWriter, TextWriter
 from offcoder.archive.lines import BinaryReader, TextReader
 from offcoder.archive.walking import is_seekable
 from offcoder.archive.writing import Compressor
@@ -79,4 +79,4 @@ def _writer(
     )
     # Nothing waits in the text layer, so finishing the archive alone loses nothing.
     with writer.meeting_text_layer(follows_text):
-        return io.TextIOWrapper(writer, *text, write_through=True)
+        return TextWriter(writer, *text, write_through=True)

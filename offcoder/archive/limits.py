@@ -6,13 +6,14 @@ from typing import NamedTuple
 from offcoder import resources
 from offcoder.archive.format import Frame
 from offcoder.errors import (
+    DamagedError,
     EstimatorError,
     LimitError,
     OffcoderError,
     SettingsError,
     UnknownNameError,
 )
-from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, BlockCodec, Settings
+from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, RUN_BYTES, BlockCodec, Settings, Supplies
 from offcoder.models.registry import find_codec
 from offcoder.spec import whole_number
 
@@ -64,8 +65,8 @@ _total_memory = functools.cache(resources.total_memory)
 class Budget:
     """What is left of the limits, as one pass over a file admits its blocks."""
 
-    def __init__(self, limits: Limits, model_path: str | None) -> None:
-        self._limits, self._model_path, self._seconds = limits, model_path, 0.0
+    def __init__(self, limits: Limits, supplies: Supplies) -> None:
+        self._limits, self._supplies, self._seconds = limits, supplies, 0.0
         self.output = 0
         self._codec: BlockCodec | None = None
         self._set_up: Settings | None = None
@@ -74,7 +75,7 @@ class Budget:
         """Refuse settings that this program cannot decode, before any block is read."""
         if not self._codec or self._codec.settings != settings:
             try:
-                self._codec = find_codec(settings, self._model_path)
+                self._codec = find_codec(settings, self._supplies)
             except SettingsError as error:
                 if settings.needs_user_code and isinstance(error, UnknownNameError):
                     raise EstimatorError(
@@ -102,9 +103,21 @@ class Budget:
             raise LimitError(
                 f"the contents are more than the {limits.output:,} bytes that --output-limit allows"
             )
+        if frame.run_start == frame.offset:
+            self._admit_run(codec, frame)
         if frame.coded_size:
             self._charge(codec, frame)
         return codec
+
+    def _admit_run(self, codec: BlockCodec, frame: Frame) -> None:
+        if not codec.carries_on:
+            raise DamagedError(
+                f"the block at byte {frame.offset:,} is damaged: its model has no runs"
+            )
+        if (needed := codec.memory(RUN_BYTES // 8)) > self._limits.memory:
+            raise LimitError(
+                f"decoding needs {needed >> 20:,} MiB, more than --memory-limit allows"
+            )
 
     def _charge(self, codec: BlockCodec, frame: Frame) -> None:
         work = codec.work(frame.length, frame.coded_size)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
 
 from offcoder import varint
+from offcoder.archive.blocks import Pieces
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.format import Frame, Parser
 from offcoder.archive.limits import Limits, check_fits_in_memory
@@ -31,6 +32,7 @@ def decompress(data: Buffer, **options: Any) -> bytes:
     output_limit: the most bytes of contents.
     work_limit: the seconds of work allowed beyond what the size of the archive accounts for.
     model_path: the folder of the network, for an archive that needs one of your own.
+    dictionary: the one that the archive was made with, if any.
     threads, executor: as for `Compressor`.
     """
     decoding, file = (
@@ -53,7 +55,7 @@ class Decompressor:
         self._budget, self._parser = self._decoding.budget(), Parser()
         self._input, self._output = bytearray(), bytearray()
         self._frame: Frame | None = None
-        self._failed = False
+        self._pieces, self._failed = Pieces(), False
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Decompressor cannot be pickled or copied")
@@ -83,7 +85,7 @@ class Decompressor:
         self._input += view
         self._parse()
         if self._whole_frame():
-            for contents in self._decoding.pipeline().run(list(self._jobs(max_length))):
+            for contents in self._decoding.pipeline().run(self._jobs(max_length)):
                 self._output += contents
         result = bytes(self._output if max_length < 0 else self._output[:max_length])
         del self._output[: len(result)]
@@ -103,7 +105,12 @@ class Decompressor:
             del self._input[: frame.payload_size]
             self._frame, codec = None, self._budget.codec(frame.settings)
             self._parse()
-            yield self._decoding.job(codec, frame, payload, awaited=not self._whole_frame())
+            if frame.run_start is None:
+                following = self._whole_frame()
+                is_last = following is None or following.run_start is not None
+                yield self._decoding.job(codec, frame, payload, awaited=is_last)
+            else:
+                self._output += self._pieces.decode(codec, frame, payload)
 
     def _parse(self) -> None:
         """Read on to the next payload, as far as the input allows."""

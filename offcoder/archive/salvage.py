@@ -7,9 +7,9 @@ from typing import Any
 
 from offcoder import varint
 from offcoder.archive import format as container
-from offcoder.archive.blocks import is_sound, unchecked_contents
+from offcoder.archive.blocks import Pieces, is_sound, unchecked_contents
 from offcoder.archive.decoding import Decoding
-from offcoder.archive.format import End, Frame
+from offcoder.archive.format import End, Frame, RunStart
 from offcoder.errors import DamagedError, LimitError, OffcoderError
 from offcoder.models.codec import Settings
 
@@ -78,7 +78,7 @@ class Salvage:
 
     def _frame(
         self, position: int, settings: Settings, offset: int
-    ) -> tuple[Frame | End | None, int]:
+    ) -> tuple[Frame | End | RunStart | None, int]:
         """What stands at `position`, and where it stops."""
         cursor = varint.Cursor(self._data, position)
         with contextlib.suppress(DamagedError):
@@ -101,8 +101,16 @@ class Salvage:
         offset = 0
         while True:
             item, payload = self._frame(position, settings, offset)
-            if item == End(offset):
+            if isinstance(item, End) and item.total == offset:
                 return payload
+            if isinstance(item, RunStart):
+                run = Frame(settings, offset, 0, 0, b"", offset, item.is_open)
+                offset, position, has_ended = yield from self._run(run, payload)
+                if has_ended:
+                    continue
+                if run.is_in_open_run and position == len(self._data):
+                    return position
+                item = None
             contents = self._contents(item, payload) if isinstance(item, Frame) else None
             if not (isinstance(item, Frame) and is_sound(item, contents)):
                 stop = self._next_archive(position)
@@ -114,6 +122,17 @@ class Salvage:
             self._budget.admit(item)
             yield self._give(contents or b"")
             offset, position = item.end, payload + item.payload_size
+
+    def _run(self, piece: Frame, position: int) -> Generator[bytes, None, tuple[int, int, bool]]:
+        """Give its pieces up to any fault. Return the offset, the position, and if it ended."""
+        pieces, cursor = Pieces(), varint.Cursor(self._data, position)
+        with contextlib.suppress(DamagedError):
+            while isinstance(item := container.read_piece(cursor.read, piece), Frame):
+                payload = cursor.read(item.payload_size)
+                yield self._give(pieces.decode(self._budget.admit(item), item, payload))
+                piece, position = item, cursor.position
+            return piece.end, cursor.position, True
+        return piece.end, position, False
 
     def _give(self, contents: bytes) -> bytes:
         self._given += len(contents)
@@ -130,7 +149,9 @@ class Salvage:
         for start in range(0, size, len(ZEROS)):
             yield self._give(ZEROS[: size - start])
 
-    def _last_block(self, item: Frame | End | None, payload: int, stop: int) -> Iterator[bytes]:
+    def _last_block(
+        self, item: Frame | End | RunStart | None, payload: int, stop: int
+    ) -> Iterator[bytes]:
         """Nothing sound follows. A block that is only cut short gives its start."""
         if isinstance(item, Frame) and payload + item.payload_size > stop:
             cut = Salvage(self._data[payload:stop], self._decoding, self._report)
@@ -153,7 +174,7 @@ class Salvage:
             item, payload = self._frame(position, frame.settings, 0)
             if isinstance(item, End):
                 return item.total >= frame.length and self._is_boundary(payload)
-            if item is None or item.length > frame.length:
+            if not isinstance(item, Frame) or item.length > frame.length:
                 return position == len(self._data)
             if payload + item.payload_size > len(self._data):
                 return item.length == frame.length
@@ -184,7 +205,9 @@ class Salvage:
                         return frame._replace(offset=place), payload, contents
         return None
 
-    def _offsets(self, frame: Frame, payload: int, damaged: Frame | End | None) -> Iterator[int]:
+    def _offsets(
+        self, frame: Frame, payload: int, damaged: Frame | End | RunStart | None
+    ) -> Iterator[int]:
         """Where `frame` may belong. Its checksum depends on that, and so tells which is right."""
         end, _ = self._frame(payload + frame.payload_size, frame.settings, 0)
         if isinstance(end, End) and end.total - frame.length >= frame.offset:

@@ -7,6 +7,7 @@ from typing import IO
 
 from offcoder.archive.appending import Claim
 from offcoder.archive.assembling import Part
+from offcoder.archive.format import RUN
 from offcoder.errors import OffcoderError
 
 UNANSWERED = -1
@@ -21,6 +22,7 @@ class Sink:
         self._latest: tuple[Part | None, int] = None, 0
         """The part being written, and the bytes before it."""
         self._whole: Part | None = None
+        self._open_run: int | None = None
 
     def _position(self) -> int | None:
         if self._claim:
@@ -46,7 +48,21 @@ class Sink:
                 raise BlockingIOError(
                     errno.EAGAIN, "the output is in non-blocking mode and is full"
                 )
+        if self._claim:
+            self._note_runs(part, before, self._claim)
         self._whole = part
+
+    def _note_runs(self, part: Part, before: int, claim: Claim) -> None:
+        """Once a run has ended, an archive that stops inside it is cut short."""
+        if self._open_run is not None and part.follows_run and self._open_run < before:
+            claim.overwrite(self._open_run, RUN)
+            self._open_run = None
+        if part.marker is not None:
+            self._open_run = before + part.marker
+
+    @property
+    def can_close_runs(self) -> bool:
+        return bool(self._claim and self._claim.can_overwrite)
 
     def has_written(self, part: Part) -> bool:
         return self._whole is part

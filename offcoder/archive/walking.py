@@ -24,6 +24,9 @@ class Walker:
         self._file, self._ahead = file, b""
         self.can_seek = is_seekable(file)
         self.consumed = self.archive_start = 0
+        self.parser = Parser()
+        self.is_unfinished = False
+        """Whether the file has ended in an open run."""
 
     def _some(self, most: int, waiting_for_all: bool = True) -> bytes:
         """Nothing only at the end of the file."""
@@ -46,12 +49,17 @@ class Walker:
         return b"".join(parts)
 
     def skip(self, size: int) -> None:
-        if self.can_seek:
-            self._file.seek(size - len(self._ahead), os.SEEK_CUR)
-            self.consumed, self._ahead = self.consumed + size, b""
+        if self.can_seek:  # the last byte is read, since seeking passes the end without a word
+            self._file.seek(size - 1 - len(self._ahead), os.SEEK_CUR)
+            self.consumed, self._ahead = self.consumed + size - 1, b""
+            self.read(1)
         else:
             for start in range(0, size, PIECE_BYTES):
                 self.read(min(PIECE_BYTES, size - start))
+
+    def _is_at_end(self) -> bool:
+        self._ahead = self._ahead or self._some(1)
+        return not self._ahead
 
     def _has_more(self) -> bool:
         """Whether anything but zeros follows. A tape or `tar` pads an archive with those."""
@@ -71,13 +79,16 @@ class Walker:
             self._ahead = self._some(1)
             if not self._ahead:
                 raise TruncatedError(f"the input is empty, and so {NOT_AN_ARCHIVE}")
-        parser = Parser(after=frame)
+        self.parser = Parser(after=frame)
         while True:
-            while not parser.ended:
-                yield parser.next(self.read)
+            while not self.parser.ended:
+                if self.parser.piece and self.parser.piece.is_in_open_run and self._is_at_end():
+                    self.is_unfinished = True
+                    return
+                yield self.parser.next(self.read)
             if not self._has_more():
                 return
-            parser, self.archive_start = Parser(foreign=TRAILING), self.consumed
+            self.parser, self.archive_start = Parser(foreign=TRAILING), self.consumed
 
     def survey(self, frame: Frame | None = None) -> Iterator[Item]:
         """As `walk`, and each payload is skipped when the next item is asked for."""

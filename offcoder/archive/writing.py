@@ -45,10 +45,11 @@ class Compressor:
         block_size: int | None = None,
         threads: int | None = None,
         executor: "Executor | None" = None,
+        dictionary: Any = None,
         preset: int | None = None,
     ) -> None:
         level = _level_of(level, preset)
-        codec = choose_codec(level, model, estimator, conversion, alphabet)
+        codec = choose_codec(level, model, estimator, conversion, alphabet, dictionary)
         block_size = codec.block_size if block_size is None else block_size
         block_size = whole_number("the block size", block_size, 1, codec.largest_block)
         self.assembler = Assembler(codec, block_size, threads, executor)
@@ -67,6 +68,13 @@ class Compressor:
             raise ValueError("the compressor has been flushed")
         for _ in self.assembler.add(view):
             pass
+        return self._take_output()
+
+    def sync(self) -> bytes:
+        """Return enough of the archive to decode all that was taken. The compressor goes on."""
+        if not self._is_open or self.assembler.has_ended:
+            raise ValueError("the compressor has been flushed")
+        self.assembler.flush(leaves_open=False)
         return self._take_output()
 
     def flush(self) -> bytes:

@@ -62,18 +62,24 @@ class Own(Method):
     def _compress(self, data: bytes) -> bytes:
         return compress(data, threads=1, **self._options)
 
+    def _supplies(self) -> dict[str, Any]:
+        model = self._options.get("model")
+        folder = find_model(model).folder if model else None
+        return {"dictionary": self._options.get("dictionary"), "model_path": folder}
+
     def prepare(self, data: bytes) -> None:
         """Compile or load the kernels, and build the conversion's tables."""
-        decompress(
-            self._compress(bytes(sorted(set(data[:DEFAULT_BLOCK_SIZE]))) + data[:WARM_UP_BYTES])
-        )
+        start = bytes(sorted(set(data[:DEFAULT_BLOCK_SIZE]))) + data[:WARM_UP_BYTES]
+        decompress(self._compress(start), **self._supplies())
         looks_random(bytes(1 << 16))
 
     def compress(self, data: bytes) -> Run:
         return in_process(lambda: self._compress(data))
 
     def decompress(self, archive: bytes) -> Run:
-        return in_process(lambda: decompress(archive, threads=1, work_limit=LARGEST))
+        return in_process(
+            lambda: decompress(archive, threads=1, work_limit=LARGEST, **self._supplies())
+        )
 
     def regret_bits(self, data: bytes) -> float | None:
         """The sum over the blocks."""

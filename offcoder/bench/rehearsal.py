@@ -29,6 +29,15 @@ def _coder() -> None:
     offcoder.convert().probabilities()
 
 
+def _records() -> None:
+    dictionary = offcoder.train([SHORT])
+    dictionary.unpack(dictionary.pack(SHORT))
+    for given in dictionary, None:
+        offcoder.compress(SHORT, dictionary=given)
+        (compressor := offcoder.Compressor(dictionary=given)).compress(SHORT)
+        compressor.sync()
+
+
 def _quietly(call: Callable[[], object]) -> None:
     with progress.quietly():
         call()
@@ -44,19 +53,18 @@ def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
         calls.append(lambda: offcoder.decompress(offcoder.compress(SHORT[:70], model="lm")))
     calls += [partial(_round_trip, alphabet=alphabet) for alphabet in ALPHABETS]
     calls.append(partial(offcoder.measure, "é", alphabet="tokens"))
-    calls.append(_coder)
+    calls += [_coder, _records]
     calls += [partial(offcoder.measure, SHORT, e, model="ngram") for e in NGRAM_ESTIMATORS]
     for alphabet, d in ("bytes", 256), ("bits", 2):
         for _, estimator, conversion in combinations(d)[0]:
             if "horizon" in conversion:
                 conversion = f"mix:horizon={min(int(conversion.partition('=')[2]), 4)}"
             options: Any = {"estimator": estimator, "conversion": conversion, "alphabet": alphabet}
-            text = TEXT if everything or conversion == "n1" else SHORT
-            calls.append(partial(offcoder.measure, text, **options))
+            calls.append(partial(offcoder.measure, TEXT, **options))
             if everything:
                 calls.append(partial(offcoder.worst_case, estimator, conversion, d, 1))
                 calls += [
-                    partial(offcoder.measure, text, model=model, **options)
+                    partial(offcoder.measure, TEXT, model=model, **options)
                     for model in models
                     if d == 2 or not find_model(model).binary
                 ]

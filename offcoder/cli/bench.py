@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -36,6 +37,7 @@ COLUMNS = [
     *(click.option(f"-{n}", f"at_{n}", is_flag=True, hidden=True) for n in range(1, 10))
 )
 @options.combinations
+@options.dictionary
 @click.option("--peers/--no-peers", default=True, help="Also run other compressors (the default).")
 @click.option(
     "--corpus-dir",
@@ -53,6 +55,7 @@ def bench(
     conversions: Sequence[str],
     models: Sequence[str],
     alphabet: str | None,
+    dictionary: Any,
     peers: bool,
     corpus_dir: Path | None,
     form: str,
@@ -73,6 +76,8 @@ def bench(
 
     levels = sorted({*levels, *(int(flag.removeprefix("at_")) for flag, on in flags.items() if on)})
     chosen = methods.own_methods(levels, estimators, conversions, models, alphabet)
+    if dictionary:
+        chosen.append(methods.Own("offcoder -D", dictionary=dictionary))
     if peers:
         found, missing = find_peers()
         chosen += found

@@ -16,6 +16,7 @@ from offcoder.cli.transfer import Pieces, Transfer
 @options.files
 @options.destination
 @options.compression
+@options.dictionary
 @options.workers
 @options.verbose
 @options.common
@@ -33,6 +34,7 @@ def run_compress(
     conversion: str | None,
     alphabet: str | None,
     block_size: int | None,
+    dictionary: Any,
     threads: int | None,
     scheduler: str | None,
     **destination: Any,
@@ -46,6 +48,7 @@ def run_compress(
         "conversion": conversion,
         "alphabet": alphabet,
         "block_size": block_size,
+        "dictionary": dictionary,
     }
     codec = offcoder.Compressor(**chosen).assembler.codec
     settings = codec.settings
@@ -68,7 +71,11 @@ def run_compress(
 
         def verify(source: Path, output: Path) -> None:
             archive = offcoder.open(
-                output, threads=threads, executor=executor, model_path=codec.folder
+                output,
+                threads=threads,
+                executor=executor,
+                model_path=codec.supplies.folder,
+                dictionary=dictionary,
             )
             with archive, source.open("rb") as original:
                 while (piece := archive.read(READ_BYTES)) == original.read(READ_BYTES):

@@ -26,6 +26,7 @@ UNCHECKED_OUTPUT = 1 << 30
 @options.limits
 @options.model_path
 @options.salvage
+@options.dictionary
 @options.workers
 @options.verbose
 @options.common
@@ -39,6 +40,7 @@ def decompress(**given: Any) -> int:
 @options.recursive
 @options.limits
 @options.model_path
+@options.dictionary
 @options.workers
 @options.verbose
 @options.common
@@ -53,6 +55,7 @@ def run_decompress(
     output_limit: int | None,
     work_limit: int | None,
     model_path: str | None,
+    dictionary: Any,
     salvage: bool,
     threads: int | None,
     scheduler: str | None,
@@ -91,6 +94,7 @@ def run_decompress(
             output_limit=output_limit,
             work_limit=work_limit,
             model_path=model_path,
+            dictionary=dictionary,
             threads=threads,
             executor=executor,
         )

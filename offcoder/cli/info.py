@@ -16,7 +16,7 @@ COLUMNS = [
     Column("archive_bytes", "archive", ","),
     Column("bits_per_byte", "bits/B", ".3f"),
 ]
-USER_CODE = Column("needs_user_code", "needs user's code")
+WHERE_NEEDED = [Column("needs_user_code", "needs user's code"), Column("dictionary", "dictionary")]
 
 
 @click.command()
@@ -33,8 +33,8 @@ def run_info(files: Sequence[str], form: str) -> int:
     status = console.each_file(
         files or [console.STANDARD], lambda name: rows.extend(_archives(name))
     )
-    is_marked = any(row["needs_user_code"] for row in rows)
-    reports.show(rows, form, [*COLUMNS, USER_CODE] if is_marked else COLUMNS)
+    needed = [column for column in WHERE_NEEDED if any(row[column.key] for row in rows)]
+    reports.show(rows, form, COLUMNS + needed)
     return status
 
 

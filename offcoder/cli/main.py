@@ -25,6 +25,7 @@ COMMANDS = {
     "decompress": "decompress:decompress",
     "test": "decompress:test",
     "info": "info:info",
+    "train": "train:train",
     "compare": "compare:compare",
     "explain": "explain:explain",
     "regret": "regret:regret",

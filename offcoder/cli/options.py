@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import offcoder
 from offcoder.cli import console
 from offcoder.cli.names import registries
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Any], Any]
 PLUGINS = "offcoder.plugins"
+PROTECTED = "offcoder.protected"
+"""The files that no output may replace, and that `--rm` may not remove."""
 
 
 class Size(click.ParamType):
@@ -50,6 +53,16 @@ def _load_plugins(context: click.Context, _: Any, paths: Sequence[str]) -> None:
 
         for path in paths:
             load_plugin(path)
+
+
+def _load_dictionary(context: click.Context, _: Any, path: str | None) -> Any:
+    if path is None or context.resilient_parsing:
+        return None
+    context.meta[PROTECTED] = [path]
+    try:
+        return offcoder.Dictionary.load(path)
+    except offcoder.OffcoderError as error:
+        raise click.ClickException(console.describe(error, path)) from None
 
 
 def _quieten(_: click.Context, __: Any, quiet: int) -> None:
@@ -177,13 +190,21 @@ model_path = click.option(
     type=click.Path(exists=True, file_okay=False),
     help="Where the archive's network lies, if that is not one of offcoder's list.",
 )
+dictionary = click.option(
+    "-D",
+    "--dictionary",
+    metavar="NAME.ofd",
+    type=click.Path(readable=False),
+    callback=_load_dictionary,
+    help="Start from this dictionary, which `offcoder train` made.",
+)
 salvage = click.option(
     "--salvage",
     is_flag=True,
     help="Write what a damaged archive still holds, and say what is lost.",
 )
 alphabet = spec("-a", "alphabet", "bytes (default), bits, seen, words, chars or tokens.")
-compression = together(
+level = together(
     click.option(
         "--level",
         type=click.IntRange(1, 9),
@@ -191,6 +212,9 @@ compression = together(
         help="Or -1 (fast) to -9 (small). Default: 6.",
     ),
     level_flags,
+)
+compression = together(
+    level,
     spec("-m", "model", "Default: mixing; with -e, -x or -a, order:k=0."),
     spec("-e", "estimator", "Default: kt."),
     spec("-x", "conversion", "Default: n1."),

@@ -13,6 +13,7 @@ from offcoder import progress
 from offcoder.cli import console, outputs
 from offcoder.cli.console import STANDARD
 from offcoder.cli.inputs import Input, opened, with_folders_opened
+from offcoder.cli.options import PROTECTED
 from offcoder.errors import OffcoderError
 
 SUFFIX = ".ofc"
@@ -95,6 +96,7 @@ class Transfer:
             if not self.compressing and file.isatty() and not self.force:
                 raise OffcoderError("compressed data is not read from a terminal without -f")
             source, path = Input(name, file), self._destination(name)
+            self._spare_the_dictionary(name, path)
             new_file = None if outputs.is_stream(path) else path
             write = (
                 None
@@ -117,6 +119,12 @@ class Transfer:
             source.remove()
         elif self.rm and name != STANDARD:
             progress.log.warning("%s is kept: --rm needs a regular file on both sides", name)
+
+    def _spare_the_dictionary(self, name: str, path: Path | None) -> None:
+        protected = outputs.statuses(click.get_current_context().meta.get(PROTECTED, []))
+        endangered = outputs.statuses([*([path] if path else []), *([name] if self.rm else [])])
+        if any(os.path.samestat(a, b) for a in protected for b in endangered):
+            raise OffcoderError("the dictionary would be lost, and archives need it")
 
     def _report(self, name: str, read: int, written: int, seconds: float) -> None:
         original, coded = (read, written) if self.compressing else (written, read)

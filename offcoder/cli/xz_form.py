@@ -37,6 +37,7 @@ def _without(given: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
 @options.limits
 @options.model_path
 @options.salvage
+@options.dictionary
 @options.workers
 @options.verbose
 @options.common

@@ -8,11 +8,30 @@ import numpy as np
 from offcoder.coder.interval import DECODE, ENCODE, PRECISION, REGISTERS, WHOLE, Coder, carry
 from offcoder.coder.tolerance import drift_and_bin
 from offcoder.kernels.arguments import Packed
+from offcoder.kernels.jit import kernel
 from offcoder.kernels.memory import grown, record
 
 LOOKAHEAD_BYTES = 8
+FIRST_ROOM = 1 << 15
 TOLERANT_GROWTH = 40
 """With a tolerance, a choice is up to 24 decisions and as many flags."""
+
+
+@kernel
+def finish_shortest(coder: Coder) -> int:
+    """Write the fewest bytes that lie in the interval when zeros follow, and return the size."""
+    registers, count, gap = coder.registers, 0, 0
+    for count in range(LOOKAHEAD_BYTES):
+        step = WHOLE >> 8 * count
+        gap = -registers.low & step - 1
+        if gap < registers.range:
+            break
+    point = registers.low + gap
+    if point >= WHOLE:
+        carry(coder.data, registers.position)
+    for i in range(count):
+        coder.data[registers.position + i] = point >> PRECISION - 8 - 8 * i & 255
+    return registers.position + count
 
 
 class Stream:
@@ -31,7 +50,9 @@ class Stream:
             self.registers["low"] = int.from_bytes(first) >> 2
             self.registers["position"] = LOOKAHEAD_BYTES
         self.costs = np.zeros(0)
-        self._use(np.frombuffer(data, np.uint8))
+        self._use(
+            np.empty(FIRST_ROOM, np.uint8) if mode == ENCODE else np.frombuffer(data, np.uint8)
+        )
 
     def _use(self, data: np.ndarray) -> None:
         self._data = data
@@ -96,3 +117,8 @@ class Stream:
         if point >= WHOLE:
             carry(data := data.copy(), len(data))
         return data.tobytes() + (point % WHOLE << 2).to_bytes(8)[: -(-length // 8)]
+
+    def shortest_bytes(self) -> bytes:
+        """For a code whose size is stored, so that nothing can follow it. This ends the stream."""
+        self.reserve(LOOKAHEAD_BYTES)
+        return self._data[: finish_shortest(self.coder)].tobytes()

@@ -55,6 +55,9 @@ def pass_argument(value: Any, words: array, alive: list[Any]) -> Layout:
 
 
 def _append(value: Any, words: array) -> Layout:
+    if type(value) is int:
+        words.append(value)
+        return int
     if isinstance(value, np.ndarray):
         if not value.flags.c_contiguous:
             raise TypeError("a kernel takes only contiguous arrays")
@@ -64,8 +67,7 @@ def _append(value: Any, words: array) -> Layout:
         words.append(bool(value))
         return bool
     if isinstance(value, (int, np.integer)):
-        words.append(value)
-        return int
+        return _append(int(value), words)
     if isinstance(value, tuple):
         return type(value), *[_append(item, words) for item in value]
     if isinstance(value, float):

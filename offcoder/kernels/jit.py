@@ -30,7 +30,7 @@ def kernel(function: Function) -> Function:
     """Run `function` as machine code, without the GIL. It may not allocate or raise.
 
     It takes numbers, contiguous arrays, records, tuples of those, and tuples that are `Packed`.
-    It returns a number or nothing.
+    It returns a number or nothing. Other kernels can call it too.
     """
     entries: dict[tuple[Any, ...], tuple[Any, struct.Struct]] = {}
 
@@ -47,7 +47,7 @@ def kernel(function: Function) -> Function:
             raise IndexError(f"the kernel {function.__qualname__} went out of bounds")
         return next(iter(result_format.unpack_from(words)), None)
 
-    program.ROLES[function] = Role.INLINED
+    program.ROLES[function] = program.ROLES[run] = Role.INLINED
     return cast(Function, run)
 
 

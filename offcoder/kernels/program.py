@@ -114,7 +114,11 @@ def _members(
 
 def _value(value: Any, names: tuple[str, ...]) -> Part | None:
     if isinstance(value, FunctionType):
-        return _function(value, ROLES[value]) if value in ROLES else None
+        return (
+            _function(getattr(value, "__wrapped__", value), ROLES[value])
+            if value in ROLES
+            else None
+        )
     if isinstance(value, ModuleType):
         if not value.__name__.startswith("offcoder."):
             return _part("import", value.__name__, value.__name__)

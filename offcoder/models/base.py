@@ -106,3 +106,11 @@ class Model:
         What the model needs to know of them in advance goes through `stream` first.
         """
         raise NotImplementedError
+
+    def carries_on(self, method: Method) -> bool:
+        """Whether it has `start_run`."""
+        return False
+
+    def start_run(self, length: int) -> Source:
+        """A source for at most `length` bytes, none of which is known yet."""
+        raise NotImplementedError

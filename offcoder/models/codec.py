@@ -1,10 +1,11 @@
 """All that an archive knows of models: their stored settings, and a codec of blocks."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 DEFAULT_BLOCK_SIZE = 16 << 20
 MAX_BLOCK_SIZE = 256 << 20
+RUN_BYTES = 4 << 20
 DEFAULT_MEMORY_LIMIT = 8 << 30
 
 
@@ -16,6 +17,19 @@ class Settings(NamedTuple):
     conversion: str = "n1"
     alphabet: str = "bytes"
     needs_user_code: bool = False
+    dictionary: str = ""
+    """The identity of the dictionary that the model starts from."""
+
+    @classmethod
+    def with_dictionary(cls, identity: str) -> "Settings":
+        return cls("mixing", dictionary=identity)
+
+
+class Supplies(NamedTuple):
+    """What an archive can need that only its reader can give."""
+
+    folder: str | None = None
+    dictionary: Any = None
 
 
 class Work(NamedTuple):
@@ -27,13 +41,28 @@ class Work(NamedTuple):
     """Whether the next block with the same settings needs none."""
 
 
+class Run(ABC):
+    """Codes short pieces, each from what those before it have taught, up to RUN_BYTES in all."""
+
+    @abstractmethod
+    def encode(self, data: bytes) -> bytes: ...
+
+    @abstractmethod
+    def decode(self, payload: bytes, length: int) -> bytes: ...
+
+    @abstractmethod
+    def learn(self, data: bytes) -> None:
+        """From a piece that was stored as it is."""
+
+
 class BlockCodec(ABC):
     """Blocks share nothing, so any thread or process can take any. A codec can be pickled."""
 
     block_size = DEFAULT_BLOCK_SIZE
     largest_block = MAX_BLOCK_SIZE
-    folder: str | None = None
-    """Where the files lie that it was told to use."""
+    supplies = Supplies()
+    carries_on = False
+    """Whether it has `start_run`."""
     uses_all_threads = False
     """Whether one block keeps every thread busy, so that blocks take turns."""
 
@@ -65,3 +94,6 @@ class BlockCodec(ABC):
 
         With `is_cut`, as much of the data as follows from the start of a payload.
         """
+
+    def start_run(self) -> Run:
+        raise NotImplementedError

@@ -4,6 +4,7 @@ An archive stores a method's number, so a released row keeps its number and its 
 Retuning a level adds a row, and moves the level to it.
 """
 
+import functools
 from typing import NamedTuple
 
 from offcoder.spec import Spec, whole_number
@@ -36,6 +37,7 @@ def checked_level(level: int | None) -> int:
     return DEFAULT_LEVEL if level is None else whole_number("level", level, 1, 9)
 
 
+@functools.cache
 def model_at(level: int, name: str = "") -> str:
     """The model of this level; with `name`, that of the nearest level whose model has that name."""
     return min(

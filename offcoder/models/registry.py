@@ -1,15 +1,21 @@
 """Models by name. Each is imported when it is first asked for."""
 
+import functools
+
 from offcoder import plugins
 from offcoder.coder.tolerance import checked_tolerance
 from offcoder.models.base import Model
-from offcoder.models.codec import BlockCodec, Settings
+from offcoder.models.codec import BlockCodec, Settings, Supplies
+from offcoder.models.dictionary_codec import DictionaryCodec
+from offcoder.models.levels import PRESETS
 from offcoder.models.method import Method
 from offcoder.models.symbol_codec import SymbolCodec
 from offcoder.registry import Registry
 from offcoder.spec import Spec, keys_of
 
 DEFAULT_MODEL = "order:k=0"
+NO_SUPPLIES = Supplies()
+LEVEL_SETTINGS = {Settings(preset.model) for preset in PRESETS}
 MODELS: Registry[type[Model]] = Registry(
     "model",
     {
@@ -45,19 +51,29 @@ def given_tolerance(text: str) -> float | None:
     return _kind_of(text)[2]
 
 
-def find_codec(settings: Settings, folder: str | None = None) -> BlockCodec:
-    """`folder` has the files that the model needs, if they are not offcoder's to find."""
+def find_codec(settings: Settings, supplies: Supplies = NO_SUPPLIES) -> BlockCodec:
+    if settings.dictionary:
+        return DictionaryCodec(settings, supplies)
+    return _shared_codec(settings) if settings in LEVEL_SETTINGS else _new_codec(settings, supplies)
+
+
+@functools.cache
+def _shared_codec(settings: Settings) -> BlockCodec:
+    return _new_codec(settings, NO_SUPPLIES)
+
+
+def _new_codec(settings: Settings, supplies: Supplies) -> BlockCodec:
     if settings.needs_user_code:
         plugins.load_installed()
     else:
         MODELS.check(Spec.parse(settings.model).name)
     kind, spec, tolerance = _kind_of(settings.model)
-    model = kind.from_archive(spec, folder)
+    model = kind.from_archive(spec, supplies.folder)
     model.tolerance = tolerance or 0.0
     is_users = settings.needs_user_code if model.decodes_with_estimator else None
     method = Method(settings.estimator, settings.conversion, True, is_users)
     if model.decodes_with_estimator:
         method.sample()  # refuses unknown names now
     codec = model.own_codec(settings, method) or SymbolCodec(settings, model, method)
-    codec.folder = folder
+    codec.supplies = supplies
     return codec

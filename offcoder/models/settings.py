@@ -1,10 +1,13 @@
 """From the caller's options to the settings that an archive records, and their codec."""
 
+from typing import Any
+
 from offcoder.alphabets.base import Alphabet
 from offcoder.alphabets.registry import find_alphabet
 from offcoder.errors import SettingsError
 from offcoder.models.base import Model
-from offcoder.models.codec import BlockCodec, Settings
+from offcoder.models.codec import BlockCodec, Settings, Supplies
+from offcoder.models.dictionary_codec import checked_dictionary
 from offcoder.models.levels import checked_level, model_at
 from offcoder.models.method import DEFAULT_CONVERSION, Method
 from offcoder.models.registry import DEFAULT_MODEL, find_codec, find_model, given_tolerance
@@ -17,10 +20,17 @@ def choose_codec(
     estimator: str | None = None,
     conversion: str | None = None,
     alphabet: str | None = None,
+    dictionary: Any = None,
 ) -> BlockCodec:
     """Fill in every default, and check all that can be checked without the data."""
+    is_plain = model is None and estimator is None and conversion is None and alphabet is None
+    if checked_dictionary(dictionary) is not None:
+        if not is_plain:
+            raise SettingsError("a dictionary has its own model, which its level chose in training")
+        checked_level(level)
+        return find_codec(Settings.with_dictionary(dictionary.id), Supplies(dictionary=dictionary))
     level = checked_level(level)
-    if model is None and estimator is None and conversion is None and alphabet is None:
+    if is_plain:
         return find_codec(Settings(model_at(level)))
     model = DEFAULT_MODEL if model is None else model
     chosen, symbols = find_model(model, level), find_alphabet(alphabet)
@@ -40,7 +50,7 @@ def choose_codec(
     if tolerance := tolerance if given is None else given:
         spec = Spec.parse(settings.model).with_defaults({"tolerance": tolerance})
         settings = settings._replace(model=str(spec))
-    return find_codec(settings, chosen.folder)
+    return find_codec(settings, Supplies(chosen.folder))
 
 
 def _with_estimator(

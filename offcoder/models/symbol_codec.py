@@ -4,12 +4,12 @@ import numpy as np
 
 from offcoder import varint
 from offcoder.alphabets.registry import find_alphabet
-from offcoder.coder.interval import DECODE, ENCODE
-from offcoder.coder.sources import CutShort, drive, symbol_type
+from offcoder.coder.interval import DECODE, ENCODE, MEASURE
+from offcoder.coder.sources import CutShort, Source, drive, symbol_type
 from offcoder.coder.stream import Stream
 from offcoder.errors import LimitError
 from offcoder.models.base import Model
-from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, BlockCodec, Settings, Work
+from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, RUN_BYTES, BlockCodec, Run, Settings, Work
 from offcoder.models.method import Method
 from offcoder.models.parts.probe import looks_random
 from offcoder.models.side_text import SIDE_TEXT
@@ -22,6 +22,7 @@ class SymbolCodec(BlockCodec):
         super().__init__(settings)
         self._model, self._alphabet = model, find_alphabet(settings.alphabet)
         self._method = method
+        self.carries_on = settings.alphabet == "bytes" and model.carries_on(method)
         most_bytes = LARGEST_SYMBOL_COUNT // self._alphabet.symbols_per_byte
         self.largest_block = min(self.largest_block, most_bytes)
 
@@ -70,6 +71,28 @@ class SymbolCodec(BlockCodec):
                 raise
             symbols = symbols[: cut.certain]
         return join(symbols)
+
+    def start_run(self) -> Run:
+        return _SourceRun(self._model.start_run(RUN_BYTES))
+
+
+class _SourceRun(Run):
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def _drive(self, stream: Stream, symbols: np.ndarray) -> Stream:
+        drive(self._source, stream, symbols)
+        return stream
+
+    def encode(self, data: bytes) -> bytes:
+        return self._drive(Stream(ENCODE), np.frombuffer(data, np.uint8)).shortest_bytes() or b"\0"
+
+    def decode(self, payload: bytes, length: int) -> bytes:
+        self._drive(Stream(DECODE, payload), symbols := np.zeros(length, np.uint8))
+        return symbols.tobytes()
+
+    def learn(self, data: bytes) -> None:
+        self._drive(Stream(MEASURE), np.frombuffer(data, np.uint8))
 
 
 def _within(limit: int, needed: int) -> int:

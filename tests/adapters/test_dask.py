@@ -120,14 +120,18 @@ def mine(counts): return -{} * float(counts.sum())
         executor.submit(offcoder.measure, b"ab", "mine").result()
 
 
-def test_a_users_model_and_a_network(address, source, folder):
+def test_a_users_model_a_network_and_a_dictionary(address, source, folder):
     (folder / "plugin.py").write_text(
         "import offcoder\noffcoder.model('mine')(lambda size: offcoder.convert('kt', 'n1', size))"
     )
     source.write_bytes(text(900) * 2)
-    for model, needs in ("mine", ["--plugin", "plugin.py"]), (f"lm:path={networks.tiny()}", []):
-        options = "-c", "-m", model, "--block-size", "900", *needs, source
+    run("train", source, "-o", "a.ofd")
+    for method, needs in [
+        (["-m", "mine", "--plugin", "plugin.py"], ["--plugin", "plugin.py"]),
+        (["-m", f"lm:path={networks.tiny()}"], ["--model-path", networks.tiny()]),
+        (["-D", "a.ofd"], ["-D", "a.ofd"]),
+    ]:
+        options = "-c", *method, "--block-size", "900", source
         archive = run(*options, "--scheduler", address).stdout
         assert archive == run(*options).stdout
-        needs = needs or ["--model-path", networks.tiny()]
         assert run("-d", *needs, "--scheduler", address, input=archive).stdout == text(900) * 2

@@ -1,6 +1,6 @@
 import fuzz
 import pytest
-from golden import cases, lm_cases, values
+from golden import cases, lm_cases, record_cases, values
 
 
 @pytest.fixture(autouse=True)
@@ -28,3 +28,8 @@ def test_a_pinned_value(name):
 @pytest.mark.parametrize("name", lm_cases.CASES)
 def test_a_tiny_network(name):
     lm_cases.check(name)
+
+
+@pytest.mark.parametrize("name", record_cases.NAMES)
+def test_records_and_flushes(name):
+    cases.check_records(name)

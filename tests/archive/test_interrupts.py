@@ -49,9 +49,11 @@ def at_every_line(attempt):
             return
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("mode", ["wb", "ab"])
-def test_a_file(tmp_path, mode, threads):
+@pytest.mark.parametrize(
+    ("mode", "threads", "flushes"),
+    [("wb", 1, False), ("wb", 2, True), ("ab", 2, False), ("ab", 1, True)],
+)
+def test_a_file(tmp_path, mode, threads, flushes):
     def attempt(interrupter):
         (path := tmp_path / "a").write_bytes(offcoder.compress(b"before"))
         written = b"before" if mode == "ab" else b""
@@ -62,6 +64,8 @@ def test_a_file(tmp_path, mode, threads):
                 for piece in PIECES:
                     file.write(piece)
                     written += piece
+                    if flushes:
+                        file.flush()
         except KeyboardInterrupt:
             file.close()  # as the end of the program does, if the interrupt struck in `close`
         kept = offcoder.decompress(path.read_bytes())
@@ -78,8 +82,11 @@ def test_a_program_that_carries_on():
                 with interrupter:
                     for piece in PIECES:
                         file.write(piece)
+                        file.flush()
             except KeyboardInterrupt:
-                file.write(data[file.tell() :])
+                for start in range(file.tell(), len(data), 100):
+                    file.write(data[start : start + 100])
+                    file.flush()
         assert offcoder.decompress(target.getvalue()) == data
 
     at_every_line(attempt)

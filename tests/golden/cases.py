@@ -11,7 +11,7 @@ import re
 from math import comb, log
 
 import offcoder
-from golden import lm_cases, values
+from golden import lm_cases, record_cases, values
 from golden.inputs import FOLDER, contents
 
 DIGESTS = FOLDER / "digests.json"
@@ -183,7 +183,10 @@ ARCHIVES["smooth-drifting"] = "stairs", method("order:k=0", "good-turing", "smoo
 for model in "order:k=1", "backoff:k=1", "ngram:n=2", "ctw:depth=1":
     ARCHIVES[f"tolerant-{model}"] = "short", method(model, "golden", alphabet="seen")
 for tolerance in "", ":tolerance=1e-12", ":tolerance=0.0001", ":tolerance=0.01":
-    ARCHIVES[f"tolerant-model{tolerance}"] = "short", {"model": f"golden{tolerance}"}
+    ARCHIVES[f"tolerant-model{tolerance}"] = (
+        "few-zeros" if "0.01" in tolerance else "short",
+        {"model": f"golden{tolerance}"},
+    )
 
 ENCODED = ARCHIVES | {f"recipe-{n}-babble": ("babble", recipe(n)) for n in (1, 2, 3, 4)}
 ENCODED |= {
@@ -247,6 +250,10 @@ def check_encoder(name):
         assert offcoder.decompress(archive) == contents(ENCODED[name][0])
 
 
+def check_records(name):
+    assert record_cases.digest(name) == stored_digests()[name]
+
+
 def check_value(name):
     assert values.digest(name) == stored_digests()[f"value: {name}"]
 
@@ -257,6 +264,9 @@ def check_all(patterns):
     for name in values.VALUES:
         print(name, flush=True)
         check_value(name)
+    for name in record_cases.NAMES if "dictionary" in patterns else ():
+        print(name, flush=True)
+        check_records(name)
     for name in lm_cases.CASES if "lm" in patterns else ():
         print(name, flush=True)
         lm_cases.check(name)
@@ -271,6 +281,7 @@ def check_all(patterns):
 
 def write_missing():
     lm_cases.write_missing()
+    record_cases.write_missing()
     define_users_estimator()
     digests = stored_digests()
     for name in ENCODED:
@@ -280,6 +291,8 @@ def write_missing():
             digests[name] = blocks_digest(archive)
             if name in ARCHIVES and not path(name).exists():
                 path(name).write_bytes(archive)
+    for name in record_cases.NAMES:
+        digests.setdefault(name, record_cases.digest(name))
     for name in values.VALUES:
         digests.setdefault(f"value: {name}", values.digest(name))
     DIGESTS.write_text(json.dumps(digests, indent=0, sort_keys=True) + "\n")

@@ -93,3 +93,14 @@ def test_any_conversion_can_seed(conversion):
 def test_a_recipe_cannot_ask_for_what_the_engine_ignores(change):
     with pytest.raises(ValueError):
         replace(FAST, **change)
+
+
+@given(st.lists(st.text("ab\0", max_size=40), max_size=6), st.sampled_from([1, 2, 3]))
+def test_a_reused_engine_codes_as_a_new_one(texts, recipe):
+    def archives():
+        return [offcoder.compress(t.encode() * 9, model=f"mixing:recipe={recipe}") for t in texts]
+
+    reused = archives()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("offcoder.models.mixing.model.FITTED_FROM", 0)
+        assert archives() == reused

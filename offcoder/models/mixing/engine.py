@@ -32,12 +32,17 @@ from offcoder.kernels.vectors import Vector, Width, convert, load, reinterpret, 
 from offcoder.models.mixing import features, matches
 from offcoder.models.mixing.features import MATCH_LENGTH, Past
 from offcoder.models.mixing.histories import STATES
+from offcoder.models.mixing.journal import (
+    BUCKET,
+    BUCKET_LANES,
+    note_bucket,
+    note_follower,
+    note_set,
+    note_slot,
+)
 from offcoder.models.mixing.matches import LENGTH_GROUP, Matches
 from offcoder.models.parts.decisions import Tree
 
-BUCKET = 16
-"""A check, then the histories of the 15 decisions of four levels. Two share a cache line."""
-BUCKET_LANES = vectors.width(BUCKET)
 PAGE_LINES = 64
 INPUTS = 3
 FEW_CONTEXTS = 8
@@ -72,6 +77,7 @@ COURSE = record_type(
     lines=np.int64,  # of the table
     lead=np.int64,  # the cursor that stands at the next byte
     done=np.int64,
+    record_end=np.int64,  # the byte after which all contexts start afresh, or -1
     early_rate=np.float64,
     late_rate=np.float64,
     correction_rate=np.float64,
@@ -84,6 +90,8 @@ class Shape(NamedTuple):
     lanes: Width
     contexts: Width
     selectors: Width
+    inputs: Width
+    """Empty for an engine that only fills its tables, and codes nothing."""
 
 
 class Mixer(NamedTuple):
@@ -106,6 +114,7 @@ class Mixer(NamedTuple):
     states: np.ndarray
     entries: np.ndarray
     selected: np.ndarray
+    journal: Any
 
 
 @functools.cache
@@ -153,6 +162,7 @@ def find_buckets(mixer: Mixer, cursor: Record) -> None:
         )
         second_knows_less = table[uint64(line + BUCKET + 1)] < table[uint64(line + 1)]
         bucket = line + BUCKET * (~in_first & (in_second | second_knows_less))
+        note_bucket(mixer.journal, table, bucket)
         store(table, bucket, load(table, bucket, BUCKET_LANES) & -int64(in_first | in_second))
         table[uint64(bucket)], cursor.buckets[i] = check, bucket
 
@@ -230,6 +240,7 @@ def train(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], step: Any) -> Non
     a, b, c = inputs[0] * step, inputs[1] * step, inputs[2] * step
     for i in range(len(mixer.shape.selectors)):
         start = mixer.selected[i]
+        note_set(mixer.journal, start)
         store(weights, start, load(weights, start, lanes) + a)
         store(weights, start + len(lanes), load(weights, start + len(lanes), lanes) + b)
         store(weights, start + 2 * len(lanes), load(weights, start + 2 * len(lanes), lanes) + c)
@@ -263,11 +274,19 @@ def update_lanes(
 
 
 @inline
+def count_only(mixer: Mixer, cursor: Record, cell: int, bit: int) -> None:
+    for i in range(len(mixer.shape.contexts)):
+        place = uint64(cursor.buckets[i] + cell)
+        mixer.table[place] = mixer.following[uint64(2 * mixer.table[place] + bit)]
+
+
+@inline
 def open_byte(
     mixer: Mixer, cursor: Record, past: Past, matched: Matches, side: int, tree: Tree
 ) -> None:
     models = matched.models[side]
     for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
+        note_slot(mixer.journal, matched.table, models[i].slot)
         matches.search(matched, models[i], past)
         matches.expect(models[i], past, tree.paths)
     group = LENGTH_GROUP[uint64(models[0].length)]
@@ -280,7 +299,10 @@ def close_byte(mixer: Mixer, cursor: Record, past: Past, models: np.ndarray) -> 
     byte = ~cursor.node
     features.observe(past, byte)
     if len(mixer.shape.contexts) > FEW_CONTEXTS:
+        note_follower(mixer.journal, past.followers, past.place.last_8 >> 8 & 0xFFFF)
         features.observe_more(past, byte)
+    if byte == mixer.course.record_end:
+        features.forget(past.place)
     for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
         matches.follow(models[i], past, byte)
     hash_contexts(mixer, cursor, past)
@@ -299,13 +321,18 @@ def take_turn(
         open_byte(mixer, cursor, past, matched, side, tree)
     find_buckets(mixer, cursor)
     while node >= 0 and cell < BUCKET:
-        states, entries, facts = look_up(mixer, cursor, models, cell, depth)
-        inputs = inputs_of(mixer, states, entries)
-        one = int64(mix(mixer, cursor, inputs, facts | node))
-        bit = interval.code_bit(coder, cursor.path >> depth & 1, one << (interval.PRECISION - 32))
-        error = np.float32((bit << 32) - one)
-        update_lanes(mixer, cursor, models, cell, bit, entries, inputs[2] + error * correction_rate)
-        train(mixer, inputs, error * rate)
+        bit = cursor.path >> depth & 1
+        if len(mixer.shape.inputs):
+            states, entries, facts = look_up(mixer, cursor, models, cell, depth)
+            inputs = inputs_of(mixer, states, entries)
+            one = int64(mix(mixer, cursor, inputs, facts | node))
+            bit = interval.code_bit(coder, bit, one << (interval.PRECISION - 32))
+            error = np.float32((bit << 32) - one)
+            corrections = inputs[2] + error * correction_rate
+            update_lanes(mixer, cursor, models, cell, bit, entries, corrections)
+            train(mixer, inputs, error * rate)
+        else:
+            count_only(mixer, cursor, cell, bit)
         node, depth, cell = tree.children[uint64(2 * node + bit)], depth + 1, 2 * cell + bit
     cursor.node, cursor.depth = node, depth
     if node < 0:

@@ -81,6 +81,14 @@ def jump(place: Record, position: int) -> None:
 
 
 @inline
+def forget(place: Record) -> None:
+    """Start a record: nothing before it is context."""
+    place.last_8, place.line, place.previous_line = 0, place.position, place.position
+    for feature in range(FEATURES):
+        place.features[feature] = 0
+
+
+@inline
 def _extended(digest: int, value: int) -> int:
     return wrapping_multiply_add(digest + value + 1 & 0xFFFFFFFFFFFF, GOLDEN, 0) >> 16
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.kernels.jit import inline, uint64
+from offcoder.kernels.jit import inline, kernel, uint64
 from offcoder.kernels.machine import GOLDEN, prefetch, wrapping_multiply_add
 from offcoder.kernels.memory import Record
 from offcoder.models.mixing.features import PADDING, Past
 
-FIELDS = "shortest step digest slot check source length misses state path"
+FIELDS = "shortest step mask checks digest slot check source length misses state path"
 MATCH = np.dtype([(field, np.int64) for field in FIELDS.split()])
 BYTE_SPREADER = 0x2F0B4C47
 LONGEST_CHECKED = 64
@@ -26,18 +26,20 @@ class Matches(NamedTuple):
     """A row for each cursor."""
     table: np.ndarray
     """Where each hash of the latest bytes last occurred."""
-    checks: int
-    """The bits of an entry that a position leaves free."""
+
+
+def table_sizes(models: int, length: int, most_bits: int) -> tuple[int, int]:
+    """The mask of a slot, and the bits of an entry that a position leaves free."""
+    bits = min((2 * models * length).bit_length(), most_bits)
+    return (1 << bits) - 1, (1 << 32) - (1 << (PADDING + length).bit_length())
 
 
 def new_matches(shortest: tuple[int, ...], length: int, most_bits: int) -> Matches:
     models = np.zeros((2, len(shortest)), MATCH)
     models["shortest"] = shortest
     models["step"] = -(-60 // (models["shortest"] - 1))
-    bits = min((2 * len(shortest) * length).bit_length(), most_bits)
-    return Matches(
-        models, np.zeros(1 << bits, np.uint32), (1 << 32) - (1 << (PADDING + length).bit_length())
-    )
+    models["mask"], models["checks"] = mask, _ = table_sizes(len(shortest), length, most_bits)
+    return Matches(models, np.zeros(mask + 1, np.uint32))
 
 
 @inline
@@ -57,7 +59,7 @@ def search(matches: Matches, match: Record, past: Past) -> None:
     candidate = matches.table[uint64(match.slot)] ^ match.check
     matches.table[uint64(match.slot)] = position | match.check
     # The check saves reading the history from memory for most false candidates.
-    checked = (candidate & matches.checks == 0) & (candidate > PADDING)
+    checked = (candidate & match.checks == 0) & (candidate > PADDING)
     if checked & (match.length < match.shortest):
         length = 0
         while length < LONGEST_CHECKED and (
@@ -66,13 +68,26 @@ def search(matches: Matches, match: Record, past: Past) -> None:
             length += 1
         if length >= match.shortest:
             match.source, match.length, match.misses = candidate, length, 0
-    # Each byte moves up by `step` bits, so that only about the last `shortest - 1` remain.
-    match.digest = wrapping_multiply_add(byte + 1, BYTE_SPREADER, match.digest << match.step) & (
-        (1 << 60) - 1
-    )
-    mixed = wrapping_multiply_add(match.digest ^ (match.digest >> 31), GOLDEN, match.step << 56)
-    match.slot, match.check = mixed >> 40 & (len(matches.table) - 1), mixed >> 8 & matches.checks
+    _choose_slot(match, byte)
     prefetch(matches.table, match.slot)
+
+
+@inline
+def _choose_slot(match: Record, byte: int) -> None:
+    # Each byte moves up by `step` bits, so that only about the last `shortest - 1` remain.
+    moved = match.digest << match.step
+    match.digest = wrapping_multiply_add(byte + 1, BYTE_SPREADER, moved) & ((1 << 60) - 1)
+    mixed = wrapping_multiply_add(match.digest ^ (match.digest >> 31), GOLDEN, match.step << 56)
+    match.slot, match.check = mixed >> 40 & match.mask, mixed >> 8 & match.checks
+
+
+@kernel
+def index(matches: Matches, history: np.ndarray, stop: int) -> None:
+    """Make the history before `stop` findable, as coding it would have."""
+    for match in matches.models[0]:
+        for position in range(PADDING, stop):
+            matches.table[uint64(match.slot)] = position | match.check
+            _choose_slot(match, history[uint64(position - 1)])
 
 
 @inline

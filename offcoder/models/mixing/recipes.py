@@ -26,7 +26,7 @@ class Selector(NamedTuple):
     fact: tuple[int, int] = NO_FACT
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recipe:
     contexts: tuple[Context, ...]
     matches: tuple[int, ...]
@@ -121,4 +121,11 @@ STRONG = Recipe(
     late_rate=0.0003,
     correction_rate=0.0017,
 )
-RECIPES = {1: FAST, 2: BALANCED, 3: STRONG, 4: replace(STRONG, table_mib=768, striped=False)}
+FOR_RECORDS = replace(FAST, contexts=(order(3), order(6), WORD), matches=(9,))
+RECIPES = {
+    1: FAST,
+    2: BALANCED,
+    3: STRONG,
+    4: replace(STRONG, table_mib=768, striped=False),
+    5: FOR_RECORDS,
+}

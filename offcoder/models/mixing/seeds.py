@@ -4,6 +4,7 @@ What is stored is a small table of corrections to the Krichevsky-Trofimov estima
 never runs the estimator.
 """
 
+import functools
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ COUNTS = (0, 1, 2, 3, 5, 8, 14, 28)
 """The table has a row and a column for each. Other counts use the next lower."""
 STEPS, STEP = 128, 1 / 8
 """A correction of the log-odds is one of this many steps of this size, centred on none."""
+NO_CORRECTIONS = [STEPS // 2] * len(COUNTS) ** 2
 USUAL = np.array([255.0, 1.0])
 
 
@@ -47,10 +49,18 @@ def _corrections(conversion: "Conversion") -> list[int]:
 
 def code_seeds(stream: Stream, conversion: "Conversion | None") -> np.ndarray:
     """Code or decode the table, and return the chance of 1 for each history. None stands for KT."""
-    table = [STEPS // 2] * len(COUNTS) ** 2
-    if code_number(stream, int(conversion is not None), USUAL):
-        wanted = _corrections(conversion) if conversion else table
-        table = [code_number(stream, entry, np.ones(STEPS)) for entry in wanted]
+    if not code_number(stream, int(conversion is not None), USUAL):
+        return usual_seeds()
+    wanted = _corrections(conversion) if conversion else NO_CORRECTIONS
+    return _seeds([code_number(stream, entry, np.ones(STEPS)) for entry in wanted])
+
+
+@functools.cache
+def usual_seeds() -> np.ndarray:
+    return _seeds(NO_CORRECTIONS)
+
+
+def _seeds(table: list[int]) -> np.ndarray:
     factors = exp_of_array((np.array(table) - STEPS // 2) * STEP)
     _, zeros, ones = histories()
     nearest = np.searchsorted(COUNTS, np.arange(HIGHEST_COUNT + 1), "right") - 1

@@ -5,7 +5,10 @@ about 4.7, and is coded ahead of the symbols. Its leaves keep a fixed order in w
 bytes are neighbours, so only its shape is stored.
 """
 
+import functools
 import string
+from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +27,9 @@ _LETTERS = "eaoiuyrlnmhwvfpbgkqjcxzsdt"  # vowels, then consonants by kind
 _PUNCTUATION = " \n\r\t,.;:!?"
 _OTHERS = [c for c in map(chr, range(128)) if c not in string.ascii_letters + _PUNCTUATION]
 LEAF_ORDER = [*map(ord, [*_PUNCTUATION, *_OTHERS, *_LETTERS.upper(), *_LETTERS]), *range(128, 256)]
+USUAL_COUNTS = {string.punctuation: 4, string.ascii_uppercase: 4, string.ascii_lowercase: 12}
+USUAL_COUNTS |= {string.digits + '\n".,-/:': 24, "etaoinsr": 48, " ": 128}
+"""Roughly, in a log of some thousand bytes."""
 
 
 class Tree(NamedTuple):
@@ -45,27 +51,58 @@ def _code_leaves(stream: Stream, counts: np.ndarray, order: list[int]) -> list[i
     return leaves
 
 
+def byte_counts(symbols: np.ndarray) -> np.ndarray:
+    counts = np.zeros(256, np.int64)
+    for start in range(0, len(symbols), 1 << 16):
+        counts += np.bincount(symbols[start : start + (1 << 16)], minlength=256)
+    return counts
+
+
 def code_tree(stream: Stream, symbols: np.ndarray, d: int) -> Tree:
     """Build the tree for `symbols` and code it, or decode it."""
-    fitted = len(symbols) >= FITTED_FROM
+    if len(symbols) < FITTED_FROM:
+        return tree_of_bits(d)
+    counts = byte_counts(symbols[:0] if stream.mode == DECODE else symbols)
+    leaves = _code_leaves(stream, counts, LEAF_ORDER if d == 256 else list(range(d)))
+    return _balanced(
+        leaves, counts, lambda best, options: code_number(stream, best, np.ones(options))
+    )
+
+
+@functools.cache
+def tree_of_bits(d: int) -> Tree:
+    return _tree(list(range(d)), lambda leaves, _: 1 << ((len(leaves) - 1).bit_length() - 1))
+
+
+def tree_of_all_bytes(counts: np.ndarray) -> Tree:
+    """Even a byte with count 0 has a leaf."""
+    return _balanced(LEAF_ORDER, counts + 1, lambda best, _: best)
+
+
+@functools.cache
+def tree_for_any_text() -> Tree:
     counts = np.zeros(256, np.int64)
-    if fitted and stream.mode != DECODE:
-        for start in range(0, len(symbols), 1 << 16):
-            counts += np.bincount(symbols[start : start + (1 << 16)], minlength=256)
-    leaves = list(range(d))
-    if fitted:
-        leaves = _code_leaves(stream, counts, LEAF_ORDER if d == 256 else leaves)
-    paths = np.zeros(256, np.int64)
+    for characters, count in USUAL_COUNTS.items():
+        counts[list(characters.encode())] = count
+    return tree_of_all_bytes(counts)
+
+
+def _balanced(leaves: list[int], counts: np.ndarray, agree: Callable[[int, int], int]) -> Tree:
+    """`agree` is given the best of so many splits, and says which is taken."""
 
     def split(leaves: list[int], depth: int) -> int:
-        if not fitted:
-            return 1 << ((len(leaves) - 1).bit_length() - 1)
         room = 1 << (DEEPEST - depth - 1)
         first, last = max(1, len(leaves) - room), min(len(leaves) - 1, room)
-        below = counts[leaves].cumsum()
-        best = int(np.abs(2 * below[first - 1 : last] - below[-1]).argmin())
-        return first + code_number(stream, best, np.ones(last - first + 1))
+        below = list(accumulate(map(weights.__getitem__, leaves)))
+        gaps = [abs(2 * weight - below[-1]) for weight in below[first - 1 : last]]
+        return first + agree(gaps.index(min(gaps)), len(gaps))
 
+    weights = counts.tolist()
+    return _tree(leaves, split)
+
+
+def _tree(leaves: list[int], split: Callable[[list[int], int], int]) -> Tree:
+    paths = np.zeros(256, np.int64)
     links = [0]  # the root, then the children
     waiting = [(leaves, 0, 0, 0)]
     while waiting:

@@ -1,0 +1,1 @@
+"""Dictionaries: a model that has learnt from samples, for small records and new versions."""

@@ -1,0 +1,95 @@
+"""An engine's tables, for a recipe and a length."""
+
+import functools
+
+import numpy as np
+
+from offcoder.kernels.memory import aligned_zeros, record
+from offcoder.kernels.vectors import width
+from offcoder.models.mixing import engine, features
+from offcoder.models.mixing.engine import CERTAIN, COUNT_BITS, INPUTS, Mixer, Shape
+from offcoder.models.mixing.features import PADDING
+from offcoder.models.mixing.histories import STATES, histories
+from offcoder.models.mixing.journal import BUCKET, NoJournal
+from offcoder.models.mixing.recipes import Recipe
+
+LINE_BYTES = 64
+BYTES_A_LINE = 3
+"""The table gets a line for each context and this many bytes of input. Text needs about half."""
+LOG_ODDS_WEIGHT = 2.0
+"""What the weights of all the lanes' log-odds sum to at the start."""
+HALF_CONFIDENT_STATE = 16
+BIAS = 1.6
+
+
+def lines_for(recipe: Recipe, length: int) -> int:
+    pages = len(recipe.contexts) * length // (BYTES_A_LINE * engine.PAGE_LINES) + 64
+    return min(pages * engine.PAGE_LINES, (recipe.table_mib << 20) // LINE_BYTES)
+
+
+def _selectors(recipe: Recipe) -> tuple[np.ndarray, int]:
+    """The selectors, and the number of weight sets. Set 0 holds the starting weights."""
+    rows, sets = [], 1
+    for feature, (shift, bits) in recipe.selectors:
+        rows.append((feature, shift, (1 << bits) - 1, sets))
+        sets += features.VALUES[feature] << bits
+    return np.array(rows, engine.SELECTOR), sets
+
+
+def _contexts(recipe: Recipe) -> np.ndarray:
+    rows = []
+    for mask, first, second in recipe.contexts:
+        spread = bytes(255 * (mask >> i & 1) for i in range(8))
+        rows.append((int.from_bytes(spread, "little", signed=True), first, second))
+    return np.array(rows, engine.CONTEXT)
+
+
+def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start: int = 0) -> Mixer:
+    """For `length` bytes, with so many `lines` in its table. It stands at byte `start`."""
+    contexts, (selectors, sets) = len(recipe.contexts), _selectors(recipe)
+    lanes = recipe.lanes
+    course = record(engine.COURSE)
+    course.lines, course.correction_rate = lines, recipe.correction_rate
+    course.record_end = -1
+    course.early_rate, course.late_rate = recipe.early_rate, recipe.late_rate
+    # A match model's state ends with the bit it expects.
+    chances = [seeds] * contexts + [np.tile([0.25, 0.75], STATES // 2)] * len(recipe.matches)
+    weights = aligned_zeros(sets * INPUTS * lanes, np.float32)
+    weights[:lanes], weights[2 * lanes : 3 * lanes] = LOG_ODDS_WEIGHT / lanes, 1
+    weights[: INPUTS * lanes] *= engine.STEPS_PER_NAT
+    constants = np.zeros(2 * lanes, np.float32)
+    constants[:contexts], constants[contexts:lanes] = HALF_CONFIDENT_STATE, 1
+    constants[lanes] = BIAS
+    cursors, places = np.zeros(2, engine.CURSOR), np.zeros(2, features.PLACE)
+    cursors["node"] = -1
+    features.jump(places.view(np.recarray)[0], PADDING + start)
+    return Mixer(
+        Shape(width(lanes), width(contexts), width(len(selectors)), width(INPUTS * lanes)),
+        course,
+        _contexts(recipe),
+        aligned_zeros(course.lines * 2 * BUCKET, np.uint16),
+        histories().following,
+        (np.concatenate(chances) * (CERTAIN - 2) + 1).astype(np.int64) << COUNT_BITS,
+        selectors,
+        weights,
+        engine.squash_table(),
+        constants,
+        cursors,
+        places,
+        history=np.zeros(PADDING + length + PADDING, np.uint8),
+        followers=np.zeros(1 << 16, np.uint16),
+        states=aligned_zeros(lanes, np.int32),
+        entries=aligned_zeros(lanes, np.int64),
+        selected=np.zeros(len(selectors), np.int64),
+        journal=NoJournal(),
+    )
+
+
+@functools.cache
+def weight_sets(recipe: Recipe) -> int:
+    return _selectors(recipe)[1]
+
+
+def memory_of(recipe: Recipe, length: int, lines: int) -> int:
+    weights = 4 * INPUTS * recipe.lanes * weight_sets(recipe)
+    return LINE_BYTES * lines + weights + min(32 * length, 4 << recipe.match_bits) + length

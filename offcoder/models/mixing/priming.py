@@ -1,0 +1,100 @@
+"""Engines that start from what a dictionary has learnt.
+
+A dictionary holds text, and the weights and maps that coding it led to. The tables of contexts are
+large, so they are filled again from the text, which needs no mixing and is quick.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from offcoder import progress
+from offcoder.coder.interval import MEASURE
+from offcoder.coder.sources import Source, drive
+from offcoder.coder.stream import Stream
+from offcoder.models.base import Model
+from offcoder.models.method import Method
+from offcoder.models.mixing import matches
+from offcoder.models.mixing.building import lines_for, memory_of, new_mixer
+from offcoder.models.mixing.features import PADDING
+from offcoder.models.mixing.model import RUN_TABLE_BYTES, STRIPE
+from offcoder.models.mixing.recipes import RECIPES
+from offcoder.models.mixing.reusing import Engine, EngineSource, Spares
+from offcoder.models.mixing.seeds import usual_seeds
+from offcoder.models.parts.decisions import Tree, byte_counts, tree_of_all_bytes
+
+COUNTED_BYTES = 1 << 19
+"""The end of the text that fills the tables of contexts. The match models see all of it."""
+LONGEST_RECORD = 1 << 16
+TABLE_SHARE = 4
+"""Samples repeat, so their tables are smaller by this than a block's."""
+
+
+class Lessons(NamedTuple):
+    maps: np.ndarray
+    sets: np.ndarray
+    """Those that have weights."""
+    weights: np.ndarray
+
+
+class Primed(Model):
+    """The mixer of one dictionary."""
+
+    spec = "mixing"
+    skips_noise, uses_estimator, decodes_with_estimator = False, False, False
+
+    def __init__(self, recipe: int, text: bytes, record_end: int, lessons: Lessons | None) -> None:
+        self.recipe, self.text, self.record_end, self.lessons = recipe, text, record_end, lessons
+        self._counted = np.frombuffer(text, np.uint8)[-COUNTED_BYTES:]
+        self.spares = Spares(lambda: self.engine(LONGEST_RECORD + 1), LONGEST_RECORD + 1)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return tree_of_all_bytes(byte_counts(self._counted))
+
+    def _lines(self, length: int) -> int:
+        return lines_for(RECIPES[self.recipe], len(self._counted) // TABLE_SHARE + length // 2)
+
+    def engine(self, length: int, lines: int | None = None) -> Engine:
+        """With room for `length` bytes more. Without lessons it learns them from the text."""
+        recipe, room = RECIPES[self.recipe], len(self.text) + length
+        start = len(self.text) - len(self._counted)
+        mixer = new_mixer(recipe, usual_seeds(), room, lines or self._lines(length), start)
+        mixer.course["record_end"] = self.record_end
+        mixer.history[PADDING : PADDING + start] = np.frombuffer(self.text, np.uint8)[:start]
+        engine = Engine(
+            self._tree, mixer, matches.new_matches(recipe.matches, room, recipe.match_bits)
+        )
+        matches.index(engine.matches, mixer.history, PADDING + start)
+        source = EngineSource(engine)
+        if self.lessons:
+            mixer.maps[:] = self.lessons.maps
+            mixer.weights.reshape(-1, len(mixer.shape.inputs))[self.lessons.sets] = (
+                self.lessons.weights
+            )
+            counting = mixer._replace(shape=mixer.shape._replace(inputs=()))
+            source = EngineSource(engine._replace(mixer=counting))
+            source.slice_size = 2 * STRIPE
+        with progress.quietly():
+            drive(source, Stream(MEASURE), self._counted)
+        return engine
+
+    def memory(self, length: int) -> int:
+        return memory_of(RECIPES[self.recipe], len(self.text) + length, self._lines(length))
+
+    def symbol_seconds(self, d: int, step_seconds: float) -> float:
+        return 8e-8 * RECIPES[self.recipe].lanes
+
+    def start(
+        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+    ) -> Source:
+        if len(symbols) <= LONGEST_RECORD:
+            return self.spares.take().expect(len(symbols))
+        return EngineSource(self.engine(len(symbols)))
+
+    def carries_on(self, method: Method) -> bool:
+        return True
+
+    def start_run(self, length: int) -> Source:
+        return EngineSource(self.engine(length, self._lines(2 * RUN_TABLE_BYTES)))

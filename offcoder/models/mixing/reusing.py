@@ -1,0 +1,120 @@
+"""An engine that goes back to where it started after each short string, so it is built once."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from offcoder.coder.sources import Source
+from offcoder.coder.stream import Stream
+from offcoder.kernels.arguments import Packed
+from offcoder.kernels.jit import inline, kernel
+from offcoder.models.mixing import engine
+from offcoder.models.mixing.engine import Mixer
+from offcoder.models.mixing.journal import new_journal, undo_tables, undo_weights
+from offcoder.models.mixing.matches import Matches
+from offcoder.models.parts.decisions import DEEPEST, Tree
+
+LEVELS_IN_A_BUCKET = 4
+
+
+class Engine(NamedTuple):
+    tree: Tree
+    mixer: Mixer
+    matches: Matches
+
+
+class Rewindable(NamedTuple):
+    engine: Engine
+    first_weights: np.ndarray
+    small: tuple[np.ndarray, ...]
+    """The words of all else that changes."""
+    first_small: tuple[np.ndarray, ...]
+
+
+def rewindable(start: Engine, longest: int) -> Rewindable:
+    """From where it stands now, for strings of at most `longest` bytes."""
+    mixer, shape = start.mixer, start.mixer.shape
+    buckets = DEEPEST // LEVELS_IN_A_BUCKET * len(shape.contexts)
+    journal = new_journal(
+        longest, buckets, DEEPEST * len(shape.selectors), start.matches.models.shape[1]
+    )
+    parts = mixer.maps, mixer.course.base, mixer.cursors, mixer.places, start.matches.models
+    small = tuple(part.reshape(-1).view(np.int64) for part in parts)
+    sets = mixer.weights.reshape(-1, len(shape.inputs))
+    # Most sets are never touched, and their pages of zeros cost nothing.
+    first_weights, used = np.zeros(sets.shape, np.float32), used_sets(mixer)
+    first_weights[used] = sets[used]
+    own = start._replace(mixer=mixer._replace(journal=journal))
+    return Rewindable(own, first_weights.reshape(-1), small, tuple(part.copy() for part in small))
+
+
+def used_sets(mixer: Mixer) -> np.ndarray:
+    sets = mixer.weights.reshape(-1, len(mixer.shape.inputs))
+    return np.flatnonzero(sets.view(np.int32).any(axis=1))
+
+
+@inline
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
+def rewind(state: Rewindable, keeps_lessons: bool) -> None:
+    """With `keeps_lessons`, the weights and the maps stay as they have become."""
+    mixer = state.engine.mixer
+    if not keeps_lessons:
+        undo_weights(mixer.journal, mixer.weights, state.first_weights, mixer.shape.inputs)
+    undo_tables(mixer.journal, mixer.table, state.engine.matches.table, mixer.followers)
+    end = mixer.places[mixer.course.lead].position
+    for i in range(int(keeps_lessons), len(state.small)):
+        _copy(state.first_small[i], state.small[i])
+    # A second match model can point at the byte that is still to come.
+    for position in range(mixer.places[mixer.course.lead].position, end):
+        mixer.history[position] = 0
+
+
+class EngineSource(Source):
+    alphabet_size, most_bytes_per_symbol = 256, 3 * DEEPEST + 1
+
+    def __init__(self, start: Engine) -> None:
+        self.engine = start
+        self._state: Any = [Packed(part) for part in start]
+
+    def code(self, stream: Stream, symbols: np.ndarray) -> None:
+        engine.run(stream.coder, symbols, 2 if len(symbols) == self.slice_size else 1, *self._state)
+
+
+class Reused(EngineSource):
+    """`expect` says how many bytes it will code. After the last it rewinds, and joins `spares`."""
+
+    def __init__(self, start: Engine, longest: int, spares: list[Any]) -> None:
+        self.rewindable: Any = Packed(rewindable(start, longest))
+        super().__init__(self.rewindable.value.engine)
+        self.slice_size, self._spares, self._left = longest + 1, spares, 0
+
+    def expect(self, length: int) -> "Reused":
+        self._left = length
+        return self
+
+    def code(self, stream: Stream, symbols: np.ndarray) -> None:
+        super().code(stream, symbols)
+        self._left -= len(symbols)
+        if not self._left:
+            rewind(self.rewindable, False)
+            self._spares.append(self)
+
+
+class Spares:
+    """As many engines as threads have needed at once. One whose work was interrupted is dropped."""
+
+    def __init__(self, build: Callable[[], Engine], longest: int) -> None:
+        self._build, self._longest = build, longest
+        self.idle: list[Reused] = []
+
+    def take(self) -> Reused:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return Reused(self._build(), self._longest, self.idle)

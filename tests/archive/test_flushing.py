@@ -1,0 +1,114 @@
+import io
+import logging
+import os
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import COMMAND, noise, refused, run, text
+
+import offcoder
+from offcoder.archive import assembling
+
+LINES = text(9000).splitlines(True)
+
+
+def log_to(file, lines):
+    for line in lines:
+        file.write(line)
+        file.flush()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"level": 9}, {"model": "ctw"}, {"block_size": 70}], ids=str
+)
+def test_after_each_flush_the_file_can_be_read(tmp_path, options):
+    with offcoder.open(path := tmp_path / "a", "wb", **options) as file:
+        for count, line in enumerate([b"", *LINES[:9], noise(99), b"", b"x"]):
+            log_to(file, [line])
+            assert len(contents := offcoder.decompress(path.read_bytes())) == file.tell()
+            assert contents.endswith(line), count
+    closed = path.read_bytes()
+    for end in range(len(closed)):
+        with pytest.raises(offcoder.OffcoderError):
+            offcoder.decompress(closed[:end])
+
+
+def test_the_model_carries_on(tmp_path):
+    with offcoder.open(tmp_path / "a", "wb") as file:
+        log_to(file, LINES)
+    assert (tmp_path / "a").stat().st_size < len(offcoder.compress(text(9000))) + 6.5 * len(LINES)
+
+
+def test_a_writer_that_is_killed_and_the_next(folder):
+    script = """
+import logging, os, signal, offcoder
+logging.basicConfig(stream=offcoder.open("a.ofc", "at"), format="%(message)s")
+for i in range(3): logging.error("line %d", i)
+os.kill(os.getpid(), signal.SIGKILL)"""
+    for count in 1, 2:
+        assert subprocess.run([COMMAND[0], "-c", script]).returncode == -9
+        result = run("-dc", "a.ofc")
+        assert (
+            result.stdout == b"line 0\nline 1\nline 2\n" * count and b"not closed" in result.stderr
+        )
+    assert run("-dc", "--salvage", "a.ofc").stdout == result.stdout
+    (folder / "cut.ofc").write_bytes((folder / "a.ofc").read_bytes()[:-1])
+    assert "cut short" in refused("-d", "cut.ofc")
+    assert run("-dc", "--salvage", "cut.ofc", status=1).stdout == result.stdout[:-7]
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "order"}], ids=str)
+def test_a_reader_on_a_pipe_gets_each_flush_at_once(options):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["timeout", "120", *COMMAND, "-d"], **pipes) as reader:
+        with offcoder.open(reader.stdin, "wb", **options) as file:
+            for data in LINES[0], text(1 << 20), LINES[1]:
+                log_to(file, [data])
+                assert reader.stdout.read(len(data)) == data
+        reader.stdin.close()
+    assert reader.returncode == 0
+
+
+def test_a_reader_in_python_on_a_pipe():
+    ends = os.pipe()
+    with (
+        os.fdopen(ends[0], "rb") as source,
+        os.fdopen(ends[1], "wb") as sink,
+        offcoder.open(sink, "wt") as writer,
+        offcoder.open(source, "rt") as reader,
+    ):
+        logger = logging.Logger("a")
+        logger.addHandler(logging.StreamHandler(writer))
+        for message in "one", "two":
+            logger.error(message)
+            assert reader.readline() == f"{message}\n"
+
+
+STEPS = st.lists(st.tuples(st.sampled_from([0, 1, 50, 700, 2500]), st.booleans()), max_size=9)
+
+
+@given(STEPS, st.integers(0, 9000))
+def test_any_writes_and_syncs(steps, position):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(assembling, "SHORTEST_FLUSHED_BLOCK", 2000)
+        patch.setattr(assembling, "RUN_BYTES", 2100)
+        compressor, decompressor = offcoder.Compressor(3, block_size=3000), offcoder.Decompressor()
+        data = archive = restored = b""
+        for size, syncs in steps:
+            data += (part := text(30_000)[len(data) :][:size])
+            archive += (coded := compressor.compress(part) + (compressor.sync() if syncs else b""))
+            restored += decompressor.decompress(coded)
+            assert restored == data if syncs else data.startswith(restored)
+        archive += compressor.flush()
+    assert offcoder.Decompressor().decompress(archive) == offcoder.decompress(archive) == data
+    with offcoder.open(io.BytesIO(archive * 2)) as file:
+        file.seek(position)
+        assert file.read() == (data * 2)[position:]
+
+
+def test_closing_a_text_file_is_no_flush(tmp_path):
+    with offcoder.open(tmp_path / "a", "wt") as file:
+        file.write(text(3000).decode())
+    assert (tmp_path / "a").read_bytes() == offcoder.compress(text(3000))
