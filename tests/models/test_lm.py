@@ -16,7 +16,7 @@ from offcoder.archive import format as container
 from offcoder.errors import NetworkError
 from offcoder.models.lm import forward
 from offcoder.models.lm.catalogue import DEFAULT_NAME, LISTED, find_network
-from offcoder.models.lm.runner import Runner, whole_pass
+from offcoder.models.lm.runner import Runner
 from offcoder.models.registry import find_model
 
 TOKENS = np.frombuffer(noise(200), np.uint8).astype(np.int64)
@@ -35,7 +35,8 @@ def rows_of(network, tokens, pages=8, batch=64, threads=1):
             part,
             range(start, start + count),
         )
-        runner.run(whole_pass, count)
+        for stages in [forward.step] if batch == 1 else [forward.body, forward.head]:
+            runner.run(stages, count)
         found.append(runner.batch.masses[:count, : network.weights.shape.tokens].copy())
     return np.concatenate(found)
 

@@ -12,7 +12,7 @@ import numpy as np
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import short_exp_of_lanes
 from offcoder.kernels.jit import inline, kernel, outlined
-from offcoder.kernels.machine import fetch, fetch_add
+from offcoder.kernels.machine import fetch, fetch_add, prefetch
 from offcoder.kernels.memory import Record
 from offcoder.kernels.vectors import load, store
 from offcoder.models.lm import attention
@@ -45,14 +45,25 @@ from offcoder.models.lm.state import (
     Weights,
 )
 
-EMBED, NORMALIZE, PROJECT, REMEMBER, ATTEND, ADD_ATTENDED, GATE, ADD_DOWN, SCORE, SOFTMAX = range(
-    10
-)
+(
+    EMBED,
+    NORMALIZE,
+    PROJECT,
+    REMEMBER,
+    ATTEND,
+    REMEMBER_AND_ATTEND,
+    ADD_ATTENDED,
+    GATE,
+    ADD_DOWN,
+    SCORE,
+    SOFTMAX,
+) = range(11)
 TASK = np.dtype([(field, np.int64) for field in ("kind", "which", "start", "stop", "after")])
 """`which` is the number of a layer, a norm or a matrix. The range is of rows, heads or tiles."""
 TAKEN, DONE = 0, 16
 """Two counters, a cache line apart."""
 TILES_IN_A_GATE = 2 * GROUP // TILE
+MOST_WORDS_AHEAD = 1 << 16
 LEAST_MASS, LONE_BYTE_MASS = 1e-12, 1e-6
 """Beside the likeliest token's 1."""
 
@@ -60,16 +71,16 @@ Stage = tuple[int, int, int]
 """Its kind, which one it is, and how many things it has to do."""
 
 
-def body(shape: Shape, rows: int) -> Iterator[Stage]:
-    """From the tokens to their states."""
+def body(shape: Shape, rows: int, are_apart: bool = False) -> Iterator[Stage]:
+    """From the tokens to their states. Rows that `are_apart` are all of different streams."""
     attending = (shape.heads + 2 * shape.key_heads) * shape.head_width
     yield EMBED, shape.layers * MATRICES_IN_A_LAYER + 1, rows
     for layer in range(shape.layers):
         first = layer * MATRICES_IN_A_LAYER
         yield NORMALIZE, 2 * layer, rows
         yield PROJECT, first + QUERIES_KEYS_VALUES, attending // TILE
-        yield REMEMBER, layer, rows * shape.key_heads
-        yield ATTEND, layer, rows * shape.key_heads
+        for kind in [REMEMBER_AND_ATTEND] if are_apart else [REMEMBER, ATTEND]:
+            yield kind, layer, rows * shape.key_heads
         yield ADD_ATTENDED, first + ATTENDED, shape.width // TILE
         yield NORMALIZE, 2 * layer + 1, rows
         yield GATE, first + GATE_AND_UP, shape.inner_width // GROUP
@@ -81,6 +92,12 @@ def head(shape: Shape, rows: int) -> Iterator[Stage]:
     yield NORMALIZE, 2 * shape.layers, rows
     yield SCORE, shape.layers * MATRICES_IN_A_LAYER, -(-shape.tokens // TILE)
     yield SOFTMAX, 0, rows
+
+
+def step(shape: Shape, rows: int) -> Iterator[Stage]:
+    """From one token of each of several streams to the masses of the next."""
+    yield from body(shape, rows, are_apart=True)
+    yield from head(shape, rows)
 
 
 def tasks_of(stages: Iterator[Stage], threads: int) -> np.ndarray:
@@ -201,10 +218,12 @@ def _run_task(
                 _embed(weights, past, batch, which, thing)
             elif kind == NORMALIZE:
                 _normalize(weights, batch, which, thing)
-            elif kind == REMEMBER:
-                attention.remember(shape, past, batch, scratch, which, thing % rows, thing // rows)
-            elif kind == ATTEND:
-                attention.attend(shape, past, batch, scratch, which, thing % rows, thing // rows)
+            elif kind in (REMEMBER, ATTEND, REMEMBER_AND_ATTEND):
+                row, key_head = thing % rows, thing // rows
+                if kind != ATTEND:
+                    attention.remember(shape, past, batch, scratch, which, row, key_head)
+                if kind != REMEMBER:
+                    attention.attend(shape, past, batch, scratch, which, row, key_head)
             elif kind == GATE:
                 tiles = range(thing * TILES_IN_A_GATE, (thing + 1) * TILES_IN_A_GATE)
                 _multiply(
@@ -223,6 +242,22 @@ def _wait(counters: np.ndarray, wanted: int) -> None:
         done = fetch(counters, DONE)
 
 
+@inline
+def _look_ahead(weights: Weights, task: Record, counters: np.ndarray) -> None:
+    """For as long as a product has to wait, fetch its weights."""
+    if task.kind in (PROJECT, ADD_ATTENDED, GATE, ADD_DOWN):
+        matrix, tile = (
+            weights.matrices[task.which],
+            task.start * (TILES_IN_A_GATE if task.kind == GATE else 1),
+        )
+        first = matrix.start + tile * matrix.groups * TILE_WORDS
+        for start in range(first, first + MOST_WORDS_AHEAD, TILE_WORDS):
+            if fetch(counters, DONE) >= task.after:
+                break
+            for line in range(start, start + TILE_WORDS, GROUP_WORDS):
+                prefetch(weights.tiles, line)
+
+
 @kernel
 def work(
     weights: Weights,
@@ -236,8 +271,10 @@ def work(
     """Take tasks until all are done. A thread that comes late, or never, holds up no other."""
     while True:
         number = fetch_add(counters, TAKEN, 1)
-        _wait(counters, tasks[number].after if number < len(tasks) else len(tasks))
         if number >= len(tasks):
+            _wait(counters, len(tasks))
             return
+        _look_ahead(weights, tasks[number], counters)
+        _wait(counters, tasks[number].after)
         _run_task(weights, past, batch, rows, scratch, tasks[number])
         fetch_add(counters, DONE, 1)

@@ -16,11 +16,6 @@ MOST_THREADS = 32
 Stages = Callable[[Shape, int], Iterator[forward.Stage]]
 
 
-def whole_pass(shape: Shape, rows: int) -> Iterator[forward.Stage]:
-    yield from forward.body(shape, rows)
-    yield from forward.head(shape, rows)
-
-
 class Runner:
     """Fill the first rows of `batch`, then `run`. Rows of one stream must lie in one page."""
 

@@ -20,7 +20,7 @@ from offcoder.errors import DamagedError
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.memory import record
 from offcoder.models.lm import choosing, forward
-from offcoder.models.lm.runner import Runner, whole_pass
+from offcoder.models.lm.runner import Runner
 from offcoder.models.lm.state import MOST_ROWS, PAGE
 from offcoder.models.ngram.counting import Counting
 from offcoder.models.ngram.trie import MOST_DIGITS
@@ -156,7 +156,7 @@ class LmSource(Source):
         """Give the places that the batch's rows predict, once they do."""
         for position in range(min(course.stretch, course.tokens)):
             self._load(runner, course, tokens, places := course.places(position, position + 1))
-            runner.run(whole_pass, len(places))
+            runner.run(forward.step, len(places))
             yield places
 
     def _page_by_page(

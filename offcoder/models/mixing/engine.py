@@ -91,7 +91,7 @@ class Shape(NamedTuple):
     contexts: Width
     selectors: Width
     inputs: Width
-    """Empty for an engine that only fills its tables, and codes nothing."""
+    """Empty for an engine that only fills the table of its contexts, and codes nothing."""
 
 
 class Mixer(NamedTuple):
@@ -317,7 +317,7 @@ def take_turn(
     past = Past(mixer.places[side], mixer.history, mixer.followers)
     correction_rate = np.float32(mixer.course.correction_rate / (1 << 32))
     node, depth, cell = cursor.node, cursor.depth, 1
-    if not depth:
+    if not depth and len(mixer.shape.inputs):
         open_byte(mixer, cursor, past, matched, side, tree)
     find_buckets(mixer, cursor)
     while node >= 0 and cell < BUCKET:

@@ -24,7 +24,7 @@ from offcoder.models.mixing.reusing import Engine, EngineSource, Spares
 from offcoder.models.mixing.seeds import usual_seeds
 from offcoder.models.parts.decisions import Tree, byte_counts, tree_of_all_bytes
 
-COUNTED_BYTES = 1 << 19
+COUNTED_BYTES = 640 << 10
 """The end of the text that fills the tables of contexts. The match models see all of it."""
 LONGEST_RECORD = 1 << 16
 TABLE_SHARE = 4
@@ -60,13 +60,15 @@ class Primed(Model):
         """With room for `length` bytes more. Without lessons it learns them from the text."""
         recipe, room = RECIPES[self.recipe], len(self.text) + length
         start = len(self.text) - len(self._counted)
+        indexed = len(self.text) if self.lessons else start
         mixer = new_mixer(recipe, usual_seeds(), room, lines or self._lines(length), start)
         mixer.course["record_end"] = self.record_end
-        mixer.history[PADDING : PADDING + start] = np.frombuffer(self.text, np.uint8)[:start]
+        mixer.history[PADDING : PADDING + indexed] = np.frombuffer(self.text, np.uint8)[:indexed]
         engine = Engine(
             self._tree, mixer, matches.new_matches(recipe.matches, room, recipe.match_bits)
         )
-        matches.index(engine.matches, mixer.history, PADDING + start)
+        matches.index(engine.matches, mixer.history, PADDING + indexed)
+        engine.matches.models[1] = engine.matches.models[0]
         source = EngineSource(engine)
         if self.lessons:
             mixer.maps[:] = self.lessons.maps
