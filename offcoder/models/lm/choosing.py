@@ -9,7 +9,7 @@ from offcoder.coder import interval
 from offcoder.coder.interval import MEASURE, Coder
 from offcoder.kernels.jit import inline, int64, kernel, uint64
 from offcoder.kernels.memory import Record, record_type
-from offcoder.models.lm.state import RESIDUES
+from offcoder.models.lm.state import FINE_RESIDUES, RESIDUES
 from offcoder.models.ngram import steps
 from offcoder.models.ngram.steps import Counts
 from offcoder.models.ngram.trie import EMPTY_LINK, LONGER, NOWHERE, find, word
@@ -21,6 +21,7 @@ class Rows(NamedTuple):
     """A batch's masses, as the base of the counts."""
 
     masses: np.ndarray
+    fine_residues: np.ndarray
     residues: np.ndarray
     current: Record
 
@@ -30,7 +31,8 @@ class Rows(NamedTuple):
 
 @inline
 def _sum_of(rows: Rows, low_bits: int, bits: int) -> float:
-    terms = (rows.residues if 1 << bits <= RESIDUES else rows.masses)[rows.current.row]
+    fine = rows.fine_residues if 1 << bits <= FINE_RESIDUES else rows.masses
+    terms = (rows.residues if 1 << bits <= RESIDUES else fine)[rows.current.row]
     total = 0.0
     for i in range(low_bits, len(terms), 1 << bits):
         total += terms[uint64(i)]

@@ -37,7 +37,6 @@ from offcoder.models.lm.state import (
     MATRICES_IN_A_LAYER,
     PAGE,
     QUERIES_KEYS_VALUES,
-    RESIDUES,
     Batch,
     Past,
     Scratch,
@@ -63,6 +62,7 @@ TASK = np.dtype([(field, np.int64) for field in ("kind", "which", "start", "stop
 TAKEN, DONE = 0, 16
 """Two counters, a cache line apart."""
 TILES_IN_A_GATE = 2 * GROUP // TILE
+LONG_STAGE_PARTS = 8
 MOST_WORDS_AHEAD = 1 << 16
 LEAST_MASS, LONE_BYTE_MASS = 1e-12, 1e-6
 """Beside the likeliest token's 1."""
@@ -103,7 +103,7 @@ def step(shape: Shape, rows: int) -> Iterator[Stage]:
 def tasks_of(stages: Iterator[Stage], threads: int) -> np.ndarray:
     tasks: list[tuple[int, ...]] = []
     for kind, which, count in stages:
-        parts, after = min(threads, count), len(tasks)
+        parts, after = min(threads * (LONG_STAGE_PARTS if kind == SCORE else 1), count), len(tasks)
         tasks += [
             (kind, which, count * i // parts, count * (i + 1) // parts, after) for i in range(parts)
         ]
@@ -179,7 +179,7 @@ def _gate(shape: Shape, batch: Batch, row: int, group: int) -> None:
 
 @inline
 def _softmax(shape: Shape, batch: Batch, row: int) -> None:
-    masses, residues = batch.masses[row], batch.residues[row]
+    masses = batch.masses[row]
     for symbol in range(shape.tokens, len(masses)):
         masses[symbol] = attention.UNSEEN
     tops = load(masses, 0, GROUP_LANES)
@@ -192,10 +192,16 @@ def _softmax(shape: Shape, batch: Batch, row: int) -> None:
         )
     for symbol in range(shape.tokens, len(masses)):
         masses[symbol] = LONE_BYTE_MASS if symbol < shape.symbols else 0.0
-    for first in range(0, RESIDUES, GROUP):
-        sums = load(masses, first, GROUP_LANES)
-        for start in range(first + RESIDUES, len(masses), RESIDUES):
-            sums = sums + load(masses, start, GROUP_LANES)
+    _fold(masses, batch.fine_residues[row])
+    _fold(batch.fine_residues[row], batch.residues[row])
+
+
+@inline
+def _fold(terms: np.ndarray, residues: np.ndarray) -> None:
+    for first in range(0, min(len(residues), len(terms)), GROUP):
+        sums = load(terms, first, GROUP_LANES)
+        for start in range(first + len(residues), len(terms), len(residues)):
+            sums = sums + load(terms, start, GROUP_LANES)
         store(residues, first, sums)
 
 

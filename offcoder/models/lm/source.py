@@ -127,7 +127,10 @@ class LmSource(Source):
         runner = Runner(
             self._network.weights, course.streams, course.pages, parallel.threads_for_one_job()
         )
-        rows: Any = Packed(choosing.Rows(runner.batch.masses, runner.batch.residues, self._current))
+        batch = runner.batch
+        rows: Any = Packed(
+            choosing.Rows(batch.masses, batch.fine_residues, batch.residues, self._current)
+        )
         predicting = self._step_by_step if stream.mode == DECODE else self._page_by_page
         with contextlib.closing(runner):
             for places in predicting(runner, course, tokens):

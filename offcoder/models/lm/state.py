@@ -12,7 +12,7 @@ QUERIES_KEYS_VALUES, ATTENDED, GATE_AND_UP, DOWN, MATRICES_IN_A_LAYER = range(5)
 PAGE = GROUP
 """The positions whose values make one group."""
 MOST_ROWS = PAGE
-RESIDUES = 256
+RESIDUES, FINE_RESIDUES = 16**2, 16**3
 
 
 class Shape(NamedTuple):
@@ -82,8 +82,9 @@ class Batch(NamedTuple):
     inputs: Inputs
     inner: Inputs
     masses: np.ndarray
+    fine_residues: np.ndarray
     residues: np.ndarray
-    """The sums of the masses whose symbols have the same lowest byte."""
+    """The sums of the masses whose symbols end in the same three digits, and in the same two."""
 
 
 def _floats(rows: int, *shape: int) -> np.ndarray:
@@ -104,6 +105,7 @@ def new_batch(shape: Shape) -> Batch:
         inputs=new_inputs(MOST_ROWS * widest // GROUP),
         inner=new_inputs(MOST_ROWS * widest // GROUP),
         masses=_floats(MOST_ROWS, shape.row_width),
+        fine_residues=_floats(MOST_ROWS, FINE_RESIDUES),
         residues=_floats(MOST_ROWS, RESIDUES),
     )
 
