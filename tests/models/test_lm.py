@@ -290,3 +290,18 @@ def test_the_real_rows_agree_with_transformers(real):
     with torch.inference_mode():
         true = theirs(torch.tensor(tokens[None])).logits[0].softmax(-1).numpy()
     assert mean_divergence(true, rows_of(real, tokens)) < 0.03
+
+
+@pytest.mark.parametrize("rows", [7, 13, 50])
+def test_threads_that_store_neighbouring_positions(tmp_path, rows):
+    """Their values share words of memory."""
+    network = loaded(networks.write(tmp_path, num_key_value_heads=1, num_hidden_layers=8))
+    alone, together = (Runner(network.weights, 1, 1, threads) for threads in (1, 2))
+    for start in range(150):
+        for runner in alone, together:
+            runner.batch.tokens[:rows], runner.batch.positions[:rows] = (
+                TOKENS[start:][:rows],
+                range(rows),
+            )
+            runner.run(forward.body, rows)
+        assert np.array_equal(alone.batch.states, together.batch.states)

@@ -90,16 +90,15 @@ def remember(
     past.scales[keys * PAGE + slot] = put_row(
         scratch.heads[0], 0, groups, past.tiles, first, scratch.inputs
     )
-    size, shift = row_size(products, value, groups), 8 * (slot % 4)
+    size = row_size(products, value, groups)
     past.scales[values * PAGE + slot] = size * (1 / LARGEST)
     for tile in range(2 * groups):
-        whole = rounded(load(products, value + tile * TILE, TILE_LANES) * (LARGEST / size)) & 255
-        start = (2 * groups * values + tile) * TILE_WORDS + slot // 4 * TILE
-        store(
-            past.tiles,
-            start,
-            load(past.tiles, start, TILE_LANES) & ~(255 << shift) | whole << shift,
-        )
+        whole = rounded(load(products, value + tile * TILE, TILE_LANES) * (LARGEST / size))
+        store(scratch.inputs.words, 0, whole)
+        start = 4 * ((2 * groups * values + tile) * TILE_WORDS + slot // 4 * TILE) + slot % 4
+        # A byte at a time, since another thread may be storing the next position in these words.
+        for i in range(TILE):
+            past.bytes[uint64(start + 4 * i)] = scratch.inputs.words[i]
 
 
 @inline

@@ -59,8 +59,8 @@ from offcoder.models.lm.state import (
 ) = range(11)
 TASK = np.dtype([(field, np.int64) for field in ("kind", "which", "start", "stop", "after")])
 """`which` is the number of a layer, a norm or a matrix. The range is of rows, heads or tiles."""
-TAKEN, DONE = 0, 16
-"""Two counters, a cache line apart."""
+TAKEN, DONE, PUBLISHED, FIRST, ROWS, CLOSED, COUNTERS = range(0, 7 * 16, 16)
+"""Counters of tasks since the start, and what the current pass is. Each has a cache line."""
 TILES_IN_A_GATE = 2 * GROUP // TILE
 LONG_STAGE_PARTS = 8
 MOST_WORDS_AHEAD = 1 << 16
@@ -244,12 +244,12 @@ def _run_task(
 @inline
 def _wait(counters: np.ndarray, wanted: int) -> None:
     done = 0
-    while done < wanted:
+    while done < wanted and not fetch(counters, CLOSED):
         done = fetch(counters, DONE)
 
 
 @inline
-def _look_ahead(weights: Weights, task: Record, counters: np.ndarray) -> None:
+def _look_ahead(weights: Weights, task: Record, counters: np.ndarray, after: int) -> None:
     """For as long as a product has to wait, fetch its weights."""
     if task.kind in (PROJECT, ADD_ATTENDED, GATE, ADD_DOWN):
         matrix, tile = (
@@ -258,7 +258,7 @@ def _look_ahead(weights: Weights, task: Record, counters: np.ndarray) -> None:
         )
         first = matrix.start + tile * matrix.groups * TILE_WORDS
         for start in range(first, first + MOST_WORDS_AHEAD, TILE_WORDS):
-            if fetch(counters, DONE) >= task.after:
+            if fetch(counters, DONE) >= after:
                 break
             for line in range(start, start + TILE_WORDS, GROUP_WORDS):
                 prefetch(weights.tiles, line)
@@ -269,18 +269,27 @@ def work(
     weights: Weights,
     past: Past,
     batch: Batch,
-    rows: int,
-    scratch: Scratch,
     tasks: np.ndarray,
     counters: np.ndarray,
-) -> None:
-    """Take tasks until all are done. A thread that comes late, or never, holds up no other."""
-    while True:
-        number = fetch_add(counters, TAKEN, 1)
-        if number >= len(tasks):
-            _wait(counters, len(tasks))
-            return
-        _look_ahead(weights, tasks[number], counters)
-        _wait(counters, tasks[number].after)
-        _run_task(weights, past, batch, rows, scratch, tasks[number])
-        fetch_add(counters, DONE, 1)
+    scratch: Scratch,
+    count: int,
+    ticket: int,
+) -> int:
+    """The leading thread publishes `count` tasks, and returns when they are done. It keeps its next
+    ticket for the next pass. A helper gives 0, and stays until the counters are closed.
+    """
+    fetch_add(counters, PUBLISHED, count)
+    if ticket < 0:
+        ticket = fetch_add(counters, TAKEN, 1)
+    while not fetch(counters, CLOSED):
+        if ticket < fetch(counters, PUBLISHED):
+            task, rows = tasks[ticket - counters[FIRST]], counters[ROWS]
+            _look_ahead(weights, task, counters, counters[FIRST] + task.after)
+            _wait(counters, counters[FIRST] + task.after)
+            _run_task(weights, past, batch, rows, scratch, task)
+            fetch_add(counters, DONE, 1)
+            ticket = fetch_add(counters, TAKEN, 1)
+        elif count:
+            _wait(counters, counters[PUBLISHED])
+            break
+    return ticket

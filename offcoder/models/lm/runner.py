@@ -1,47 +1,62 @@
 """Running a network over several streams of tokens, on several threads."""
 
+import threading
+import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from offcoder.kernels.arguments import Packed
 from offcoder.models.lm import forward
-from offcoder.models.lm.state import Shape, Weights, new_batch, new_past, new_scratch
+from offcoder.models.lm.state import MOST_ROWS, Shape, Weights, new_batch, new_past, new_scratch
 
 MOST_THREADS = 32
+NO_TICKET = -1
 Stages = Callable[[Shape, int], Iterator[forward.Stage]]
 
 
 class Runner:
-    """Fill the first rows of `batch`, then `run`. Rows of one stream must lie in one page."""
+    """Fill the first rows of `batch`, then `run`. Rows of one stream must lie in one page.
+
+    Between passes the helpers spin, since waking them would take a fiftieth of a step. So `close`
+    it soon.
+    """
 
     def __init__(self, weights: Weights, streams: int, pages: int, threads: int) -> None:
-        self._shape, self.batch = weights.shape, new_batch(weights.shape)
-        past, threads = new_past(weights.shape, streams, pages), min(threads, MOST_THREADS)
-        self._state: tuple[Any, Any, Any] = Packed(weights), Packed(past), Packed(self.batch)
-        self._scratches: Any = [Packed(new_scratch(self._shape, pages)) for _ in range(threads)]
-        self._helpers = [ThreadPoolExecutor(1, "offcoder-lm") for _ in range(threads - 1)]
-        self._tasks: dict[tuple[Stages, int], np.ndarray] = {}
+        shape, self._threads = weights.shape, min(threads, MOST_THREADS)
+        self._shape, self.batch = shape, new_batch(shape)
+        longest = [*forward.body(shape, MOST_ROWS), *forward.head(shape, MOST_ROWS)]
+        self._tasks = forward.tasks_of(iter(longest), self._threads)
+        self._counters = np.zeros(forward.COUNTERS, np.int64)
+        state: tuple[Any, Any, Any] = (
+            Packed(weights),
+            Packed(new_past(shape, streams, pages)),
+            Packed(self.batch),
+        )
+        work: Any = partial(forward.work, *state, self._tasks, self._counters)
+        self._lead = partial(work, Packed(new_scratch(shape, pages)))
+        self._ticket, self._count = NO_TICKET, 0
+        self._plan: tuple[Stages, int] | None = None
+        self.close = weakref.finalize(self, self._counters.__setitem__, forward.CLOSED, 1)
+        with suppress(RuntimeError):  # no new threads, as when a file is finished at exit
+            for _ in range(self._threads - 1):
+                arguments = Packed(new_scratch(shape, pages)), 0, NO_TICKET
+                threading.Thread(
+                    target=work, args=arguments, name="offcoder-lm", daemon=True
+                ).start()
 
     def run(self, stages: Stages, rows: int) -> None:
-        if (stages, rows) not in self._tasks:
-            self._tasks[stages, rows] = forward.tasks_of(
-                stages(self._shape, rows), len(self._scratches)
-            )
-        tasks, counters = self._tasks[stages, rows], np.zeros(2 * forward.DONE, np.int64)
-        own, *others = (
-            partial(forward.work, *self._state, rows, scratch, tasks, counters)
-            for scratch in self._scratches
-        )
-        with suppress(RuntimeError):  # no new threads, as when a file is finished at exit
-            for helper, work in zip(self._helpers, others, strict=True):
-                helper.submit(work)
-        own()
+        if self._plan != (stages, rows):
+            tasks = _tasks_of(stages, self._shape, rows, self._threads)
+            self._tasks[: len(tasks)], self._counters[forward.ROWS] = tasks, rows
+            self._plan, self._count = (stages, rows), len(tasks)
+        self._counters[forward.FIRST] = self._counters[forward.PUBLISHED]
+        self._ticket = self._lead(self._count, self._ticket)
 
-    def close(self) -> None:
-        for helper in self._helpers:
-            helper.shutdown(wait=False, cancel_futures=True)
+
+@lru_cache(16)
+def _tasks_of(stages: Stages, shape: Shape, rows: int, threads: int) -> np.ndarray:
+    return forward.tasks_of(stages(shape, rows), threads)

@@ -53,6 +53,8 @@ class Past(NamedTuple):
     streams: int
     pages: int
     tiles: np.ndarray
+    bytes: np.ndarray
+    """The same memory."""
     scales: np.ndarray
     firsts: np.ndarray
     """The key and value of the first token, which stays in sight for ever."""
@@ -60,10 +62,12 @@ class Past(NamedTuple):
 
 def new_past(shape: Shape, streams: int, pages: int) -> Past:
     heads = streams * shape.layers * shape.key_heads
+    tiles = aligned_zeros(heads * 2 * pages * shape.head_width // TILE * TILE_WORDS, np.int32)
     return Past(
         streams,
         pages,
-        aligned_zeros(heads * 2 * pages * shape.head_width // TILE * TILE_WORDS, np.int32),
+        tiles,
+        tiles.view(np.int8),
         aligned_zeros(heads * 2 * pages * PAGE, np.float32),
         aligned_zeros(heads * 2 * shape.head_width, np.float32),
     )
