@@ -1,15 +1,15 @@
 """What `mutate.py` changes, and what it may leave alone."""
 
 FILES = {
-    "archive/format.py": "dictionary|short|bytes|golden",
+    "archive/format.py": "short|bytes|golden|dictionary",
     "checks.py": "golden",
     "coder/interval.py": "bytes|faint|impossible|switch",
-    "kernels/exact.py": "lm|hedge|rat|switch|mix:",
+    "kernels/exact.py": "hedge|rat|switch|mix:",
     "kernels/machine.py": "level-1$|ctw",
-    "alphabets/*.py": "tokens|chars|words|seen|bytes|bits",
-    "estimators/*.py": "lm|ngram|close|pitman|kneser|witten|tuned|nml|ristad|bayes|map",
+    "alphabets/*.py": "words|seen|bytes|bits|chars|tokens",
+    "estimators/*.py": "close|pitman|kneser|witten|tuned|nml|ristad|bayes|map|uniform|laplace|kt|dirichlet|good|ngram|lm",
     "estimators/machinery/*.py": "switch|rat|map|bayes|plain-mix",
-    "conversions/*.py": "smooth|mix:|hedge|rat",
+    "conversions/*.py": "mix:|hedge|lim|plugin|smooth|rat",
     "models/levels.py": r"level-\d$",
     "models/released.py": "plain-mix|dirichlet|bayes|map",
     "models/side_text.py": "words",
@@ -20,12 +20,28 @@ FILES = {
     "coder/tolerance.py": "tolerant",
     "models/ngram/*.py": "ngram",
     "models/order/*.py": "rat",
-    "models/parts/*.py": "dictionary|204|deep|recipe-1-medley|noise|backoff",
+    "models/parts/*.py": "204|deep|recipe-1-medley|noise|backoff",
     "models/mixing/*.py": "recipe-.-medley|seeded|stripes|records|dictionary",
 }
 """The files that decide stored bits, each with the golden cases that are likeliest to notice."""
 
 FREE = {
+    "belongs to a form that is not released yet": [
+        *(f"{folder}/*" for folder in ("dictionaries", "models/lm", "models/ngram")),
+        *(f"*/{file}.py *" for file in ("characters", "gaps", "tokens", "tolerance", "smooth")),
+        *(
+            f"*/{file}.py *"
+            for file in ("fitted_*", "kneser_ney", "discounts", "priming", "records")
+        ),
+        *("* RUN_TABLE_BYTES *", "* USUAL_COUNTS *", "* FOR_RECORDS*", "* (RUN, OPEN_RUN, *"),
+        *(
+            "* WITH_DICTIONARY *",
+            "* (ROUNDER, *",
+            "* PRESETS 5",
+            "* PRESETS 'lm:*",
+            "* PRESETS.estimator *",
+        ),
+    ],
     "a word in a message": [
         "* NOT_AN_ARCHIVE *",
         "* ALPHABETS 'alphabet'",
@@ -67,6 +83,7 @@ FREE = {
         "* NO_NODE *",
         "* FEW_CONTEXTS *",
         "* MOST_DIGITS *",
+        "* LEVELS_IN_A_BUCKET *",
         "*/trie.py (EMPTY_LINK, *",
         "*/trie.py NODE *",
     ],
@@ -94,11 +111,11 @@ INSIDE_FUNCTIONS = {
         ("-60 //", "-50 //"),
     ],
     "models/mixing/model.py": [
-        ("PAGE_LINES) + 64", "PAGE_LINES) + 63"),
         ("length >= STRIPED_FROM", "length > STRIPED_FROM"),
     ],
+    "models/mixing/building.py": [("PAGE_LINES) + 64", "PAGE_LINES) + 63")],
     "models/mixing/histories.py": [("* 3 // 5", "* 2 // 3")],
-    "models/parts/decisions.py": [(">= FITTED_FROM", "> FITTED_FROM")],
+    "models/parts/decisions.py": [("< FITTED_FROM", "<= FITTED_FROM")],
     "models/parts/tally.py": [("(7 if capacity", "(8 if capacity"), ("else 5)", "else 6)")],
     "models/ctw.py": [("wanted = 16 *", "wanted = 8 *")],
     "models/released.py": [("// 128", "// 64"), ("64 + estimator.d // 16", "64")],

@@ -261,22 +261,16 @@ def check_value(name):
 def check_all(patterns):
     """Without pytest, naming each case before it is tried. Those that match come first."""
     define_users_estimator()
+    checks = {name: [check_stored] * (name in ARCHIVES) + [check_encoder] for name in ENCODED}
+    checks |= {name: [check_records] for name in record_cases.NAMES}
+    checks |= {name: [lm_cases.check] for name in lm_cases.CASES}
     for name in values.VALUES:
         print(name, flush=True)
         check_value(name)
-    for name in record_cases.NAMES if "dictionary" in patterns else ():
+    for name in dict.fromkeys(n for p in [*patterns, ""] for n in checks if re.search(p, n)):
         print(name, flush=True)
-        check_records(name)
-    for name in lm_cases.CASES if "lm" in patterns else ():
-        print(name, flush=True)
-        lm_cases.check(name)
-    for name in dict.fromkeys(
-        n for pattern in [*patterns, ""] for n in ENCODED if re.search(pattern, n)
-    ):
-        print(name, flush=True)
-        if name in ARCHIVES:
-            check_stored(name)
-        check_encoder(name)
+        for check in checks[name]:
+            check(name)
 
 
 def write_missing():
