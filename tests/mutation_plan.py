@@ -7,7 +7,8 @@ FILES = {
     "kernels/exact.py": "hedge|rat|switch|mix:",
     "kernels/machine.py": "level-1$|ctw",
     "alphabets/*.py": "words|seen|bytes|bits|chars|tokens",
-    "estimators/*.py": "close|pitman|kneser|witten|tuned|nml|ristad|bayes|map|uniform|laplace|kt|dirichlet|good|ngram|lm",
+    "estimators/*.py": "close|pitman|kneser|witten|tuned|nml|ristad|bayes|map|uniform|laplace|kt|"
+    "dirichlet|good|ngram|lm",
     "estimators/machinery/*.py": "switch|rat|map|bayes|plain-mix",
     "conversions/*.py": "mix:|hedge|lim|plugin|smooth|rat",
     "models/levels.py": r"level-\d$",

@@ -7,12 +7,15 @@ of their own, kernels compile side by side, whatever the caller has set for its 
 import atexit
 import contextlib
 import functools
+import importlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 from offcoder import forks, progress
 from offcoder.errors import OffcoderError
@@ -22,7 +25,58 @@ from offcoder.resources import usable_cores
 
 COMPILING = "compiling kernels; later runs load them from a cache"
 MOST_WORKERS = 8
-START = "import sys; sys.path[:] = sys.argv[1:]; import offcoder.kernels.compiler.serving"
+SERVING = "offcoder.kernels.compiler.serving"
+
+
+class _Forked:
+    """As `Popen`, for a Python that cannot start itself: one that is emulated, or embedded."""
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        requests, replies = os.pipe(), os.pipe()
+        self._number = os.fork()
+        if not self._number:
+            try:
+                os.setsid()
+                os.dup2(requests[0], 0)
+                os.dup2(replies[1], 1)
+                os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+                os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+                os.environ.clear()
+                os.environ.update(environment)
+                importlib.import_module(SERVING).serve()
+            finally:
+                os._exit(1)
+        os.close(requests[0])
+        os.close(replies[1])
+        self.stdin, self.stdout = os.fdopen(requests[1], "wb", 0), os.fdopen(replies[0], "rb", 0)
+
+    def kill(self) -> None:
+        with contextlib.suppress(ChildProcessError):
+            if os.waitpid(self._number, os.WNOHANG) == (0, 0):
+                os.kill(self._number, signal.SIGKILL)
+
+    def wait(self) -> None:
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(self._number, 0)
+
+
+def _started(environment: dict[str, str]) -> "subprocess.Popen[bytes] | _Forked":
+    program = f"import sys; sys.path[:] = sys.argv[1:]; import {SERVING} as s; s.serve()"
+    if sys.executable and not getattr(sys, "frozen", False):
+        try:
+            return subprocess.Popen(
+                [sys.executable, "-P", "-c", program, *map(str, sys.path)],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=environment,
+                start_new_session=True,  # Ctrl-C is for the caller to answer
+            )
+        except OSError:
+            if not hasattr(os, "fork"):
+                raise
+    return _Forked(environment)
 
 
 class _Worker:
@@ -35,18 +89,9 @@ class _Worker:
             "OPENBLAS_NUM_THREADS": "1",
         }
         with forks.postponed:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"{START} as s; s.serve()", *map(str, sys.path)],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=environment,
-                start_new_session=True,  # Ctrl-C is for the caller to answer
-            )
+            self._process: Any = _started(environment)
 
     def ask(self, request: object) -> tuple[bytes | None, str]:
-        assert self._process.stdin and self._process.stdout
         unsent = memoryview(pickle.dumps(request))
         while unsent:
             unsent = unsent[self._process.stdin.write(unsent) :]
@@ -55,8 +100,9 @@ class _Worker:
         return reply
 
     def stop(self) -> None:
-        with self._process:
+        with self._process.stdin, self._process.stdout:
             self._process.kill()
+            self._process.wait()
 
 
 class _Pool:

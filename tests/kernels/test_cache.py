@@ -133,3 +133,10 @@ def test_the_command_that_fills_the_cache(source):
         assert (
             b"workers" not in run(*arguments, source, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
         )
+
+
+def test_a_python_that_cannot_start_itself(tmp_path):
+    shown = python(
+        f"import sys; sys.executable = {os.devnull!r}" + PROBE, NUMBA_CACHE_DIR=str(tmp_path)
+    )
+    assert COMPILING.encode() in shown and shown.endswith(python(PROBE))

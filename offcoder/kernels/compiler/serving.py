@@ -24,12 +24,13 @@ def _root_cause(error: Exception) -> str:
 
 def serve() -> None:
     gc.disable()  # a fifth of the time, for a process that does not live long
-    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(1, "wb")
+    sys.stdout = sys.stderr
     digest = compiler_digest()
     while True:
         (idle := threading.Timer(IDLE_SECONDS, os._exit, [0])).start()
         try:
-            request = pickle.load(sys.stdin.buffer)
+            request = pickle.load(requests)
         except EOFError:
             os._exit(0)
         idle.cancel()
