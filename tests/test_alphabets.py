@@ -41,6 +41,7 @@ def test_what_a_token_is():
         )
     ]
     assert symbols_of("a, b\n\n c\td", "tokens:split=space") == ["a,", "b", "", "c", "d", ""]
+    assert symbols_of("co\xadop ❤\ufe0fyou", "tokens") == ["co\xadop", "❤", "you"]
     assert symbols_of(b"a\xc3\xa9\xc3", "chars") == ["a", "é", "\udcc3"]
 
 

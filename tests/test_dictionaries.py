@@ -163,3 +163,12 @@ def test_the_commands(folder):
         assert "dictionary would be lost" in refused("-D", "a.ofd", *options)
     plain, primed = rows("bench", record, "-6", "-D", "a.ofd", "--no-peers")[:2]
     assert primed["compressed_bytes"] < plain["compressed_bytes"] / 2
+
+
+def test_a_file_takes_one_dictionary(dictionary, other, folder):
+    for given_one in None, dictionary, None, dictionary:
+        with offcoder.open("a.ofc", "ab", dictionary=given_one) as file:
+            file.write(OTHERS[0])
+    with pytest.raises(offcoder.OffcoderError, match=f"needs the dictionary {dictionary.id}"):
+        offcoder.open("a.ofc", "ab", dictionary=other)
+    assert run("-dc", "--salvage", "a.ofc", status=1).stdout == OTHERS[0] * 2

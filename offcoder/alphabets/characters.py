@@ -9,6 +9,8 @@ from offcoder.alphabets.pieces import ALONE, GAP, LETTER
 CODES = 0x110000
 BOM = "\ufeff"
 INVISIBLE = ("Zs", "Zl", "Zp", "Cc", "Cf")
+WITHIN_WORDS = "\u00ad\u200c"
+"""The soft hyphen, and the non-joiner of Persian."""
 IDEOGRAPHS_AND_KANA = [
     (0x3005, 0x3007),
     (0x3021, 0x30FF),
@@ -20,7 +22,7 @@ IDEOGRAPHS_AND_KANA = [
     (0x20000, 0x3FFFF),
 ]
 # Only Unicode 3.2 is the same in every Python. A later character is judged by where it lies.
-LATER_INVISIBLE = [(0x061C, 0x061C), (0x2060, 0x206F), (0xE0000, 0xE00FF)]
+LATER_INVISIBLE = [(0x061C, 0x061C), (0x2060, 0x206F), (0xFE00, 0xFE0F), (0xE0000, 0xE01EF)]
 LATER_SYMBOLS = [
     (0x2000, 0x208F),
     (0x20A0, 0x2BFF),
@@ -51,6 +53,8 @@ def _is_within(code: int, ranges: list[tuple[int, int]]) -> bool:
 
 def kind_in_words(character: str) -> int:
     code, category = ord(character), ucd_3_2_0.category(character)
+    if character in WITHIN_WORDS:
+        return LETTER
     if category in INVISIBLE or _is_within(code, LATER_INVISIBLE):
         return GAP
     if _is_within(code, IDEOGRAPHS_AND_KANA):

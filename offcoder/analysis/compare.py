@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from offcoder import plugins, progress
 from offcoder.analysis.measure import Measurement, measure_text
-from offcoder.analysis.text import Reading, Text, are_tokens, refuse
+from offcoder.analysis.text import Reading, Text, is_bytes, refuse
 from offcoder.conversions.registry import CONVERSIONS, suitable_conversions
 from offcoder.errors import EstimatorError, OffcoderError
 from offcoder.estimators.registry import ESTIMATORS, find_entry, find_estimator
@@ -110,18 +110,19 @@ def compare(
     models: Sequence[str] = (),
     alphabet: str = "bytes",
     *,
+    alphabet_size: int | None = None,
     train: Any = None,
     frozen: bool = False,
     encoding: str | None = None,
     threads: int | None = None,
     executor: "Executor | None" = None,
 ) -> list[Measurement]:
-    """Measure `data`, bytes or tokens, under each combination. The shortest code comes first.
+    """Measure `data`, bytes or symbols, under each combination. The shortest code comes first.
 
     A combination that cannot work is left out with a warning, unless it is the only one.
     """
-    is_listed = alphabet == "bytes" and are_tokens(data)
-    text = Reading(None if is_listed else alphabet, None, encoding, refuse).text(
+    is_listed = alphabet == "bytes" and not (is_bytes(data) or isinstance(data, str))
+    text = Reading(None if is_listed else alphabet, alphabet_size, encoding, refuse).text(
         data, train, frozen
     )
     lists = (

@@ -52,6 +52,8 @@ class Reading(NamedTuple):
             return alphabet.split(self._utf8(data, alphabet))
         if self.encoding is not None:
             raise SettingsError("an encoding goes with an alphabet, such as tokens")
+        if isinstance(data, str):
+            raise InputError("a str needs an alphabet, such as tokens or chars; or split it first")
         data = data if isinstance(data, Sequence | np.ndarray | memoryview) else list(data)
         if are_tokens(data):
             return _numbered(data.tolist() if isinstance(data, np.ndarray) else data)
@@ -65,6 +67,8 @@ class Reading(NamedTuple):
     def _utf8(self, data: Any, alphabet: Alphabet) -> bytes:
         if isinstance(data, str):
             return data.encode("utf-8", "surrogateescape")
+        if not is_bytes(data):
+            raise InputError("an alphabet reads bytes or a str: tokens and numbers take none")
         data = data if isinstance(data, bytes) else bytes(byte_view(data))
         if self.encoding is not None:
             return as_utf8(data, self.encoding)
@@ -98,6 +102,17 @@ def with_size(text: Text, split: Split, data: Any, reading: Reading) -> Text:
         data.encode("utf-8", "surrogateescape") if isinstance(data, str) else byte_view(data)
     )
     return text._replace(size=size, side_bytes=len(split.side(SIDE_TEXT)) if size else 0)
+
+
+def is_bytes(data: Any) -> bool:
+    """An array of wider integers, or of strings, holds symbols."""
+    if isinstance(data, np.ndarray):
+        return data.dtype.kind not in "OSTU" and (data.dtype.kind not in "iu" or data.itemsize == 1)
+    try:
+        memoryview(data)
+    except TypeError:
+        return False
+    return True
 
 
 def are_tokens(data: Any) -> bool:

@@ -8,11 +8,20 @@ from typing import IO, Any, NamedTuple
 from offcoder.archive import format as container
 from offcoder.archive.format import Frame
 from offcoder.archive.walking import Walker
-from offcoder.errors import BusyError, DamagedError, OffcoderError, TruncatedError
+from offcoder.errors import BusyError, DamagedError, DictionaryError, OffcoderError, TruncatedError
+from offcoder.models.codec import Settings
 
-_last_closed: dict[tuple[int, ...], bool] = {}
-"""For the file that was last closed whole, as it was then: whether it has contents. So a program
-that appends again and again does not read all the frames each time."""
+MOST_REMEMBERED = 1024
+
+
+class Holdings(NamedTuple):
+    has_contents: bool = False
+    dictionary: str = ""
+
+
+_closed_whole: dict[tuple[int, ...], Holdings] = {}
+"""Files as they were when last closed. So a program that appends again and again does not read all
+the frames each time."""
 
 
 class Claim(NamedTuple):
@@ -21,7 +30,7 @@ class Claim(NamedTuple):
     descriptor: int
     start: int
     """Its size when the writer began."""
-    has_contents: bool
+    holdings: Holdings
     can_overwrite: bool
 
     def size(self) -> int:
@@ -40,9 +49,13 @@ class Claim(NamedTuple):
         """Back to the size at the last flush, if there was one."""
         os.ftruncate(self.descriptor, flushed or self.start)
 
-    def remember_as_whole(self, size: int) -> None:
-        _last_closed.clear()
-        _last_closed[_identity(self.descriptor)] = self.has_contents or size > 0
+    def remember_as_whole(self, size: int, dictionary: str) -> None:
+        if len(_closed_whole) >= MOST_REMEMBERED:
+            _closed_whole.clear()
+        has_contents, earlier = self.holdings
+        _closed_whole[_identity(self.descriptor)] = Holdings(
+            has_contents or size > 0, dictionary or earlier
+        )
 
     def release(self) -> None:
         """Closing would not, while a forked child shares the descriptor."""
@@ -65,6 +78,11 @@ def _lock(descriptor: int, operation: str) -> None:
         pass
 
 
+def check_has_no_writer(path: Any) -> None:
+    with open(path, "rb") as file:  # noqa: PTH123
+        _lock(file.fileno(), "LOCK_SH")
+
+
 def open_for_writing(path: Any, mode: str) -> IO[bytes]:
     """With no buffer, which a forked child would empty a second time. `claim` truncates it,
     or goes to its end.
@@ -76,7 +94,7 @@ def open_for_writing(path: Any, mode: str) -> IO[bytes]:
     return open(path, mode + "b", buffering=0, opener=opener)
 
 
-def claim(file: Any, mode: str, owned: bool) -> Claim | None:
+def claim(file: Any, mode: str, owned: bool, dictionary: str) -> Claim | None:
     """Lock a regular file and make it ready. The caller's own file is touched only to append."""
     if not owned and not (mode == "a" and _is_appending_to_archives(file)):
         return None
@@ -88,13 +106,17 @@ def claim(file: Any, mode: str, owned: bool) -> Claim | None:
         if mode == "a":
             file.flush()
             file.seek(0, os.SEEK_END)
-            has_contents = _last_closed.get(_identity(descriptor))
-            has_contents = _complete(file) if has_contents is None else has_contents
+            holdings = _closed_whole.pop(_identity(descriptor), None) or _complete(file)
         else:
             os.ftruncate(descriptor, 0)
-            has_contents = False
+            holdings = Holdings()
+        if dictionary and holdings.dictionary not in ("", dictionary):
+            raise DictionaryError(
+                f"the file needs the dictionary {holdings.dictionary}, and a reader can use only "
+                "one: append with that, or start a new file"
+            )
         return Claim(
-            descriptor, os.fstat(descriptor).st_size, has_contents, owned and hasattr(os, "pwrite")
+            descriptor, os.fstat(descriptor).st_size, holdings, owned and hasattr(os, "pwrite")
         )
     except BaseException:
         _lock(descriptor, "LOCK_UN")
@@ -110,17 +132,22 @@ def _is_appending_to_archives(file: Any) -> bool:
     return False
 
 
-def _complete(file: IO[bytes]) -> bool:
-    """End an archive whose writer died after a block or flush. Tell if the file has contents."""
-    size, has_contents = os.fstat(file.fileno()).st_size, False
+def _complete(file: IO[bytes]) -> Holdings:
+    """End an archive whose writer died after a block or a flush."""
+    size, has_contents, dictionary = os.fstat(file.fileno()).st_size, False, ""
     if not size:
-        return False
+        return Holdings()
     with open(file.name, "rb") as existing:  # noqa: PTH123
         walker, stop = Walker(existing), 0
         try:
             for item in walker.survey():
                 stop = walker.consumed + (item.payload_size if isinstance(item, Frame) else 0)
                 has_contents |= isinstance(item, Frame)
+                dictionary = (
+                    item.dictionary
+                    if isinstance(item, Settings) and item.dictionary
+                    else dictionary
+                )
         except OffcoderError as error:
             # Removing a torn block would remove what can be salvaged of it, or follows it.
             if (
@@ -136,4 +163,4 @@ def _complete(file: IO[bytes]) -> bool:
             opening = container.END_OF_RUN if walker.parser.piece else b""
             file.write(opening + container.write_end(walker.parser.offset))
             file.flush()
-    return has_contents
+    return Holdings(has_contents, dictionary)

@@ -29,6 +29,8 @@ class Part:
         self.offset, self.coded, self.follows_run = offset, coded, follows_run
         self.marker: int | None = None
         """Where in its code it starts an open run."""
+        self.reopens = False
+        """For a block: whether an open run follows, so that the archive may still end there."""
         self.data: Buffer = bytearray()
         self.written: list[int | None] = []
         """For a file: the count that each call of its `write` returned."""
@@ -37,6 +39,10 @@ class Part:
     def opening(self) -> bytes:
         """For any part that does not carry on the run before it."""
         return container.END_OF_RUN if self.follows_run else b""
+
+    def set_block(self, block: bytes) -> None:
+        self.marker = len(self.opening + block) if self.reopens else None
+        self.coded = self.opening + block + (container.OPEN_RUN if self.reopens else b"")
 
 
 class Assembler:
@@ -49,6 +55,7 @@ class Assembler:
         self._pipeline: Pipeline[bytes] = Pipeline(threads, executor)
         self._in_flight: deque[Part] = deque()
         self._was_interrupted = False
+        self._stays_open = False
         self._run: tuple[Run, int] | None = None
         """With the offset at which it started. There is none while a piece is being coded."""
 
@@ -83,6 +90,7 @@ class Assembler:
 
         With `leaves_open`, the archive may end here without a reader taking it for cut short.
         """
+        self._stays_open = leaves_open
         if len(self.parts[-1].data) >= SHORTEST_FLUSHED_BLOCK or not self.codec.carries_on:
             self._cut()
         self._code(awaited=True)
@@ -108,16 +116,18 @@ class Assembler:
         self._run = current
 
     def end(self) -> None:
+        self._stays_open = False
         self._cut()
         self._code(awaited=True)
         self._mark_end()
 
     def end_at_once(self) -> None:
         """As `end`, and what has not been coded yet is stored as it is."""
+        self._stays_open = False
         self.abandon()
         self._cut()
         for part in self._waiting():
-            part.coded = part.opening + store_block(self.codec.settings, part.data, part.offset)
+            part.set_block(store_block(self.codec.settings, part.data, part.offset))
         self._mark_end()
 
     def abandon(self) -> None:
@@ -127,7 +137,8 @@ class Assembler:
 
     def _cut(self) -> None:
         if self.parts[-1].data:
-            self.parts.append(Part(self.size))
+            self._run, self.parts[-1].reopens = None, self._stays_open
+            self.parts.append(Part(self.size, follows_run=self._stays_open))
 
     def _mark_end(self) -> None:
         self.parts[-1].coded = self.parts[-1].opening + container.write_end(self.size)
@@ -156,5 +167,5 @@ class Assembler:
     def _accept(self, results: Iterator[bytes]) -> None:
         for coded in results:
             part = self._in_flight.popleft()
-            part.coded = part.opening + coded
+            part.set_block(coded)
             part.data = bytearray()

@@ -88,8 +88,8 @@ def decode_block(codec: BlockCodec, frame: Frame, payload: bytes, memory_limit: 
     where = f"the block at byte {frame.offset:,}"
     if _is_known_intact(frame, payload):
         raise EstimatorError(
-            f"{where} fails its checksum: the user's code for {frame.settings.model} with "
-            f"{frame.settings.estimator} has changed, or has drifted past its tolerance"
+            f"{where} fails its checksum: the user's estimator or model has changed, "
+            "or has drifted past its tolerance"
         )
     raise _fails_its_checksum(frame)
 

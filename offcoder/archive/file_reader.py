@@ -25,6 +25,12 @@ class _Place(NamedTuple):
     frame: Frame
 
 
+def _first_needed(place: _Place) -> int:
+    """A piece depends on those before it in its run."""
+    frame = place.frame
+    return place.start - (0 if frame.run_start is None else frame.offset - frame.run_start)
+
+
 class FileReader(ArchiveFile, io.RawIOBase):
     mode = "rb"
 
@@ -73,7 +79,7 @@ class FileReader(ArchiveFile, io.RawIOBase):
             raise self._failure
         start = self._block_start + len(self._block)
         try:
-            if self._blocks is None or self._position != start:
+            if self._blocks is None or not self._leads_to_the_position(start):
                 start = self._restart()
             contents = next(self._blocks, b"") if self._blocks else b""
             while contents and start + len(contents) <= self._position and self._blocks:
@@ -84,6 +90,13 @@ class FileReader(ArchiveFile, io.RawIOBase):
             raise
         self._block, self._block_start = memoryview(contents), start
 
+    def _leads_to_the_position(self, start: int) -> bool:
+        """Whether to decode on from `start`. Within a run there is no shorter way."""
+        if self._position <= start:
+            return self._position == start
+        place = self._find(self._position)
+        return place is not None and _first_needed(place) <= start
+
     def _restart(self) -> int:
         """Start decoding at the block that holds the position, and return where that begins."""
         self._stop()
@@ -91,11 +104,7 @@ class FileReader(ArchiveFile, io.RawIOBase):
         if self._position:
             if not (place := self._find(self._position)):
                 return self._position
-            if place.frame.run_start is not None:  # a piece depends on those before it in its run
-                place = (
-                    self._find(place.start - place.frame.offset + place.frame.run_start) or place
-                )
-            start, payload, frame = place
+            start, payload, frame = self._find(_first_needed(place)) or place
             self._file.seek(payload)
         elif self.seekable():
             self._file.seek(self._origin)
@@ -113,20 +122,25 @@ class FileReader(ArchiveFile, io.RawIOBase):
     def _find(self, position: float) -> _Place | None:
         """The block that holds `position`. Frames are read as far as needed, and remembered."""
         if position >= self._indexed() and self._size is None:
-            self._stop()
-            last = self._index[-1] if self._index else None
-            self._file.seek(start := last.payload if last else self._origin)
-            walker = Walker(self._file)
-            for item in walker.survey(last.frame if last else None):
-                if isinstance(item, Frame) and not (last and item is last.frame):
-                    self._index.append(_Place(self._indexed(), start + walker.consumed, item))
-                    if position < self._indexed():
-                        break
-            else:
-                self._size = self._indexed()
+            decoders_place = self._file.tell()
+            try:
+                self._index_up_to(position)
+            finally:
+                self._file.seek(decoders_place)
         if position >= self._indexed():
             return None
         return self._index[bisect.bisect(self._index, position, key=lambda p: p.start) - 1]
+
+    def _index_up_to(self, position: float) -> None:
+        last = self._index[-1] if self._index else None
+        self._file.seek(start := last.payload if last else self._origin)
+        walker = Walker(self._file)
+        for item in walker.survey(last.frame if last else None):
+            if isinstance(item, Frame) and not (last and item is last.frame):
+                self._index.append(_Place(self._indexed(), start + walker.consumed, item))
+                if position < self._indexed():
+                    return
+        self._size = self._indexed()
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if whence not in (os.SEEK_SET, os.SEEK_CUR, os.SEEK_END):

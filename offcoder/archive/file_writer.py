@@ -7,6 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Any
 
 from offcoder import forks
@@ -14,6 +15,7 @@ from offcoder.archive.appending import Claim
 from offcoder.archive.assembling import Assembler
 from offcoder.archive.plain_file import ArchiveFile
 from offcoder.archive.sink import Sink
+from offcoder.archive.turns import Turns
 from offcoder.buffers import Buffer, byte_view
 from offcoder.errors import BusyError, OffcoderError
 
@@ -33,7 +35,7 @@ def _finish_all() -> None:
 @forks.in_child
 def _unlock_all() -> None:
     for writer in _writers:
-        writer._lock = threading.RLock()
+        writer._turns.lock = threading.RLock()
 
 
 class FileWriter(ArchiveFile, io.BufferedIOBase):
@@ -50,7 +52,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
         self._flushed: int | None = None
         self._failed = self._is_meeting_text_layer = False
         self._process = os.getpid()
-        self._lock = threading.RLock()
+        self._turns = Turns()
         _writers.add(self)
         _files[id(self)] = file
 
@@ -76,36 +78,37 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
 
     def write(self, data: Buffer) -> int:
         view = byte_view(data)
-        with self._lock:
-            if self.closed or self._failed:
-                raise ValueError("write to an archive that is closed or has failed")
-            self._process = os.getpid()
-            try:
-                self._take(view)
-            except OffcoderError as error:
-                self._fail(error)
-                raise
+        kept = memoryview(bytes(view)) if self._turns.is_taken_by_a_caller() else view
+        self._turns.take(partial(self._write, kept))
         return len(view)
+
+    def _write(self, view: memoryview) -> None:
+        if self.closed or self._failed:
+            raise ValueError("write to an archive that is closed or has failed")
+        self._process = os.getpid()
+        try:
+            self._take(view)
+        except OffcoderError as error:
+            self._fail(error)
+            raise
 
     def flush(self) -> None:
         """Put all that was written in the file, where it can be read even if this process dies."""
-        with self._lock:
-            self._check_open()
-            if (
-                self.is_closing
-                or self._failed
-                or self._assembler.has_ended
-                or self._process != os.getpid()
-            ):
-                return
-            try:
-                self._assembler.flush(self._sink.can_close_runs)
-                self._write_coded()
-                self._flush_file()
-                self._flushed = self._claim and self._claim.size()
-            except OffcoderError as error:
-                self._fail(error)
-                raise
+        self._check_open()
+        if not (self.is_closing or self._failed or self._assembler.has_ended):
+            self._turns.take(self._flush)
+
+    def _flush(self) -> None:
+        if self._failed or self._assembler.has_ended or self._process != os.getpid():
+            return
+        try:
+            self._assembler.flush(self._sink.can_close_runs)
+            self._write_coded()
+            self._flush_file()
+            self._flushed = self._claim and self._claim.size()
+        except OffcoderError as error:
+            self._fail(error)
+            raise
 
     def _take(self, view: memoryview) -> None:
         is_late = self._assembler.has_ended  # outer buffers can still empty after the program's end
@@ -130,24 +133,30 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
         """Half an archive after a whole one would make later appends unreadable."""
         self._failed = True
         self._assembler.abandon()
-        if self._claim and self._claim.start and not isinstance(error, BusyError):
+        if (
+            self._claim
+            and (self._claim.start or self._flushed)
+            and not isinstance(error, BusyError)
+        ):
             self._claim.undo(self._flushed)
 
     def finish(self) -> None:
+        self._turns.take(self._finish)
+
+    def _finish(self) -> None:
         """Complete the archive. A forked child that has not written leaves that to its parent."""
-        with self._lock:
-            if self._process != os.getpid() or self._failed:
-                return
-            try:
-                self._assembler.end()
-                self._write_coded()
-                self._flush_file()
-            except OffcoderError as error:
-                self._fail(error)
-                raise
-            except BaseException:
-                self._end_at_once()  # the caller wants to stop now, and still to keep the data
-                raise
+        if self._process != os.getpid() or self._failed:
+            return
+        try:
+            self._assembler.end()
+            self._write_coded()
+            self._flush_file()
+        except OffcoderError as error:
+            self._fail(error)
+            raise
+        except BaseException:
+            self._end_at_once()  # the caller wants to stop now, and still to keep the data
+            raise
 
     def _end_at_once(self) -> None:
         try:
@@ -170,10 +179,13 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
 
     def close(self) -> None:
         """If an interrupt keeps this from completing the archive, the file stays open."""
+        self._turns.take(self._close)
+
+    def _close(self) -> None:
         if self.closed:
             return
         try:
-            self.finish()
+            self._finish()
         finally:
             if self._is_settled():
                 self._let_go()
@@ -182,9 +194,12 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
         try:
             if self._claim and self._process == os.getpid() and not self._file.closed:
                 if not self._failed:
-                    self._claim.remember_as_whole(self.tell())
+                    self._claim.remember_as_whole(
+                        self.tell(), self._assembler.codec.settings.dictionary
+                    )
                 self._claim.release()
         finally:
+            self.is_closing = True
             super().close()
             _writers.discard(self)
             _files.pop(id(self), None)

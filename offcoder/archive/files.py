@@ -70,12 +70,14 @@ def _reader(file: Any, owned: bool, decoding: Decoding, text: TextOptions | None
 def _writer(
     file: Any, owned: bool, mode: str, compressor: Compressor, text: TextOptions | None
 ) -> Any:
-    claim = appending.claim(file, mode, owned)
+    claim = appending.claim(file, mode, owned, compressor.assembler.codec.settings.dictionary)
     writer: Any = FileWriter(file, owned, claim, compressor.assembler)
     if not text:
         return writer
     follows_text = (
-        claim.has_contents if claim else mode == "a" and is_seekable(file) and file.tell() > 0
+        claim.holdings.has_contents
+        if claim
+        else mode == "a" and is_seekable(file) and file.tell() > 0
     )
     # Nothing waits in the text layer, so finishing the archive alone loses nothing.
     with writer.meeting_text_layer(follows_text):

@@ -10,7 +10,7 @@ from offcoder.archive import format as container
 from offcoder.archive.blocks import Pieces, is_sound, unchecked_contents
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.format import End, Frame, RunStart
-from offcoder.errors import DamagedError, LimitError, OffcoderError
+from offcoder.errors import DamagedError, DictionaryError, LimitError, OffcoderError
 from offcoder.models.codec import Settings
 
 REPAIRED_HEADER_BYTES = 256
@@ -19,6 +19,10 @@ CHAIN = 3
 """So many frames of one length in a row are no accident."""
 MOST_LOST_BLOCKS = 64
 ZEROS = bytes(1 << 20)
+
+
+def _before_a_run(settings: Settings, offset: int) -> Frame:
+    return Frame(settings, offset, 0, 0, b"", run_start=offset)
 
 
 class Salvage:
@@ -97,31 +101,43 @@ class Salvage:
 
     def _archive(self, settings: Settings, position: int) -> Generator[bytes, None, int]:
         """Give the contents, and return where the archive stops."""
-        self._budget.codec(settings)
+        try:
+            self._budget.codec(settings)
+        except DictionaryError as error:
+            self._report(
+                f"an archive is left out where the contents reach byte {self._given:,}: {error}"
+            )
+            return self._next_archive(position)
         offset = 0
         while True:
             item, payload = self._frame(position, settings, offset)
             if isinstance(item, End) and item.total == offset:
                 return payload
             if isinstance(item, RunStart):
-                run = Frame(settings, offset, 0, 0, b"", offset, item.is_open)
-                offset, position, has_ended = yield from self._run(run, payload)
+                offset, position, has_ended = yield from self._run(
+                    _before_a_run(settings, offset), payload
+                )
                 if has_ended:
                     continue
-                if run.is_in_open_run and position == len(self._data):
+                if item.is_open and position == len(self._data):
                     return position
-                item = None
-            contents = self._contents(item, payload) if isinstance(item, Frame) else None
-            if not (isinstance(item, Frame) and is_sound(item, contents)):
-                stop = self._next_archive(position)
-                if not (found := self._next_sound(settings, offset, position, stop)):
-                    yield from self._last_block(item, payload, stop)
-                    return stop
-                item, payload, contents = found
-                yield from self._lost(item.offset - offset)
-            self._budget.admit(item)
-            yield self._give(contents or b"")
-            offset, position = item.end, payload + item.payload_size
+            elif isinstance(item, Frame) and is_sound(
+                item, contents := self._contents(item, payload)
+            ):
+                self._budget.admit(item)
+                yield self._give(contents or b"")
+                offset, position = item.end, payload + item.payload_size
+                continue
+            stop = self._next_archive(position)
+            if not (
+                found := self._next_sound(
+                    settings, offset, position, stop, isinstance(item, RunStart)
+                )
+            ):
+                yield from self._last_block(item, payload, stop)
+                return stop
+            yield from self._lost(found[1] - offset)
+            position, offset = found
 
     def _run(self, piece: Frame, position: int) -> Generator[bytes, None, tuple[int, int, bool]]:
         """Give its pieces up to any fault. Return the offset, the position, and if it ended."""
@@ -175,7 +191,7 @@ class Salvage:
             if isinstance(item, End):
                 return item.total >= frame.length and self._is_boundary(payload)
             if not isinstance(item, Frame) or item.length > frame.length:
-                return position == len(self._data)
+                return isinstance(item, RunStart) or position == len(self._data)
             if payload + item.payload_size > len(self._data):
                 return item.length == frame.length
             if item.length < frame.length:  # only the last block is shorter
@@ -189,29 +205,74 @@ class Salvage:
         return bool(following == container.MAGIC or not following.strip(b"\0"))
 
     def _next_sound(
-        self, settings: Settings, offset: int, damaged: int, stop: int
-    ) -> tuple[Frame, int, bytes | None] | None:
-        """The first sound block after that at `damaged`: frame, place of payload, contents."""
+        self, settings: Settings, offset: int, damaged: int, stop: int, is_in_run: bool
+    ) -> tuple[int, int] | None:
+        """The position and the offset of the first sound block or run after `damaged`."""
         claimed, payload = self._frame(damaged, settings, offset)
-        likely = [payload + claimed.payload_size] if isinstance(claimed, Frame) else []
+        likely = {payload + claimed.payload_size: claimed.end} if isinstance(claimed, Frame) else {}
+        likely = self._end_of_run(settings, offset, damaged) if is_in_run else likely
         for position in chain(likely, range(damaged + 1, stop)):
-            frame, payload = self._frame(position, settings, offset)
-            if not isinstance(frame, Frame) or payload + frame.payload_size > stop:
+            item, payload = self._frame(position, settings, offset)
+            if isinstance(item, RunStart):
+                first = self._first_piece(settings, payload)
+                guesses = [likely[position]] if position in likely else []
+            elif isinstance(item, Frame) and payload + item.payload_size <= stop:
+                if position not in likely and not self._leads_on(item, payload):
+                    continue
+                first = item, self._contents(item, payload)
+                guesses = [likely.get(position, offset), *self._offsets(item, claimed)]
+            else:
                 continue
-            if position in likely or self._leads_on(frame, payload):
-                contents = self._contents(frame, payload)
-                for place in self._offsets(frame, payload, claimed) if contents else ():
-                    if is_sound(frame._replace(offset=place), contents):
-                        return frame._replace(offset=place), payload, contents
+            for place in (
+                chain(guesses, self._counted_from_the_end(settings, position))
+                if first and first[1]
+                else ()
+            ):
+                if (
+                    first
+                    and place >= offset
+                    and is_sound(first[0]._replace(offset=place), first[1])
+                ):
+                    return position, place
         return None
 
-    def _offsets(
-        self, frame: Frame, payload: int, damaged: Frame | End | RunStart | None
-    ) -> Iterator[int]:
+    def _first_piece(self, settings: Settings, position: int) -> tuple[Frame, bytes | None] | None:
+        cursor, codec = varint.Cursor(self._data, position), self._budget.codec(settings)
+        with contextlib.suppress(DamagedError):
+            piece = container.read_piece(cursor.read, _before_a_run(settings, 0))
+            if isinstance(piece, Frame) and codec.carries_on:
+                payload = cursor.read(piece.payload_size)
+                return piece, codec.start_run().decode(
+                    payload, piece.length
+                ) if piece.coded_size else payload
+        return None
+
+    def _end_of_run(self, settings: Settings, offset: int, position: int) -> dict[int, int]:
+        """Its position and offset, if the lengths from the piece at `position` on are sound."""
+        cursor, piece = varint.Cursor(self._data, position), _before_a_run(settings, offset)
+        with contextlib.suppress(DamagedError):
+            while isinstance(item := container.read_piece(cursor.read, piece), Frame):
+                cursor.position, piece = cursor.position + item.payload_size, item
+            return {cursor.position: piece.end}
+        return {}
+
+    def _counted_from_the_end(self, settings: Settings, position: int) -> Iterator[int]:
+        """The offset at `position`, if the lengths from there lead to an end mark."""
+        length = 0
+        while True:
+            item, position = self._frame(position, settings, 0)
+            if isinstance(item, Frame):
+                length, position = length + item.length, position + item.payload_size
+            elif isinstance(item, RunStart) and (
+                end := self._end_of_run(settings, length, position)
+            ):
+                ((position, length),) = end.items()
+            else:
+                yield from [item.total - length] if isinstance(item, End) else []
+                return
+
+    def _offsets(self, frame: Frame, damaged: Frame | End | RunStart | None) -> Iterator[int]:
         """Where `frame` may belong. Its checksum depends on that, and so tells which is right."""
-        end, _ = self._frame(payload + frame.payload_size, frame.settings, 0)
-        if isinstance(end, End) and end.total - frame.length >= frame.offset:
-            yield end.total - frame.length
         for length in {
             frame.length,
             damaged.length if isinstance(damaged, Frame) else frame.length,

@@ -69,7 +69,8 @@ def compare(
         if model.has_offline_length and train is None
     }
     reports.check_plot(plot, [*files, *([train] if train else [])])
-    texts, curves = Texts(alphabet, train, frozen, encoding), _Curves(with_regret, len(models) > 1)
+    texts = Texts(alphabet, train, frozen, encoding)
+    curves = _Curves(with_regret, len(models) > 1, len(with_regret) < max(len(models), 1))
     rows: list[reports.Row] = []
     left_out: list[Any] = []
     for_all = None
@@ -91,10 +92,10 @@ def compare(
             left_out.append(refusal)
             console.say(f"{console.shown(name)}: {refusal}")
         if text.side_bytes and form == "table":
-            side = (
-                f"{text.d:,} symbols; {text.side_bytes:,} bytes of side information count in bits/B"
+            side = f"{text.side_bytes:,} bytes of side information, which count in bits/B"
+            progress.log.warning(
+                "%s has %s; the alphabet's size is %s", console.shown(name), side, f"{text.d:,}"
             )
-            progress.log.warning("%s has %s", console.shown(name), side)
 
     with options.connected(scheduler, threads) as workers:
         status = console.each_file(files, measure_file)
@@ -116,9 +117,10 @@ def _columns(has_models: bool, has_regret: bool, is_trained: bool) -> list[Colum
 
 
 class _Curves:
-    """For each file: regret where there is an offline length, and otherwise bits per symbol."""
+    """For each file: regret where there is an offline length, and bits per symbol if any has none."""
 
-    def __init__(self, with_regret: set[str], names_models: bool) -> None:
+    def __init__(self, with_regret: set[str], names_models: bool, has_rates: bool) -> None:
+        self._has_rates = has_rates
         self._with_regret, self._names_models = with_regret, names_models
         self.regrets: dict[str, dict[str, Any]] = {}
         self.rates: dict[str, dict[str, Any]] = {}
@@ -130,6 +132,6 @@ class _Curves:
         if combination.model in self._with_regret:
             regret = regret_along_text(text, *combination, PLOTTED_POINTS)
             self.regrets.setdefault(title, {})[label] = regret
-        else:
+        if self._has_rates:
             rate = rate_along_text(text, *combination, PLOTTED_STRETCHES)
             self.rates.setdefault(title, {})[label] = rate

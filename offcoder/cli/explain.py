@@ -1,7 +1,6 @@
 """`offcoder explain`"""
 
 import os
-import stat
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -76,7 +75,9 @@ def explain(
         if html or form == "table":
             shading = Shading(as_utf8(data, encoding or "utf-8"), (starts, lengths), costs)
         if html:
-            with outputs.output(html, None, force=True, private=_is_private(name)) as write:
+            with outputs.output(
+                html, None, force=True, private=outputs.are_private([name])
+            ) as write:
                 _write(page(shading, console.shown(name), summary), write, "utf-8")
         if form != "table":
             if encoding:
@@ -91,11 +92,6 @@ def explain(
             _write(report, outputs.write_stdout, sys.stdout.encoding)
 
     return console.each_file([file], explain_file)
-
-
-def _is_private(name: str) -> bool:
-    """A page holds the whole text, so it gets no more readers than that has."""
-    return name != console.STANDARD and not Path(name).stat().st_mode & stat.S_IROTH
 
 
 def _write(pieces: Iterator[str], write: outputs.Write, encoding: str) -> None:

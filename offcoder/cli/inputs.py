@@ -80,6 +80,9 @@ class Input:
                 raise OffcoderError(CHANGED)
 
     def remove(self) -> None:
+        from offcoder.archive.appending import check_has_no_writer
+
+        check_has_no_writer(self.name)
         if self.has_changed(Path(self.name).stat()):
             raise OffcoderError(CHANGED)
         Path(self.name).unlink()

@@ -54,6 +54,18 @@ def statuses(names: Sequence[str | Path]) -> list[os.stat_result]:
     return [status for name in names if (status := _status(Path(name)))]
 
 
+def are_private(names: Sequence[str]) -> bool:
+    """Whether any of these is hidden from other users. An output with their text is then too."""
+    paths = [Path(name).resolve() for name in names if Path(name).exists()]
+    folders = statuses(list({folder for path in paths for folder in path.parents}))
+    is_closed = any(not folder.st_mode & stat.S_IXOTH for folder in folders)
+    return (
+        len(paths) < len(names)
+        or is_closed
+        or any(not s.st_mode & stat.S_IROTH for s in statuses(paths))
+    )
+
+
 def check_is_no_input(target: Path | int, inputs: Sequence[os.stat_result]) -> None:
     status = _status(target)
     keeps_data = status and (stat.S_ISREG(status.st_mode) or stat.S_ISBLK(status.st_mode))

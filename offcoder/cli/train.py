@@ -2,7 +2,6 @@
 
 import io
 import logging
-import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -43,11 +42,8 @@ def train(
     It holds the text of its samples, and so is as private as they are.
     """
     files = list(with_folders_opened(names, lambda name: not name.endswith(".ofd")))
-    statuses = outputs.statuses(files)
-    outputs.check_is_no_input(output, statuses)
-    is_private = (
-        any(not status.st_mode & stat.S_IROTH for status in statuses) or console.STANDARD in files
-    )
+    outputs.check_is_no_input(output, outputs.statuses(files))
+    is_private = outputs.are_private(files)
     with outputs.output(output, None, force, is_private) as write, console.progress_bar("training"):
         dictionary = offcoder.train(_samples(files, lines), level or preset)
         write(bytes(dictionary))

@@ -10,7 +10,7 @@ import numpy as np
 from offcoder.coder.interval import DECODE
 from offcoder.coder.sources import MAX_ALPHABET, Rows, Source, as_source
 from offcoder.coder.stream import Stream
-from offcoder.coder.tolerance import checked_tolerance
+from offcoder.coder.tolerance import FLOOR, LARGEST, checked_tolerance
 from offcoder.errors import EstimatorError, InputError, SettingsError
 from offcoder.models.base import Model
 from offcoder.models.method import Method
@@ -21,6 +21,7 @@ from offcoder.spec import Spec, Value, defaults_of
 Make = TypeVar("Make", bound=Callable[..., Any])
 DEFAULT_TOLERANCE = 1e-5
 """Enough for the last digits of float32."""
+CHECKED_ROWS = 32
 MOST_NUMBERS_IN_A_BATCH = 1 << 22
 
 
@@ -38,6 +39,10 @@ def model(name: str, *, tolerance: float = DEFAULT_TOLERANCE) -> Callable[[Make]
     def register(make: Make) -> Make:
         signature = inspect.signature(make)
         keys = signature.replace(parameters=list(signature.parameters.values())[1:])
+        if "tolerance" in keys.parameters:
+            raise SettingsError(
+                "every model has the key tolerance: give the parameter another name"
+            )
         summary = (inspect.getdoc(make) or "The user's").splitlines()[0].rstrip(".")
         members = {"name": name.lower(), "make": staticmethod(make), "__signature__": keys}
         members |= {"tolerance": checked_tolerance(tolerance), "__doc__": summary}
@@ -52,7 +57,7 @@ class UserModel(Model):
 
     name: str
     make: Callable[..., Any]
-    largest_alphabet = MAX_ALPHABET
+    largest_alphabet, can_freeze = MAX_ALPHABET, True
     is_users, uses_estimator, decodes_with_estimator = True, False, False
 
     def __init__(self, /, **params: Value) -> None:
@@ -86,7 +91,8 @@ class _UserSource(Source):
 
     def __init__(self, name: str, make: Callable[[], Any], d: int) -> None:
         self.python_code, self.alphabet_size = name, d
-        self._predictor = self._guarded(make)
+        self._make, self._predictor = make, self._guarded(make)
+        self._witness: Any = None
         if not all(hasattr(self._predictor, method) for method in ("probabilities", "update")):
             raise EstimatorError(
                 f"{name} must return an object with probabilities() and update(symbol)"
@@ -106,6 +112,23 @@ class _UserSource(Source):
         is_batched = stream.mode != DECODE and hasattr(self._predictor, "batch")
         self._guarded(partial(self._in_batches if is_batched else self._in_steps, stream, symbols))
 
+    def freeze(self) -> None:
+        if not hasattr(self._predictor, "freeze"):
+            raise SettingsError(f"{self.python_code} cannot be frozen: it has no method freeze()")
+        self._guarded(self._predictor.freeze)
+        self._stepwise, self._steps = None, max(self._steps, CHECKED_ROWS)
+
+    def _check_batch(self, rows: np.ndarray, symbols: np.ndarray, tolerance: float) -> None:
+        """A decoder takes steps, so a batch that differs would make an archive that cannot open."""
+        for row, symbol in zip(
+            rows[: max(CHECKED_ROWS - self._steps, 0)], symbols.tolist(), strict=False
+        ):
+            self._witness = self._witness or self._make()
+            own = np.array(self._witness.probabilities(), np.float64)
+            if not np.allclose(row / row.sum(), own / own.sum(), 2 * tolerance, FLOOR):
+                raise InputError("its batch gives other rows than its steps do, past its tolerance")
+            self._witness.update(symbol)
+
     def _in_steps(self, stream: Stream, symbols: np.ndarray) -> None:
         self._stepwise = self._stepwise or as_source(self._predictor)
         if (size := self._stepwise.alphabet_size) != self.alphabet_size:
@@ -119,4 +142,5 @@ class _UserSource(Source):
             if not isinstance(rows, Rows) or rows.rows.shape != (len(part), self.alphabet_size):
                 raise InputError(f"its batch is not {len(part)} rows of {self.alphabet_size}")
             rows.code(stream, part)
+            self._check_batch(rows.rows, part, stream.tolerance or LARGEST)
             self._steps += len(part)

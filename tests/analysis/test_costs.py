@@ -64,6 +64,11 @@ def test_any_hashable_tokens():
     assert result.perplexity_seen == pytest.approx(13 / 6**0.5)
     assert result.offline_bits is result.bits_per_byte is None
     assert offcoder.compare(np.array(["a", "b"]), "kt")[0].symbols == 2
+    for symbols in [1, 2, 300], np.array([1, 2, 300]), iter("abc"):
+        assert offcoder.compare(symbols, "kt", alphabet_size=999)[0].symbols == 3
+    for symbols, alphabet in ("a str", None), (["a"], "tokens"):
+        with pytest.raises(ValueError, match="alphabet"):
+            offcoder.measure(symbols, alphabet=alphabet)
     with pytest.raises(ValueError, match="hashable"):
         offcoder.measure([["a"], ["b"]])
 

@@ -1,15 +1,20 @@
 import io
+import itertools
 import logging
 import os
 import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import COMMAND, noise, refused, run, text
+from support import COMMAND, noise, python, refused, run, text
 
 import offcoder
 from offcoder.archive import assembling
+from offcoder.archive.blocks import Pieces
+from offcoder.archive.decoding import Decoding
+from offcoder.archive.salvage import Salvage
 
 LINES = text(9000).splitlines(True)
 
@@ -112,3 +117,89 @@ def test_closing_a_text_file_is_no_flush(tmp_path):
     with offcoder.open(tmp_path / "a", "wt") as file:
         file.write(text(3000).decode())
     assert (tmp_path / "a").read_bytes() == offcoder.compress(text(3000))
+
+
+def test_a_signal_handler_that_logs_at_any_line(tmp_path):
+    def attempt(line):
+        count, path = itertools.count(), tmp_path / str(line)
+
+        def trace(frame, event, _):
+            if event == "line" and next(count) == line:
+                log_to(file, [b"signal\n"])
+            return trace if "archive" in frame.f_code.co_filename else None
+
+        with offcoder.open(path, "wb", level=3) as file:
+            sys.settrace(trace)
+            try:
+                log_to(file, LINES[:2])
+            finally:
+                sys.settrace(None)
+        if next(count) > line:
+            assert sorted(offcoder.decompress(path.read_bytes()).splitlines(True)) == sorted(
+                [*LINES[:2], b"signal\n"]
+            )
+            return True
+
+    assert len(list(itertools.takewhile(attempt, itertools.count()))) > 100
+
+
+def test_rm_spares_a_log_that_is_open(folder):
+    with offcoder.open("a.ofc", "ab") as file:
+        log_to(file, LINES[:1])
+        assert b"writer has the archive open" in run("-d", "--rm", "a.ofc", status=1).stderr
+    assert (folder / "a.ofc").exists()
+
+
+def test_blocks_after_a_flush_leave_the_log_readable(tmp_path):
+    with offcoder.open(path := tmp_path / "a", "wb", block_size=1000, threads=1) as file:
+        log_to(file, [b"one\n"])
+        file.write(text(2500))
+        assert offcoder.decompress(path.read_bytes()) == b"one\n" + text(2500)[:2000]
+        log_to(file, LINES[:2])
+    closed = path.read_bytes()
+    assert offcoder.decompress(closed) == b"one\n" + text(2500) + b"".join(LINES[:2])
+    for end in range(len(closed)):
+        with pytest.raises(offcoder.OffcoderError):
+            offcoder.decompress(closed[:end])
+
+
+def test_a_full_disk_leaves_a_new_log_at_its_last_flush(tmp_path):
+    python(f"""
+import contextlib, os, resource, signal, offcoder
+compressor = offcoder.Compressor(); compressor.compress(b"ab"); compressor.sync()
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+with contextlib.suppress(OSError), offcoder.open({str(tmp_path / "a")!r}, "ab") as file:
+    while True: file.write(os.urandom(100)); file.flush()""")
+    with offcoder.open(tmp_path / "a", "ab") as file:
+        file.write(b"more")
+    assert len(offcoder.decompress((tmp_path / "a").read_bytes())) == 904
+
+
+def test_seeking_forward_decodes_each_piece_once(tmp_path, monkeypatch):
+    with offcoder.open(tmp_path / "a", "wb") as file:
+        log_to(file, LINES)
+    decoded, decode = [], Pieces.decode
+    monkeypatch.setattr(
+        Pieces, "decode", lambda *call: decoded.append(call[2].offset) or decode(*call)
+    )
+    with offcoder.open(tmp_path / "a") as file:
+        for position in range(0, 9000, 700):
+            file.seek(position)
+            assert file.read(9) == text(9000)[position:][:9]
+    assert len(decoded) == len(set(decoded))
+
+
+@given(st.data())
+def test_salvage_resumes_after_runs_and_before_them(data):
+    compressor, archive, ends = offcoder.Compressor(3, block_size=2000), b"", []
+    parts = [[text(2000)], LINES[:9], [text(2000, 1)], LINES[9:19]]
+    for part in parts:
+        archive += b"".join(compressor.compress(piece) + compressor.sync() for piece in part)
+        ends.append(len(archive))
+    (damaged := bytearray(archive + compressor.flush()))[
+        data.draw(st.integers(8, ends[1] - 1))
+    ] ^= 1 << data.draw(st.integers(0, 7))
+    kept = b"".join(Salvage(bytes(damaged), Decoding(), lambda _: None).pieces())
+    assert len(kept) == sum(map(len, map(b"".join, parts))) and kept.endswith(
+        b"".join(parts[2] + parts[3])
+    )

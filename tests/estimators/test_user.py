@@ -199,7 +199,7 @@ def test_an_archive_names_the_estimator_that_it_needs(source, folder):
     )
     assert "needs the user's estimator 'shifted'" in refused("-d", "a.ofc")
     plugin.write_text(SHIFTED.format(alpha=0.11))
-    assert "shifted has changed" in refused("-d", "--plugin", plugin, "a.ofc")
+    assert "estimator or model has changed" in refused("-d", "--plugin", plugin, "a.ofc")
     plugin.write_text("def broken(:")
     assert "mine.py failed: SyntaxError" in refused("list", "--plugin", plugin)
 

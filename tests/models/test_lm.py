@@ -141,6 +141,7 @@ def test_any_bytes_come_back(tmp_path, spaces_are_marked):
         ({"attention_bias": True}, "attention_bias"),
         ({"rope_scaling": {"rope_type": "llama3"}}, "rope_type is 'llama3'"),
         ({"rope_scaling": {"type": "linear"}}, "rope_type is 'linear'"),
+        ({"bos_token_id": [0, 1]}, "bos_token_id"),
         ({"num_key_value_heads": 3}, "sizes do not fit"),
     ],
 )

@@ -94,6 +94,7 @@ def test_a_users_estimator_may_drift_too(model):
         ({"probabilities": lambda _: [np.nan] * 256}, "step 0 hold nan"),
         ({"update": lambda *_: 1 / 0}, "ZeroDivisionError.*test_user_models.py, line"),
         ({"batch": lambda *_: np.ones((2, 2))}, "batch is not"),
+        ({"batch": lambda _, symbols: np.ones((len(symbols), 256))}, "other rows than its steps"),
     ],
 )
 def test_what_goes_wrong_names_the_model(change, message):
@@ -102,8 +103,19 @@ def test_what_goes_wrong_names_the_model(change, message):
         offcoder.compress(DATA, model="broken")
 
 
+def test_freezing():
+    counts = define()
+    with pytest.raises(ValueError, match="no method freeze"):
+        offcoder.costs(b"aa", model="mine", train=b"ab", frozen=True)
+    counts.freeze = lambda self: setattr(self, "update", lambda symbol: None)
+    first, second = offcoder.costs(b"aa", model="mine", train=b"ab", frozen=True)
+    assert first == second < 4
+
+
 def test_wrong_settings():
     define()
+    with pytest.raises(ValueError, match="another name"):
+        offcoder.model("clash")(lambda size, tolerance=1: None)
     for options in (
         {"model": "mine:alfa=1"},
         {"model": "mine", "estimator": "kt"},

@@ -84,20 +84,27 @@ def architecture_of(config: dict[str, Any]) -> Architecture:
     for key, required in REQUIRED.items():
         if config.get(key, required) != required:
             raise Unsupported(f"its {key} is {config[key]!r}, not {required!r}")
-    heads, width = int(config["num_attention_heads"]), int(config["hidden_size"])
+
+    def number(key: str, default: float | None = None) -> Any:
+        value = default if config.get(key) is None else config[key]
+        if not isinstance(value, int | float):
+            raise Unsupported(f"its {key} is {value!r}, not a number")
+        return value
+
+    heads, width = int(number("num_attention_heads")), int(number("hidden_size"))
     found = Architecture(
-        layers=int(config["num_hidden_layers"]),
+        layers=int(number("num_hidden_layers")),
         width=width,
         heads=heads,
-        key_heads=int(config.get("num_key_value_heads") or heads),
-        head_width=int(config.get("head_dim") or width // heads),
-        inner_width=int(config["intermediate_size"]),
-        tokens=int(config["vocab_size"]),
-        epsilon=float(config.get("rms_norm_eps", 1e-6)),
-        rope_base=float(config.get("rope_theta", 10_000)),
+        key_heads=int(number("num_key_value_heads", heads)),
+        head_width=int(number("head_dim", width // heads)),
+        inner_width=int(number("intermediate_size")),
+        tokens=int(number("vocab_size")),
+        epsilon=float(number("rms_norm_eps", 1e-6)),
+        rope_base=float(number("rope_theta", 10_000)),
         is_tied=bool(config.get("tie_word_embeddings", False)),
-        first_token=int(config.get("bos_token_id") or 0),
-        longest=int(config.get("max_position_embeddings", 2048)),
+        first_token=int(number("bos_token_id", 0)),
+        longest=int(number("max_position_embeddings", 2048)),
     )
     fits = (
         found.heads % found.key_heads

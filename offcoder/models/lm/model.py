@@ -46,7 +46,9 @@ class Lm(Model):
         streams: int = DEFAULT_STREAMS,
         n: int = DEFAULT_N,
     ) -> None:
-        self.folder = None if path is None else str(path)
+        if not isinstance(path, str | None):
+            raise SettingsError("a path that looks like a number must start with ./")
+        self.folder = path
         self._name = catalogue.checked_name(str(name or (DEFAULT_NAME if path is None else LOCAL)))
         pinned = LISTED[self._name].hash if self._name in LISTED else None
         self._hash = pinned if hash is None else str(hash)
