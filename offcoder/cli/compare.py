@@ -117,7 +117,7 @@ def _columns(has_models: bool, has_regret: bool, is_trained: bool) -> list[Colum
 
 
 class _Curves:
-    """For each file: regret where there is an offline length, and bits per symbol if any has none."""
+    """For each file: regret where there is an offline length, and else bits per symbol."""
 
     def __init__(self, with_regret: set[str], names_models: bool, has_rates: bool) -> None:
         self._has_rates = has_rates

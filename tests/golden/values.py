@@ -18,6 +18,7 @@ LENGTHS += [((1 << bits) + 5, parts) for bits, parts in [(17, 256), (18, 256), (
 VALUES = {
     "logarithms": lambda: [exact.log(x) for x in (1e-310, 1.5e-308, 0.7071, 0.7072)],
     "partitions": lambda: [partitions.log_partitions(*length) for length in LENGTHS],
+    "first asymptotic": lambda: partitions.FIRST_ASYMPTOTIC,
     "faint and tied": lambda: [interval.TINY, interval.LARGEST_SCALE, rule.LOG_FAINT, rule.TIE],
     "tuned": lambda: [tuned_dirichlet.OUT_OF_THE_RACE, tuned_dirichlet.SERIES_FROM],
     "resets": lambda: [backoff.CHECK_EVERY, *map(tally._block_words, (16, 32))],
