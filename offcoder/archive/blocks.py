@@ -14,8 +14,10 @@ def _framed(
     payload: bytes | None,
     check_bytes: int = container.CHECK_BYTES,
 ) -> bytes:
+    """The data is stored as it is, unless the payload is smaller."""
+    payload = payload if payload and len(payload) < len(data) else b""
     check = container.block_check(data, offset, check_bytes)
-    frame = Frame(settings, offset, len(data), len(payload or b""), check)
+    frame = Frame(settings, offset, len(data), len(payload), check)
     return container.write_frame(frame) + (payload or data)
 
 
@@ -28,19 +30,11 @@ def encode_block(codec: BlockCodec, data: bytes, offset: int) -> bytes:
     payload = codec.encode(data)
     if payload and codec.settings.needs_user_code:
         payload = short_check(payload) + payload
-    is_smaller = payload and len(payload) < len(data)
-    return _framed(codec.settings, data, offset, payload if is_smaller else None)
+    return _framed(codec.settings, data, offset, payload)
 
 
 def encode_piece(run: Run, settings: Settings, data: bytes, offset: int) -> bytes:
-    payload = run.encode(data)
-    return _framed(
-        settings,
-        data,
-        offset,
-        payload if len(payload) < len(data) else None,
-        container.PIECE_CHECK_BYTES,
-    )
+    return _framed(settings, data, offset, run.encode(data), container.PIECE_CHECK_BYTES)
 
 
 def _code_of(frame: Frame, payload: bytes) -> bytes:

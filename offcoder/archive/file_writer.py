@@ -103,8 +103,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
             return
         try:
             self._assembler.flush(self._sink.can_close_runs)
-            self._write_coded()
-            self._flush_file()
+            self._write_out()
             self._flushed = self._claim and self._claim.size()
         except OffcoderError as error:
             self._fail(error)
@@ -149,8 +148,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
             return
         try:
             self._assembler.end()
-            self._write_coded()
-            self._flush_file()
+            self._write_out()
         except OffcoderError as error:
             self._fail(error)
             raise
@@ -161,13 +159,13 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
     def _end_at_once(self) -> None:
         try:
             self._assembler.end_at_once()
-            self._write_coded()
-            self._flush_file()
+            self._write_out()
         except Exception as error:
             self._fail(error)
             raise
 
-    def _flush_file(self) -> None:
+    def _write_out(self) -> None:
+        self._write_coded()
         if hasattr(self._file, "flush"):
             self._file.flush()
 

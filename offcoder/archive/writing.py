@@ -64,16 +64,14 @@ class Compressor:
         If this is interrupted, it has taken some first part of `data`, and can go on.
         """
         view = byte_view(data)
-        if not self._is_open or self.assembler.has_ended:
-            raise ValueError("the compressor has been flushed")
+        self._check_takes_data()
         for _ in self.assembler.add(view):
             pass
         return self._take_output()
 
     def sync(self) -> bytes:
         """Return enough of the archive to decode all that was taken. The compressor goes on."""
-        if not self._is_open or self.assembler.has_ended:
-            raise ValueError("the compressor has been flushed")
+        self._check_takes_data()
         self.assembler.flush(leaves_open=False)
         return self._take_output()
 
@@ -88,6 +86,10 @@ class Compressor:
         """Stop the blocks in flight, and leave the archive without its end mark."""
         self._is_open = False
         self.assembler.abandon()
+
+    def _check_takes_data(self) -> None:
+        if not self._is_open or self.assembler.has_ended:
+            raise ValueError("the compressor has been flushed")
 
     def _take_output(self) -> bytes:
         parts = self.assembler.parts
