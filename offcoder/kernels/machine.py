@@ -41,6 +41,21 @@ def prefetch(array: np.ndarray, index: int) -> None:
 
 
 @primitive
+def prefetch_far(array: np.ndarray, index: int) -> None:
+    """As `prefetch`, for a line that is needed too late to take room in the nearest cache."""
+
+
+@primitive
+def prefetch_to_write(array: np.ndarray, index: int) -> None:
+    """As `prefetch`, and take the line from any other core that has it."""
+
+
+@primitive
+def fetch_max(array: np.ndarray, index: int, least: int) -> int:
+    """Raise an element to `least` in one step among threads, and return what it was."""
+
+
+@primitive
 def fetch_add(array: np.ndarray, index: int, amount: int) -> int:
     """Add to an element in one step among threads, and return what it was."""
 

@@ -61,26 +61,38 @@ def window(_: Any, array: Any, start: Any, length: Any) -> Any:
     return array(array, types.int64, types.int64), generate
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
-        word = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])
+def _prefetch(writes: bool, locality: int) -> Any:
+    def define(_: Any, array: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            data = context.make_array(array)(context, builder, values[0]).data
+            address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+            word = ir.IntType(32)
+            shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+            function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+            builder.call(function, [address, word(int(writes)), word(locality), word(1)])
 
-    return types.void(array, types.int64), generate
+        return types.void(array, types.int64), generate
+
+    return intrinsic(define)
 
 
-@intrinsic
-def fetch_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = element_address(context, builder, array, values[0], values[1], 1)
-        return builder.atomic_rmw("add", address, values[2], "acq_rel")
+prefetch = _prefetch(writes=False, locality=3)
+prefetch_far = _prefetch(writes=False, locality=1)
+prefetch_to_write = _prefetch(writes=True, locality=3)
 
-    return array.dtype(array, types.int64, array.dtype), generate
+
+def _atomic(operation: str) -> Any:
+    def define(_: Any, array: Any, index: Any, operand: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address = element_address(context, builder, array, values[0], values[1], 1)
+            return builder.atomic_rmw(operation, address, values[2], "acq_rel")
+
+        return array.dtype(array, types.int64, array.dtype), generate
+
+    return intrinsic(define)
+
+
+fetch_add, fetch_max = _atomic("add"), _atomic("max")
 
 
 @intrinsic

@@ -1,17 +1,21 @@
-"""Attention over a rolling window of pages, and over the first token as if it stood just before."""
+"""Attention over a rolling window of pages, and over the first token as if it stood just before.
+
+While one stream attends, the next one's rings come from memory. The requests are spread over all
+the steps, since a burst of them stalls the core.
+"""
 
 import numpy as np
 
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import rounded, short_exp_of_lanes
 from offcoder.kernels.jit import inline, int64, outlined, uint64
-from offcoder.kernels.machine import prefetch
+from offcoder.kernels.machine import prefetch, prefetch_far
 from offcoder.kernels.vectors import Vector, load, store
 from offcoder.models.lm.products import (
     GROUP,
     GROUP_LANES,
-    GROUP_WORDS,
     LARGEST,
+    LINE_WORDS,
     QUAD,
     TILE,
     TILE_LANES,
@@ -102,12 +106,14 @@ def remember(
 
 
 @inline
-def _product(shape: Shape, past: Past, start: int, scratch: Scratch, group: int) -> Vector:
-    """Meanwhile the same place in the next stream's ring comes from memory."""
-    ahead = start + 2 * past.pages * (shape.head_width // TILE) * TILE_WORDS
-    for k in range(GROUP_WORDS):
-        prefetch(past.tiles, ahead + k * TILE + TILE // 2)
-    return group_product(past.tiles, start, scratch.inputs, group * QUAD, ahead, TILE)
+def _page_words(shape: Shape) -> int:
+    return shape.head_width // TILE * TILE_WORDS
+
+
+@inline
+def _product(past: Past, start: int, scratch: Scratch, group: int, ahead: int) -> Vector:
+    """Meanwhile half a tile from `ahead` is fetched."""
+    return group_product(past.tiles, start, scratch.inputs, group * QUAD, ahead, LINE_WORDS)
 
 
 @inline
@@ -133,13 +139,14 @@ def _score_keys(
     shape: Shape, past: Past, scratch: Scratch, ring: int, pages: range, count: int
 ) -> None:
     groups, column = shape.head_width // GROUP, 0
+    to_next_keys = 2 * past.pages * _page_words(shape)
     for page in pages:
         keys = _page(past, ring + KEYS, page)
         for tile in range(2 * keys, 2 * keys + 2):
             sums = no_sums(scratch.inputs)
             for group in range(groups):
                 start = (tile * groups + group) * TILE_WORDS
-                sums = sums + _product(shape, past, start, scratch, group)
+                sums = sums + _product(past, start, scratch, group, start + to_next_keys)
             store(scratch.tile, 0, sums)
             scales = load(past.scales, tile * TILE, TILE_LANES)
             for line in range(4):  # those of the next stream's keys and values
@@ -154,7 +161,7 @@ def _score_keys(
 
 @inline
 def _put_weights(
-    past: Past, scratch: Scratch, ring: int, pages: range, position: int, i: int
+    shape: Shape, past: Past, scratch: Scratch, ring: int, pages: range, position: int, i: int
 ) -> None:
     """The softmax of one head's scores, with the values' scales in it."""
     scores, first = scratch.scores[i], first_page(past, position)
@@ -165,12 +172,17 @@ def _put_weights(
     tops = vectors.maximum(load(scores, 0, GROUP_LANES), scratch.first_weights[i])
     for start in range(PAGE, len(pages) * PAGE, PAGE):
         tops = vectors.maximum(tops, load(scores, start, GROUP_LANES))
+    lines = -(-_page_words(shape) // (LINE_WORDS * min(shape.heads // shape.key_heads, QUAD)))
     top, sums = vectors.greatest(tops), tops * 0
     for group, page in enumerate(pages):
         weights = short_exp_of_lanes(load(scores, group * PAGE, GROUP_LANES) - top)
-        scales = load(past.scales, _page(past, ring + VALUES, page) * PAGE, GROUP_LANES)
+        values = _page(past, ring + VALUES, page)
+        scales = load(past.scales, values * PAGE, GROUP_LANES)
         put_group(scratch.inputs, group * QUAD + i, weights * scales)
         sums = sums + weights
+        ahead = (values + 2 * past.pages) * _page_words(shape) + i * lines * LINE_WORDS
+        for line in range(lines):
+            prefetch_far(past.tiles, ahead + line * LINE_WORDS)
     own = vectors.lane(short_exp_of_lanes(tops * 0 + (scratch.first_weights[i] - top)), 0)
     scratch.first_weights[i], scratch.units[i] = own, 1 / (vectors.total(sums) + own)
 
@@ -180,11 +192,12 @@ def _mix_values(
     shape: Shape, past: Past, scratch: Scratch, ring: int, pages: range, count: int
 ) -> None:
     tiles = shape.head_width // TILE
+    to_next_keys = past.pages * _page_words(shape) + TILE_WORDS // 2
     for tile in range(tiles):
         sums = no_sums(scratch.inputs)
         for group, page in enumerate(pages):
             start = (_page(past, ring + VALUES, page) * tiles + tile) * TILE_WORDS
-            sums = sums + _product(shape, past, start, scratch, group)
+            sums = sums + _product(past, start, scratch, group, start + to_next_keys)
         store(scratch.tile, 0, sums)
         first = load(past.firsts, ((ring + VALUES) * tiles + tile) * TILE, TILE_LANES)
         for i in range(count):
@@ -205,7 +218,7 @@ def attend(
         _put_queries(shape, past, batch, scratch, ring, row, heads)
         _score_keys(shape, past, scratch, ring, pages, len(heads))
         for i in range(len(heads)):
-            _put_weights(past, scratch, ring, pages, position, i)
+            _put_weights(shape, past, scratch, ring, pages, position, i)
         _mix_values(shape, past, scratch, ring, pages, len(heads))
         for i, head in enumerate(heads):
             for group in range(groups):

@@ -1,4 +1,4 @@
-"""The forward pass, as a list of tasks that any number of threads take in turn.
+"""The forward pass, as stages that are cut into a task for each thread.
 
 A task waits for all those of the stages before its own. Nothing that it computes depends on who
 runs it, on the other rows of the batch, or on how a stage is cut up.
@@ -12,7 +12,7 @@ import numpy as np
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import short_exp_of_lanes
 from offcoder.kernels.jit import inline, kernel, outlined
-from offcoder.kernels.machine import fetch, fetch_add, prefetch
+from offcoder.kernels.machine import fetch, fetch_add, fetch_max, prefetch_to_write
 from offcoder.kernels.memory import Record
 from offcoder.kernels.vectors import load, store
 from offcoder.models.lm import attention
@@ -20,6 +20,7 @@ from offcoder.models.lm.products import (
     GROUP,
     GROUP_LANES,
     GROUP_WORDS,
+    LINE_WORDS,
     QUAD,
     TILE,
     TILE_LANES,
@@ -57,13 +58,20 @@ from offcoder.models.lm.state import (
     SCORE,
     SOFTMAX,
 ) = range(11)
-TASK = np.dtype([(field, np.int64) for field in ("kind", "which", "start", "stop", "after")])
-"""`which` is the number of a layer, a norm or a matrix. The range is of rows, heads or tiles."""
-TAKEN, DONE, PUBLISHED, FIRST, ROWS, CLOSED, COUNTERS = range(0, 7 * 16, 16)
-"""Counters of tasks since the start, and what the current pass is. Each has a cache line."""
+PRODUCTS = PROJECT, ADD_ATTENDED, GATE, ADD_DOWN, SCORE
+TASK = np.dtype(
+    [(field, np.int64) for field in ("kind", "which", "start", "stop", "next_matrix", "next_tile")]
+)
+"""`which` is the number of a layer, a norm or a matrix. The range is of rows, heads or tiles.
+The last two say where the same thread's next product starts."""
+COUNTER_STEP = 16
+"""Each counter has its own pair of cache lines."""
+DONE, PUBLISHED, FIRST, ROWS, CLOSED, CLAIMS = range(0, 6 * COUNTER_STEP, COUNTER_STEP)
+"""The tasks and the stages since the start; what the current pass is; and for each thread, the
+stages in which its task has been taken."""
+PATIENCE = 20_000
+"""The looks at a counter after which a thread takes the task of one that has not come."""
 TILES_IN_A_GATE = 2 * GROUP // TILE
-LONG_STAGE_PARTS = 8
-MOST_WORDS_AHEAD = 1 << 16
 LEAST_MASS, LONE_BYTE_MASS = 1e-12, 1e-6
 """Beside the likeliest token's 1."""
 
@@ -101,13 +109,23 @@ def step(shape: Shape, rows: int) -> Iterator[Stage]:
 
 
 def tasks_of(stages: Iterator[Stage], threads: int) -> np.ndarray:
-    tasks: list[tuple[int, ...]] = []
-    for kind, which, count in stages:
-        parts, after = min(threads * (LONG_STAGE_PARTS if kind == SCORE else 1), count), len(tasks)
-        tasks += [
-            (kind, which, count * i // parts, count * (i + 1) // parts, after) for i in range(parts)
-        ]
-    return np.array(tasks, TASK)
+    """A row for each stage, and a column for each thread."""
+    kinds, whiches, counts = np.array(list(stages)).T
+    tasks = np.zeros((len(kinds), threads), TASK)
+    cuts = counts[:, None] * np.arange(threads + 1) // threads
+    tasks["kind"], tasks["which"] = kinds[:, None], whiches[:, None]
+    tasks["start"], tasks["stop"] = cuts[:, :-1], cuts[:, 1:]
+    products = np.flatnonzero(np.isin(kinds, PRODUCTS))
+    following = tasks[np.roll(products, -1)]
+    tasks["next_matrix"][products] = following["which"]
+    tiles_each = np.where(following["kind"] == GATE, TILES_IN_A_GATE, 1)
+    tasks["next_tile"][products] = following["start"] * tiles_each
+    return tasks
+
+
+@inline
+def _start_of(matrix: Record, tile: int) -> int:
+    return matrix.start + tile * matrix.groups * TILE_WORDS
 
 
 @inline
@@ -116,7 +134,7 @@ def _embed(weights: Weights, past: Past, batch: Batch, which: int, row: int) -> 
     matrix, token, position = weights.matrices[which], batch.tokens[row], batch.positions[row]
     is_token = token < weights.shape.tokens
     token *= is_token
-    first = matrix.start + token // TILE * matrix.groups * TILE_WORDS + token % TILE
+    first = _start_of(matrix, token // TILE) + token % TILE
     scale = weights.scales[matrix.first_scale + token] * np.float32(is_token)
     for column in range(weights.shape.width):
         word = weights.tiles[first + column // 4 * TILE]
@@ -142,7 +160,7 @@ def _normalize(weights: Weights, batch: Batch, which: int, row: int) -> None:
 @outlined
 def _multiply(
     weights: Weights,
-    which: int,
+    task: Record,
     tiles: range,
     inputs: Inputs,
     out: np.ndarray,
@@ -150,13 +168,18 @@ def _multiply(
     scratch: Scratch,
 ) -> None:
     """While the quads pass one tile, the next comes from memory."""
-    matrix, quads = weights.matrices[which], -(-len(out) // QUAD)
+    matrix, quads = weights.matrices[task.which], -(-len(out) // QUAD)
     groups, pace = matrix.groups, -(-TILE // quads)
+    last = task.stop * (TILES_IN_A_GATE if task.kind == GATE else 1) - 1
     for tile in tiles:
-        first = matrix.start + tile * groups * TILE_WORDS
-        ahead = first + groups * TILE_WORDS
+        first, ahead = _start_of(matrix, tile), _start_of(matrix, tile + 1)
+        if tile == last:
+            ahead = _start_of(weights.matrices[task.next_matrix], task.next_tile)
         scales = load(weights.scales, matrix.first_scale + tile * TILE, TILE_LANES)
         for quad in range(quads):
+            for row in range(quad * QUAD, (quad + 1) * QUAD):
+                for column in range(tile * TILE, (tile + 1) * TILE, LINE_WORDS):
+                    prefetch_to_write(out, row * out.shape[1] + column)
             sums = no_sums(inputs)
             for group in range(groups):
                 start, place = first + group * TILE_WORDS, (quad * groups + group) * QUAD
@@ -211,13 +234,13 @@ def _run_task(
 ) -> None:
     shape, kind, which, things = weights.shape, task.kind, task.which, range(task.start, task.stop)
     if kind == PROJECT:
-        _multiply(weights, which, things, batch.inputs, batch.products[:rows], False, scratch)
+        _multiply(weights, task, things, batch.inputs, batch.products[:rows], False, scratch)
     elif kind == ADD_ATTENDED:
-        _multiply(weights, which, things, batch.inputs, batch.states[:rows], True, scratch)
+        _multiply(weights, task, things, batch.inputs, batch.states[:rows], True, scratch)
     elif kind == ADD_DOWN:
-        _multiply(weights, which, things, batch.inner, batch.states[:rows], True, scratch)
+        _multiply(weights, task, things, batch.inner, batch.states[:rows], True, scratch)
     elif kind == SCORE:
-        _multiply(weights, which, things, batch.inputs, batch.masses[:rows], False, scratch)
+        _multiply(weights, task, things, batch.inputs, batch.masses[:rows], False, scratch)
     else:
         for thing in things:
             if kind == EMBED:
@@ -232,36 +255,11 @@ def _run_task(
                     attention.attend(shape, past, batch, scratch, which, row, key_head)
             elif kind == GATE:
                 tiles = range(thing * TILES_IN_A_GATE, (thing + 1) * TILES_IN_A_GATE)
-                _multiply(
-                    weights, which, tiles, batch.inputs, batch.products[:rows], False, scratch
-                )
+                _multiply(weights, task, tiles, batch.inputs, batch.products[:rows], False, scratch)
                 for row in range(rows):
                     _gate(shape, batch, row, thing)
             else:
                 _softmax(shape, batch, thing)
-
-
-@inline
-def _wait(counters: np.ndarray, wanted: int) -> None:
-    done = 0
-    while done < wanted and not fetch(counters, CLOSED):
-        done = fetch(counters, DONE)
-
-
-@inline
-def _look_ahead(weights: Weights, task: Record, counters: np.ndarray, after: int) -> None:
-    """For as long as a product has to wait, fetch its weights."""
-    if task.kind in (PROJECT, ADD_ATTENDED, GATE, ADD_DOWN):
-        matrix, tile = (
-            weights.matrices[task.which],
-            task.start * (TILES_IN_A_GATE if task.kind == GATE else 1),
-        )
-        first = matrix.start + tile * matrix.groups * TILE_WORDS
-        for start in range(first, first + MOST_WORDS_AHEAD, TILE_WORDS):
-            if fetch(counters, DONE) >= after:
-                break
-            for line in range(start, start + TILE_WORDS, GROUP_WORDS):
-                prefetch(weights.tiles, line)
 
 
 @kernel
@@ -272,24 +270,32 @@ def work(
     tasks: np.ndarray,
     counters: np.ndarray,
     scratch: Scratch,
+    thread: int,
     count: int,
-    ticket: int,
-) -> int:
-    """The leading thread publishes `count` tasks, and returns when they are done. It keeps its next
-    ticket for the next pass. A helper gives 0, and stays until the counters are closed.
+) -> None:
+    """The leading thread publishes `count` stages, and returns when they are done. A helper gives
+    0, and stays until the counters are closed.
+
+    A thread keeps to its own column of tasks, whose data is in its caches. But it does not wait for
+    a thread that the system is not running.
     """
+    threads, stage, part, looks = tasks.shape[1], -1, thread, 0
     fetch_add(counters, PUBLISHED, count)
-    if ticket < 0:
-        ticket = fetch_add(counters, TAKEN, 1)
     while not fetch(counters, CLOSED):
-        if ticket < fetch(counters, PUBLISHED):
-            task, rows = tasks[ticket - counters[FIRST]], counters[ROWS]
-            _look_ahead(weights, task, counters, counters[FIRST] + task.after)
-            _wait(counters, counters[FIRST] + task.after)
-            _run_task(weights, past, batch, rows, scratch, task)
+        done = fetch(counters, DONE)
+        if done >= (stage + 1) * threads:
+            if done // threads < fetch(counters, PUBLISHED):
+                stage, part, looks = done // threads, thread, 0
+            elif count:
+                break
+            else:
+                continue
+        else:
+            looks += 1
+            if looks < PATIENCE or (part + 1) % threads == thread:
+                continue
+            part = (part + 1) % threads
+        if fetch_max(counters, CLAIMS + part * COUNTER_STEP, stage + 1) <= stage:
+            task = tasks[stage - counters[FIRST], part]
+            _run_task(weights, past, batch, counters[ROWS], scratch, task)
             fetch_add(counters, DONE, 1)
-            ticket = fetch_add(counters, TAKEN, 1)
-        elif count:
-            _wait(counters, counters[PUBLISHED])
-            break
-    return ticket

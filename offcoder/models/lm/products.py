@@ -13,13 +13,13 @@ from offcoder.kernels import vectors
 from offcoder.kernels.dots import add_dots, excess
 from offcoder.kernels.exact import rounded
 from offcoder.kernels.jit import inline, kernel, outlined, uint64
-from offcoder.kernels.machine import prefetch
-from offcoder.kernels.memory import aligned_zeros
+from offcoder.kernels.machine import prefetch_far
+from offcoder.kernels.memory import CACHE_LINE, aligned_zeros
 from offcoder.kernels.vectors import Vector, convert, load, load_spread, store
 
 GROUP, TILE, QUAD = 64, 32, 4
 """A tile meets a quad of inputs at a time."""
-GROUP_WORDS = GROUP // 4
+GROUP_WORDS, LINE_WORDS = GROUP // 4, CACHE_LINE // 4
 TILE_WORDS = TILE * GROUP_WORDS
 """Of one tile, for each group."""
 GROUP_LANES, TILE_LANES, QUAD_LANES = map(vectors.width, (GROUP, TILE, QUAD))
@@ -104,7 +104,7 @@ def group_product(
     """A tile times a quad, over one group. Meanwhile words from `ahead` are fetched at `pace`."""
     sums = load_spread(inputs.first_sums, place, QUAD_LANES, TILE_LANES)
     for k in range(GROUP_WORDS):
-        prefetch(tiles, ahead + k * pace)
+        prefetch_far(tiles, ahead + k * pace)
         words = load(tiles, start + k * TILE, TILE_LANES)
         sums = add_dots(sums, words, inputs.words, place * GROUP_WORDS + k, GROUP_WORDS)
     return convert(sums, np.float32) * load_spread(inputs.scales, place, QUAD_LANES, TILE_LANES)

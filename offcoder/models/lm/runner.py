@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from offcoder.kernels.arguments import Packed
+from offcoder.kernels.memory import aligned_zeros
 from offcoder.models.lm import forward
 from offcoder.models.lm.state import MOST_ROWS, Shape, Weights, new_batch, new_past, new_scratch
 
 MOST_THREADS = 32
-NO_TICKET = -1
 Stages = Callable[[Shape, int], Iterator[forward.Stage]]
 
 
@@ -30,20 +30,22 @@ class Runner:
         self._shape, self.batch = shape, new_batch(shape)
         longest = [*forward.body(shape, MOST_ROWS), *forward.head(shape, MOST_ROWS)]
         self._tasks = forward.tasks_of(iter(longest), self._threads)
-        self._counters = np.zeros(forward.COUNTERS, np.int64)
+        self._counters = aligned_zeros(
+            forward.CLAIMS + self._threads * forward.COUNTER_STEP, np.int64
+        )
         state: tuple[Any, Any, Any] = (
             Packed(weights),
             Packed(new_past(shape, streams, pages)),
             Packed(self.batch),
         )
         work: Any = partial(forward.work, *state, self._tasks, self._counters)
-        self._lead = partial(work, Packed(new_scratch(shape, pages)))
-        self._ticket, self._count = NO_TICKET, 0
+        self._lead = partial(work, Packed(new_scratch(shape, pages)), 0)
+        self._count = 0
         self._plan: tuple[Stages, int] | None = None
         self.close = weakref.finalize(self, self._counters.__setitem__, forward.CLOSED, 1)
         with suppress(RuntimeError):  # no new threads, as when a file is finished at exit
-            for _ in range(self._threads - 1):
-                arguments = Packed(new_scratch(shape, pages)), 0, NO_TICKET
+            for thread in range(1, self._threads):
+                arguments = Packed(new_scratch(shape, pages)), thread, 0
                 threading.Thread(
                     target=work, args=arguments, name="offcoder-lm", daemon=True
                 ).start()
@@ -54,7 +56,7 @@ class Runner:
             self._tasks[: len(tasks)], self._counters[forward.ROWS] = tasks, rows
             self._plan, self._count = (stages, rows), len(tasks)
         self._counters[forward.FIRST] = self._counters[forward.PUBLISHED]
-        self._ticket = self._lead(self._count, self._ticket)
+        self._lead(self._count)
 
 
 @lru_cache(16)
