@@ -192,3 +192,16 @@ class Pipeline(Generic[T]):
             result: T = _with_threads(threads, job.function, *job.arguments)
         self._report(job.size - reported)
         return result
+
+
+def run_within_job(jobs: list[Job], memory_limit: int) -> list[Any]:
+    """The results of the pieces of one job, from as many threads as it and its memory may take."""
+    threads = min(threads_for_one_job(), len(jobs)) if len(jobs) > 1 else 1
+    each = max((job.memory for job in jobs), default=1)
+    if threads > 1 and threads * each > resources.SURELY_THERE:
+        memory_limit = min(memory_limit, resources.available_memory())
+    threads = min(threads, memory_limit // each)
+    outer, total = progress.current_watcher(), sum(job.size for job in jobs)
+    with progress.watching(outer and (lambda _, done, __: outer(progress.CODING, done, total))):
+        pipeline: Pipeline[Any] = Pipeline(max(threads, 1))
+    return list(pipeline.run(jobs))

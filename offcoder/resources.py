@@ -9,6 +9,8 @@ from pathlib import Path, PurePosixPath
 
 MEMBERSHIPS = Path("/proc/self/cgroup")
 HIERARCHY = Path("/sys/fs/cgroup")
+SURELY_THERE = 256 << 20
+"""Memory that is not worth asking the system about."""
 
 
 def _groups(controller: str) -> Iterator[Path]:

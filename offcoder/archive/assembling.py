@@ -153,11 +153,11 @@ class Assembler:
             self._pipeline.close()
             self._pipeline, self._in_flight = Pipeline(*self._workers), deque()
         self._was_interrupted = True
-        takes_turns = self.codec.runs_alone and self._pipeline.is_local
         for part in self._waiting()[len(self._in_flight) :]:
             self._in_flight.append(part)
             size, is_last = len(part.data), part is self.parts[-2]
             arguments = self.codec, part.data, part.offset
+            takes_turns = self.codec.runs_alone(size) and self._pipeline.is_local
             is_awaited = takes_turns or (awaited and is_last)
             job = Job(encode_block, arguments, size, self.codec.memory(size), is_awaited)
             self._accept(self._pipeline.feed(job))

@@ -13,7 +13,14 @@ from offcoder.errors import (
     SettingsError,
     UnknownNameError,
 )
-from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, RUN_BYTES, BlockCodec, Settings, Supplies
+from offcoder.models.codec import (
+    DEFAULT_MEMORY_LIMIT,
+    RUN_BYTES,
+    BlockCodec,
+    Settings,
+    Supplies,
+    check_memory,
+)
 from offcoder.models.registry import find_codec
 from offcoder.spec import whole_number
 
@@ -25,8 +32,6 @@ SECONDS_PER_OUTPUT_BYTE = 5e-6
 SECONDS_PER_ARCHIVE_BYTE = 0.05
 SET_UP_SECONDS_PER_ARCHIVE_BYTE = 0.001
 LARGEST = 1 << 62
-SURELY_THERE = 256 << 20
-"""Memory that is not worth asking the system about."""
 
 
 class Limits(NamedTuple):
@@ -52,7 +57,11 @@ def check_fits_in_memory(size: int, limits: Limits) -> None:
             f"the contents are more than memory_limit ({limits.memory:,} bytes) allows at once: "
             "read them in pieces, or raise it"
         )
-    if size > SURELY_THERE and limits.memory == DEFAULT_MEMORY_LIMIT and size > _total_memory():
+    if (
+        size > resources.SURELY_THERE
+        and limits.memory == DEFAULT_MEMORY_LIMIT
+        and size > _total_memory()
+    ):
         raise LimitError(
             "the contents are more than this machine's memory, which is the default memory_limit: "
             "read them in pieces"
@@ -114,10 +123,7 @@ class Budget:
             raise DamagedError(
                 f"the block at byte {frame.offset:,} is damaged: its model has no runs"
             )
-        if (needed := codec.memory(RUN_BYTES // 8)) > self._limits.memory:
-            raise LimitError(
-                f"decoding needs {needed >> 20:,} MiB, more than --memory-limit allows"
-            )
+        check_memory(codec.memory(RUN_BYTES // 8), self._limits.memory)
 
     def _charge(self, codec: BlockCodec, frame: Frame) -> None:
         work = codec.work(frame.length, frame.coded_size)

@@ -1,11 +1,13 @@
-"""Coding one number at a time from Python, for what a model stores ahead of its symbols."""
+"""Coding the numbers that a model stores beside its symbols."""
 
 import numpy as np
 
-from offcoder.coder.interval import Coder, code_choice
+from offcoder.coder.interval import Coder, code_choice, code_uniform
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.kernels.jit import kernel
+
+MAGNITUDES, FIRST_MASS = 32, 0.125
 
 
 @kernel
@@ -22,9 +24,45 @@ def code_number(stream: Stream, number: int, masses: np.ndarray) -> int:
     return _code(stream.coder, number, masses)
 
 
+@kernel
+def _code_uniformly(coder: Coder, numbers: np.ndarray, count: int) -> None:
+    for i in range(len(numbers)):
+        numbers[i] = code_uniform(coder, numbers[i], count)
+
+
+def code_uniformly(stream: Stream, numbers: np.ndarray, count: int) -> None:
+    """Code int64 `numbers`, or fill them. Each is one of `count` that are equally likely."""
+    stream.reserve_for(len(numbers), Source.most_bytes_per_symbol)
+    _code_uniformly(stream.coder, numbers, count)
+
+
 def code_size(stream: Stream, size: int) -> int:
     """Code or decode a number below 2^31: how many bits it has, then those after the first."""
-    length, found = code_number(stream, size.bit_length(), np.ones(32)), 1
-    for shift in reversed(range(length - 1)):
-        found = 2 * found + code_number(stream, size >> shift & 1, np.ones(2))
-    return found if length else 0
+    code_uniformly(stream, number := np.array([size.bit_length()]), MAGNITUDES)
+    first = 1 << int(number[0]) >> 1
+    code_uniformly(stream, number := np.array([size - first]), max(first, 1))
+    return first + int(number[0])
+
+
+@kernel
+def _code_amounts(coder: Coder, amounts: np.ndarray, is_exact: bool, masses: np.ndarray) -> None:
+    for i in range(len(amounts)):
+        magnitude = 0
+        while amounts[i] >> magnitude:
+            magnitude += 1
+        magnitude = code_choice(coder, magnitude, masses, i + MAGNITUDES * FIRST_MASS)
+        masses[magnitude] += 1
+        if magnitude:
+            kept = magnitude - 1 if is_exact else (magnitude - 1) // 3
+            dropped = magnitude - 1 - kept
+            digits = code_uniform(coder, amounts[i] >> dropped & (1 << kept) - 1, 1 << kept)
+            amounts[i] = ((1 << kept) + digits << dropped) + (1 << dropped) // 2
+
+
+def code_amounts(stream: Stream, amounts: np.ndarray, is_exact: bool = True) -> None:
+    """Code int64 `amounts` below 2^31, or fill their zeros. Their numbers of bits are learnt.
+
+    If not `is_exact`, only a third of the bits is kept, and `amounts` become what a decoder sees.
+    """
+    stream.reserve_for(len(amounts), 2 * Source.most_bytes_per_symbol)
+    _code_amounts(stream.coder, amounts, is_exact, np.full(MAGNITUDES, FIRST_MASS))

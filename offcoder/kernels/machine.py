@@ -16,6 +16,11 @@ def multiply_high(a: int, b: int) -> int:
 
 
 @primitive
+def count_ones(bits: int) -> int:
+    """How many bits are 1."""
+
+
+@primitive
 def select(condition: bool, a: int, b: int) -> int:
     """`a if condition else b`, marked as unpredictable so that it does not become a branch."""
 
@@ -33,6 +38,11 @@ def wrapping_multiply_add(a: int, b: int, c: int) -> int:
 @primitive
 def window(array: np.ndarray, start: int, length: int) -> np.ndarray:
     """`array[start : start + length]` of a flat array, without the cost of clamping the ends."""
+
+
+@primitive
+def eight_bytes(data: np.ndarray, start: int) -> int:
+    """The bytes from `start` as one integer, the first the lowest."""
 
 
 @primitive

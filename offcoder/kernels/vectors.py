@@ -75,6 +75,11 @@ def least(vector: Vector) -> Any:
     """The smallest lane."""
 
 
+@primitive
+def at_most(vector: Vector, limit: Any) -> int:
+    """A bit for each lane of floats, the first the lowest: whether it is at most `limit`."""
+
+
 @inline
 def greatest(vector: Vector) -> Any:
     return -least(0 - vector)

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+from offcoder.errors import LimitError
+
 DEFAULT_BLOCK_SIZE = 16 << 20
 MAX_BLOCK_SIZE = 256 << 20
 RUN_BYTES = 4 << 20
@@ -41,6 +43,12 @@ class Work(NamedTuple):
     """Whether the next block with the same settings needs none."""
 
 
+def check_memory(needed: int, limit: int) -> None:
+    if needed > limit:
+        mib = -(-needed >> 20)
+        raise LimitError(f"decoding needs at least {mib:,} MiB, more than --memory-limit allows")
+
+
 class Run(ABC):
     """Codes short pieces, each from what those before it have taught, up to RUN_BYTES in all."""
 
@@ -63,18 +71,17 @@ class BlockCodec(ABC):
     supplies = Supplies()
     carries_on = False
     """Whether it has `start_run`."""
-    uses_all_threads = False
-    """Whether one block keeps every thread busy, so that blocks take turns."""
+    fills_threads_from = MAX_BLOCK_SIZE + 1
+    """The length from which one block keeps every thread busy, so that blocks take turns."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.needs = "the user's own code" if settings.needs_user_code else None
         """What decoding takes that offcoder cannot supply."""
 
-    @property
-    def runs_alone(self) -> bool:
+    def runs_alone(self, length: int) -> bool:
         """Python code gains nothing from threads, and may not expect them."""
-        return self.uses_all_threads or self.settings.needs_user_code
+        return length >= self.fills_threads_from or self.settings.needs_user_code
 
     @abstractmethod
     def memory(self, length: int) -> int:

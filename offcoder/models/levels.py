@@ -18,7 +18,7 @@ class Preset(NamedTuple):
 
 
 PRESETS = [
-    Preset(1, "mixing:recipe=1", levels=(1, 2, 3)),
+    Preset(1, "mixing:recipe=1", levels=(3,)),
     Preset(2, "mixing:recipe=2", levels=(4, 5, 6)),
     Preset(3, "mixing:recipe=3", levels=(7, 8)),
     Preset(4, "mixing:recipe=4", levels=(9,)),
@@ -29,6 +29,8 @@ PRESETS = [
         levels=(),
         estimator="fitted-weights",
     ),
+    Preset(6, "sorting:form=1", levels=(1,)),
+    Preset(7, "sorting:form=2", levels=(2,)),
 ]
 DEFAULT_LEVEL = 6
 

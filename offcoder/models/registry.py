@@ -24,6 +24,7 @@ MODELS: Registry[type[Model]] = Registry(
         "ngram": "offcoder.models.ngram.model:Ngram",
         "ctw": "offcoder.models.ctw:Ctw",
         "mixing": "offcoder.models.mixing.model:Mixing",
+        "sorting": "offcoder.models.sorting.model:Sorting",
         "lm": "offcoder.models.lm.model:Lm",
     },
 )

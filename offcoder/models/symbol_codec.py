@@ -7,9 +7,16 @@ from offcoder.alphabets.registry import find_alphabet
 from offcoder.coder.interval import DECODE, ENCODE, MEASURE
 from offcoder.coder.sources import CutShort, Source, drive, symbol_type
 from offcoder.coder.stream import Stream
-from offcoder.errors import LimitError
 from offcoder.models.base import Model
-from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, RUN_BYTES, BlockCodec, Run, Settings, Work
+from offcoder.models.codec import (
+    DEFAULT_MEMORY_LIMIT,
+    RUN_BYTES,
+    BlockCodec,
+    Run,
+    Settings,
+    Work,
+    check_memory,
+)
 from offcoder.models.method import Method
 from offcoder.models.parts.probe import looks_random
 from offcoder.models.side_text import SIDE_TEXT
@@ -56,16 +63,16 @@ class SymbolCodec(BlockCodec):
 
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         model, cursor = self._model, varint.Cursor(payload)
-        used = _within(memory_limit, self._alphabet.memory_per_byte * length)
+        check_memory(used := self._alphabet.memory_per_byte * length, memory_limit)
         count, d, join = self._alphabet.read_side(cursor.read, length, SIDE_TEXT)
         model.check_alphabet(d)
         used += 0 if model.grows else model.memory(count)
         used += model.convert(self._method, d).set_up_bytes if model.decodes_with_estimator else 0
-        left = memory_limit - _within(memory_limit, used)
+        check_memory(used, memory_limit)
         stream = Stream(DECODE, payload[cursor.position :], is_cut, model.tolerance)
         symbols: np.ndarray = np.zeros(count, symbol_type(d))
         try:
-            self._code(d, stream, symbols, left)
+            self._code(d, stream, symbols, memory_limit - used)
         except CutShort as cut:
             if not is_cut:
                 raise
@@ -93,10 +100,3 @@ class _SourceRun(Run):
 
     def learn(self, data: bytes) -> None:
         self._drive(Stream(MEASURE), np.frombuffer(data, np.uint8))
-
-
-def _within(limit: int, needed: int) -> int:
-    if needed > limit:
-        mib = -(-needed >> 20)
-        raise LimitError(f"decoding needs at least {mib:,} MiB, more than --memory-limit allows")
-    return needed

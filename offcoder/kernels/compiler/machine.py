@@ -20,6 +20,11 @@ def multiply_high(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def count_ones(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda c, builder, s, values: builder.ctpop(values[0])
+
+
+@intrinsic
 def select(_: Any, condition: Any, a: Any, b: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         chosen = builder.select(*values)
@@ -59,6 +64,16 @@ def window(_: Any, array: Any, start: Any, length: Any) -> Any:
         return view._getvalue()
 
     return array(array, types.int64, types.int64), generate
+
+
+@intrinsic
+def eight_bytes(_: Any, data: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = element_address(context, builder, data, values[0], values[1], 8)
+        return builder.load(builder.bitcast(address, WORD.as_pointer()), align=1)
+
+    assert data.dtype == types.uint8
+    return types.int64(data, types.int64), generate
 
 
 def _prefetch(writes: bool, locality: int) -> Any:

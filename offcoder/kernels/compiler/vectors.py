@@ -213,3 +213,14 @@ def total(_: Any, vector: Any) -> Any:
 @intrinsic
 def least(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), lambda c, builder, s, values: _fold(builder, values[0], _pick("<"))
+
+
+@intrinsic
+def at_most(_: Any, vector: Any, limit: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        limits = _broadcast(context, builder, values[1], limit, vector)
+        flags = builder.fcmp_ordered("<=", values[0], limits)
+        mask = builder.bitcast(flags, ir.IntType(vector.count))
+        return builder.zext(mask, ir.IntType(64))
+
+    return types.int64(vector, limit), generate

@@ -8,8 +8,7 @@ from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
 from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, BlockCodec, Settings, Work
 from offcoder.models.method import Method
-from offcoder.models.mixing.model import Mixing
-from offcoder.models.symbol_codec import SymbolCodec
+from offcoder.models.mixer_codec import mixer_codec
 
 if TYPE_CHECKING:
     from offcoder.models.lm.source import LmSource
@@ -35,7 +34,7 @@ def _is_text(data: bytes) -> bool:
 
 
 class LmCodec(BlockCodec):
-    block_size, largest_block, uses_all_threads = 1 << 20, 16 << 20, True
+    block_size, largest_block, fills_threads_from = 1 << 20, 16 << 20, 0
 
     def __init__(
         self,
@@ -48,9 +47,7 @@ class LmCodec(BlockCodec):
         super().__init__(settings)
         self._model, self._method, self._tolerance = model, method, tolerance
         self.needs = self.needs or needs
-        self._mixer = SymbolCodec(
-            Settings(f"mixing:recipe={RECIPE}"), Mixing(recipe=RECIPE), Method("kt", "n1")
-        )
+        self._mixer = mixer_codec(RECIPE)
 
     def memory(self, length: int) -> int:
         return max(self._model.memory(length), self._mixer.memory(length))

@@ -13,7 +13,9 @@ WORTHWHILE = 0.02
 
 
 @kernel
-def _estimated_saving(data: np.ndarray, pairs: np.ndarray, samples: np.ndarray) -> float:
+def _estimated_saving(
+    data: np.ndarray, pairs: np.ndarray, samples: np.ndarray, enough: float
+) -> float:
     """Bytes saved by uneven pairs of bytes in each window, and by repeats at any distance."""
     saving, recent = 0.0, 0
     for start in range(0, len(data) - WINDOW + 1, WINDOW):
@@ -31,6 +33,8 @@ def _estimated_saving(data: np.ndarray, pairs: np.ndarray, samples: np.ndarray) 
                 samples[slot] = recent
         by_chance = WINDOW * WINDOW / (2 * PAIRS)
         saving += WINDOW * abs(log(max(collisions, 1) / by_chance)) / log(float(PAIRS))
+        if saving >= enough:
+            break
     return saving
 
 
@@ -38,8 +42,9 @@ def looks_random(data: bytes) -> bool:
     if len(data) < 2 * WINDOW:
         return False
     samples = np.zeros(1 << min((len(data) // SAMPLED_ONE_IN).bit_length(), 20), np.int64)
-    saving = _estimated_saving(np.frombuffer(data, np.uint8), np.empty(PAIRS, np.uint16), samples)
+    pairs, enough = np.empty(PAIRS, np.uint16), WORTHWHILE * len(data)
+    saving = _estimated_saving(np.frombuffer(data, np.uint8), pairs, samples, enough)
     # The bytes after the last whole window were not looked at.
     tail = np.frombuffer(data[-WINDOW:], np.uint8)
-    saving += _estimated_saving(tail, np.empty(PAIRS, np.uint16), np.zeros(1, np.int64))
-    return saving < WORTHWHILE * len(data)
+    saving += _estimated_saving(tail, pairs, np.zeros(1, np.int64), enough)
+    return saving < enough

@@ -1,0 +1,89 @@
+"""Blocks that lose their long repeats, and are then cut into parts that threads code at once."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from offcoder import varint
+from offcoder.errors import DamagedError
+from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, BlockCodec, Run, Work, check_memory
+from offcoder.models.parts.repeats import Repeats
+from offcoder.parallel import Job, run_within_job
+
+COPIES = 3
+"""Of a block, held beside it while its parts are coded."""
+SECONDS_FOR_A_BYTE = 2e-9
+
+
+class PartedCodec(BlockCodec):
+    """`inner` codes parts of at most `part_size`. `short` codes a whole block up to `short_size`."""
+
+    def __init__(
+        self, inner: BlockCodec, part_size: int, short: BlockCodec, short_size: int
+    ) -> None:
+        super().__init__(inner.settings)
+        self._inner, self._part_size = inner, part_size
+        self._short, self._short_size = short, short_size
+        self.carries_on = short.carries_on
+
+    def _lengths(self, length: int) -> list[int]:
+        count = -(-length // self._part_size)
+        return [b - a for a, b in pairwise(length * i // count for i in range(count + 1))]
+
+    def memory(self, length: int) -> int:
+        if length <= self._short_size:
+            return self._short.memory(length)
+        return self._inner.memory(min(length, self._part_size)) + COPIES * length
+
+    def work(self, length: int, size: int) -> Work:
+        if length <= self._short_size:
+            return self._short.work(length, size)
+        work = self._inner.work(length, size)
+        return work._replace(coding=work.coding + SECONDS_FOR_A_BYTE * length)
+
+    def encode(self, data: bytes) -> bytes | None:
+        if len(data) <= self._short_size:
+            return self._short.encode(data)
+        repeats = Repeats.of(whole := np.frombuffer(data, np.uint8))
+        rest = repeats.removed_from(whole)
+        jobs = [
+            Job(self._encode_part, (part,), len(part), self._inner.memory(len(part)))
+            for part in np.split(rest, np.cumsum(self._lengths(len(rest))[:-1], dtype=int))
+        ]
+        return b"".join([repeats.tobytes(), *run_within_job(jobs, DEFAULT_MEMORY_LIMIT)])
+
+    def _encode_part(self, part: np.ndarray) -> bytes:
+        code = self._inner.encode(data := part.tobytes())
+        if code and len(code) < len(data):
+            return varint.encode(len(code)) + code
+        return varint.encode(0) + data
+
+    def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
+        if length <= self._short_size:
+            return self._short.decode(payload, length, memory_limit, is_cut)
+        check_memory(COPIES * length, memory_limit)
+        cursor, jobs, left = varint.Cursor(payload), [], memory_limit - COPIES * length
+        repeats = Repeats.read(cursor.read, length)
+        for part_length in self._lengths(repeats.rest_length):
+            if is_cut and cursor.position >= len(payload):
+                break
+            size = varint.decode(cursor.read)
+            code = payload[cursor.position : cursor.position + (size or part_length)]
+            cursor.position += size or part_length
+            arguments = code, size, part_length, left
+            jobs.append(
+                Job(self._decode_part, arguments, part_length, self._inner.memory(part_length))
+            )
+        if cursor.position != len(payload) and not is_cut:
+            raise DamagedError("the parts do not fill their block")
+        return repeats.restored_to(b"".join(run_within_job(jobs, left)))
+
+    def _decode_part(self, code: bytes, size: int, length: int, memory_limit: int) -> bytes:
+        return (
+            self._inner.decode(code, length, memory_limit, len(code) < size)[:length]
+            if size
+            else code
+        )
+
+    def start_run(self) -> Run:
+        return self._short.start_run()

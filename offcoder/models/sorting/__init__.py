@@ -1,0 +1,1 @@
+"""Block sorting of words, with an adaptive estimator behind it."""

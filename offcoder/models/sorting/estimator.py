@@ -1,0 +1,248 @@
+"""The adaptive estimator for a transform.
+
+Each node of the tree mixes estimates of its next outcome: its counts, the last outcome, what has
+followed that outcome before, and a fast average. An estimate is kept as its sums before each
+outcome, in one vector. The weights depend on the *situation*, and move toward the estimates that
+predicted well.
+
+The *thorough* form knows more. Its counts are those still to come, it has a slow average too, and
+each node has weights of its own. It also sees *sections*: the rows that start with one symbol.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from offcoder import progress
+from offcoder.coder.interval import Coder, decoding
+from offcoder.coder.lanes import EDGE_LANES, EDGES, OUTCOMES, code_lane
+from offcoder.coder.stream import Stream
+from offcoder.errors import DamagedError
+from offcoder.kernels import vectors
+from offcoder.kernels.arguments import Packed
+from offcoder.kernels.jit import inline, int64, kernel, uint64
+from offcoder.kernels.machine import select
+from offcoder.kernels.memory import Record, aligned_zeros
+from offcoder.kernels.vectors import Vector, Width, lane, load, store, with_lane
+from offcoder.models.sorting.tree import CHOICE_BITS, Tree, tree_of
+from offcoder.models.sorting.words import Words
+
+COUNTS, LAST, FOLLOWERS, FAST, SLOW, ESTIMATES = range(6)
+WEIGHTS = 8
+WEIGHT_LANES = vectors.width(WEIGHTS)
+
+QUICK_RATE, FAST_RATE, FOLLOWER_RATE = np.float32([0.06, 0.125, 0.02])
+MOST_VISITS = 127
+SLOW_RATES = np.maximum(1 / (np.arange(MOST_VISITS + 1) + 1.3), 0.008).astype(np.float32)
+"""By the node's visits in this section."""
+QUICK_LEARNING, SITUATION_LEARNING, NODE_LEARNING = (0.15, 1e-5), (0.2, 1e-5), (0.6, 0.005)
+"""How fast a weight moves, and how fast it is pulled back to 1."""
+EAGER_ROWS, LESSON_STEPS = 1 << 11, 16
+"""After the first rows, the quick form moves its weights at only one step in so many."""
+
+# A situation is the sum of a class of each: the run, the gap, the visits and the depth.
+NEXT_RUN = np.array([0, 1, 0, 2, 0, 3, 0, 3], np.int8)
+"""At twice the run, plus 1 if the outcome repeats."""
+GAP_STEP, VISIT_STEP, DEPTH_STEP, DEPTHS = 4, 12, 48, 3
+FAR = 10
+VISIT_CLASS = VISIT_STEP * np.searchsorted([1, 3, 20], range(MOST_VISITS + 1), "right")
+
+COUNTED = np.triu(np.ones((OUTCOMES, EDGES), np.float32), 1)
+"""For each outcome, what it adds to the sums."""
+CERTAIN = COUNTED + np.arange(EDGES, dtype=np.float32) * np.float32(2**-22)
+"""What the averages move toward. The floor keeps them from the slow numbers near 0."""
+
+NODE = np.dtype(
+    [(field, np.int32) for field in ("first_child", "depth_class", "row", "visits", "run", "last")]
+    + [("unit", np.float32), ("spare", np.int32), ("weights", np.float32, WEIGHTS)]
+    + [(field, np.float32, EDGES) for field in ("counts", "fast", "slow")]
+)
+"""`row`, `run` and `last` are of its last visit. `unit` is 1 over its count."""
+SLICE = 1 << 14
+MOST_BYTES_A_SYMBOL = 64
+
+
+class Estimator(NamedTuple):
+    used: Width
+    """As long as the number of estimates that it mixes."""
+    children: np.ndarray
+    paths: np.ndarray
+    nodes: np.ndarray
+    followers: np.ndarray
+    """An estimate for each of `children`."""
+    situations: np.ndarray
+    ones: np.ndarray
+    """A weight of 1 for each estimate in use."""
+    sections: np.ndarray
+    """The first row of each."""
+    shares: np.ndarray
+
+
+@inline
+def _is_thorough(estimator: Estimator) -> bool:
+    return len(estimator.used) == ESTIMATES
+
+
+@kernel
+def _start(tree: Tree, nodes: np.ndarray, followers: np.ndarray, ones: np.ndarray) -> None:
+    for number in range(len(nodes)):
+        branch, node = tree.branches[number], nodes[number]
+        node.first_child, node.row = branch.first_child, -FAR
+        node.depth_class = min(branch.depth, DEPTHS - 1) * DEPTH_STEP
+        counts = load(tree.below, number * EDGES, EDGE_LANES)
+        node.unit = np.float32(1) / lane(counts, OUTCOMES)
+        store(node.weights, 0, load(ones, 0, WEIGHT_LANES))
+        store(node.counts, 0, counts)
+        store(node.fast, 0, counts * node.unit)
+        store(node.slow, 0, counts * node.unit)
+        for i in range(min(branch.stop - branch.start, OUTCOMES)):
+            store(followers, (node.first_child + i) * EDGES, counts * node.unit)
+
+
+def _new_estimator(words: Words, is_thorough: bool) -> Estimator:
+    tree, used = tree_of(words), ESTIMATES if is_thorough else SLOW
+    ones = (np.arange(WEIGHTS) < used).astype(np.float32)
+    nodes = aligned_zeros(len(tree.branches), NODE)
+    _start(tree, nodes, followers := aligned_zeros(len(tree.children) * EDGES, np.float32), ones)
+    situations = aligned_zeros(DEPTHS * DEPTH_STEP * WEIGHTS, np.float32)
+    situations.reshape(-1, WEIGHTS)[:] = ones
+    sections = np.cumsum(np.concatenate([[0], words.counts[words.counts > 0], [1]]))
+    return Estimator(
+        vectors.width(used),
+        tree.children,
+        tree.paths,
+        nodes,
+        followers,
+        situations,
+        ones,
+        sections,
+        aligned_zeros(EDGES, np.int32),
+    )
+
+
+@inline
+def _situation(estimator: Estimator, node: Record, row: int) -> int:
+    gap = row - node.row
+    situation = node.depth_class + node.run + GAP_STEP * int64(gap > 1)
+    if _is_thorough(estimator):
+        situation += GAP_STEP * int64(gap >= FAR) + VISIT_CLASS[uint64(node.visits)]
+    return situation * WEIGHTS
+
+
+@inline
+def _weight(estimator: Estimator, node: Record, situation: int, estimate: int) -> float:
+    weight = estimator.situations[uint64(situation + estimate)]
+    return weight * node.weights[estimate] if _is_thorough(estimator) else weight
+
+
+@inline
+def _mixed(estimator: Estimator, node: Record, situation: int) -> tuple[Vector, float]:
+    """The sums of the masses, and the sum of the weights."""
+    a, b = _weight(estimator, node, situation, COUNTS), _weight(estimator, node, situation, FAST)
+    c, d = _weight(estimator, node, situation, LAST), _weight(estimator, node, situation, FOLLOWERS)
+    counts, fast = load(node.counts, 0, EDGE_LANES) * node.unit, load(node.fast, 0, EDGE_LANES)
+    last = load(CERTAIN, node.last * EDGES, EDGE_LANES)
+    followers = load(estimator.followers, (node.first_child + node.last) * EDGES, EDGE_LANES)
+    below, total = (counts * a + fast * b) + (last * c + followers * d), (a + b) + (c + d)
+    if _is_thorough(estimator):
+        e = _weight(estimator, node, situation, SLOW)
+        return below + load(node.slow, 0, EDGE_LANES) * e, total + e
+    return below, total
+
+
+@inline
+def _mass(sums: np.ndarray, outcome: int) -> float:
+    return sums[uint64(outcome + 1)] - sums[uint64(outcome)]
+
+
+@inline
+def _reweighed(
+    weights: Vector, gains: Vector, ones: Vector, learning: tuple[float, float]
+) -> Vector:
+    rate, pull = learning
+    return weights * (gains * rate + (1 - pull)) + ones * pull
+
+
+@inline
+def _reweigh(
+    estimator: Estimator, node: Record, situation: int, outcome: int, total: float
+) -> None:
+    """A weight gains its part in the outcome's mass, less its part in all the weight."""
+    ones, followers = load(estimator.ones, 0, WEIGHT_LANES), (node.first_child + node.last) * EDGES
+    masses = with_lane(ones, COUNTS, _mass(node.counts, outcome) * node.unit)
+    masses = with_lane(masses, LAST, np.float32(outcome == node.last))
+    masses = with_lane(masses, FOLLOWERS, _mass(estimator.followers, followers + outcome))
+    masses = with_lane(masses, FAST, _mass(node.fast, outcome))
+    shared, own = (
+        load(estimator.situations, situation, WEIGHT_LANES),
+        load(node.weights, 0, WEIGHT_LANES),
+    )
+    if _is_thorough(estimator):
+        masses = with_lane(masses, SLOW, _mass(node.slow, outcome))
+    parts = shared * own * masses
+    gains = parts / vectors.total(parts) - shared * own / total
+    if _is_thorough(estimator):
+        store(estimator.situations, situation, _reweighed(shared, gains, ones, SITUATION_LEARNING))
+        store(node.weights, 0, _reweighed(own, gains, ones, NODE_LEARNING))
+    else:
+        store(estimator.situations, situation, _reweighed(shared, gains, ones, QUICK_LEARNING))
+
+
+@inline
+def _move(sums: np.ndarray, start: int, outcome: int, rate: float) -> None:
+    """In this form, rounding cannot put the sums out of order."""
+    kept = load(sums, start, EDGE_LANES) * (np.float32(1) - rate)
+    store(sums, start, kept + load(CERTAIN, outcome * EDGES, EDGE_LANES) * rate)
+
+
+@inline
+def _learn(estimator: Estimator, node: Record, row: int, outcome: int) -> None:
+    _move(estimator.followers, (node.first_child + node.last) * EDGES, outcome, FOLLOWER_RATE)
+    _move(node.fast, 0, outcome, FAST_RATE if _is_thorough(estimator) else QUICK_RATE)
+    if _is_thorough(estimator):
+        _move(node.slow, 0, outcome, SLOW_RATES[uint64(node.visits)])
+        node.unit = np.float32(1) / max(node.counts[OUTCOMES] - np.float32(1), np.float32(1))
+        counted = load(COUNTED, outcome * EDGES, EDGE_LANES)
+        store(node.counts, 0, load(node.counts, 0, EDGE_LANES) - counted)
+        node.visits = min(node.visits + 1, MOST_VISITS)
+    node.run = NEXT_RUN[uint64(2 * node.run + (outcome == node.last))]
+    node.row, node.last = row, outcome
+
+
+@kernel
+def _code(
+    coder: Coder, estimator: Estimator, transform: np.ndarray, row: int, stop: int, section: int
+) -> bool:
+    """One loop takes all the steps, since the end of a symbol would be a hard branch to predict."""
+    number = shift = steps = 0
+    is_decoding = decoding(coder)
+    while row < stop:
+        node = estimator.nodes[uint64(number)]
+        if _is_thorough(estimator):
+            section += row >= estimator.sections[uint64(section + 1)]
+            node.visits = select(node.row >= estimator.sections[uint64(section)], node.visits, 0)
+        outcome = 0 if is_decoding else estimator.paths[transform[uint64(row)]] >> shift & OUTCOMES
+        situation = _situation(estimator, node, row)
+        below, total = _mixed(estimator, node, situation)
+        outcome = code_lane(coder, outcome, below, total, estimator.shares)
+        if _mass(node.counts, outcome) < 1:
+            return False
+        if _is_thorough(estimator) or row < EAGER_ROWS or not steps % LESSON_STEPS:
+            _reweigh(estimator, node, situation, outcome, total)
+        child = estimator.children[uint64(node.first_child + outcome)]
+        _learn(estimator, node, row, outcome)
+        if is_decoding:
+            transform[uint64(row)] = ~child
+        number, shift = select(child < 0, 0, child), select(child < 0, 0, shift + CHOICE_BITS)
+        row, steps = row + (child < 0), steps + 1
+    return True
+
+
+def code_transform(stream: Stream, words: Words, transform: np.ndarray, is_thorough: bool) -> None:
+    """Code `transform`, or fill it when `stream` decodes."""
+    estimator = Packed(_new_estimator(words, is_thorough))
+    for rows in progress.even_slices(progress.CODING, len(transform), SLICE):
+        stream.reserve_for(rows.stop - rows.start, MOST_BYTES_A_SYMBOL)
+        section = np.searchsorted(estimator.value.sections, rows.start, "right") - 1
+        if not _code(stream.coder, estimator, transform, rows.start, rows.stop, section):
+            raise DamagedError("the sorted symbols are damaged")
