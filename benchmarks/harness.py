@@ -9,6 +9,9 @@ from pathlib import Path
 
 from offcoder.bench import corpora
 
+SEVEN_TEXTS = ["canterbury/alice29.txt", "calgary/book1", "large/bible.txt", "large/world192.txt"]
+SEVEN_TEXTS += ["silesia/dickens", "silesia/reymont", "silesia/xml"]
+
 
 class Benchmark:
     def __init__(self, description: str | None, parts: dict[str, Callable]) -> None:

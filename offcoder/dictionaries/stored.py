@@ -61,7 +61,7 @@ def _body(stored: bytes) -> bytes:
 def read(stored: bytes) -> Primed:
     cursor = varint.Cursor(body := _body(stored))
     number, record_end, length, count = (varint.decode(cursor.read) for _ in range(4))
-    if number not in RECIPES:
+    if number not in RECIPES or not RECIPES[number].can_rewind:
         raise OffcoderError("the dictionary is damaged or needs a newer offcoder")
     recipe, text = RECIPES[number], cursor.read(length)
     maps = np.frombuffer(cursor.read(8 * STATES * recipe.lanes), "<i8")

@@ -18,7 +18,7 @@ def record(dtype: np.dtype) -> Record:
     return np.zeros(1, dtype)[0]
 
 
-def aligned_zeros(count: int, dtype: type) -> np.ndarray:
+def aligned_zeros(count: int, dtype: type | np.dtype) -> np.ndarray:
     """Zeros that start on a cache line."""
     raw = np.zeros(count * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE

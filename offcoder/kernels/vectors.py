@@ -77,7 +77,7 @@ def least(vector: Vector) -> Any:
 
 @primitive
 def at_most(vector: Vector, limit: Any) -> int:
-    """A bit for each lane of floats, the first the lowest: whether it is at most `limit`."""
+    """A bit for each lane, the first the lowest: whether it is at most `limit`."""
 
 
 @inline

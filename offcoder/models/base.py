@@ -30,6 +30,8 @@ class Model:
     """False if all that the model takes from the estimator is in the coded stream."""
     skips_noise = False
     """Whether a block that looks random is stored without trying."""
+    finds_far_repeats = False
+    """Whether its archives have large blocks, whose long repeats are taken out first."""
     has_offline_length = False
     uses_estimator = True
     is_users = False

@@ -18,10 +18,10 @@ class Preset(NamedTuple):
 
 
 PRESETS = [
-    Preset(1, "mixing:recipe=1", levels=(3,)),
+    Preset(1, "mixing:recipe=1", levels=()),
     Preset(2, "mixing:recipe=2", levels=(4, 5, 6)),
-    Preset(3, "mixing:recipe=3", levels=(7, 8)),
-    Preset(4, "mixing:recipe=4", levels=(9,)),
+    Preset(3, "mixing:recipe=3", levels=(7,)),
+    Preset(4, "mixing:recipe=4", levels=()),
     Preset(
         5,
         "lm:name=HuggingFaceTB/SmolLM2-135M,hash=sha256-abf67798f527d0a1a3f700b9302598f6,"
@@ -31,6 +31,9 @@ PRESETS = [
     ),
     Preset(6, "sorting:form=1", levels=(1,)),
     Preset(7, "sorting:form=2", levels=(2,)),
+    Preset(8, "mixing:recipe=7", levels=(3,)),
+    Preset(9, "mixing:recipe=4,far=1", levels=(8,)),
+    Preset(10, "mixing:recipe=6,far=1", levels=(9,)),
 ]
 DEFAULT_LEVEL = 6
 

@@ -1,22 +1,49 @@
 """Blocks that lose their long repeats, and are then cut into parts that threads code at once."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from offcoder import varint
-from offcoder.errors import DamagedError
-from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, BlockCodec, Run, Work, check_memory
+from offcoder.errors import DamagedError, TruncatedError
+from offcoder.models.codec import (
+    DEFAULT_BLOCK_SIZE,
+    DEFAULT_MEMORY_LIMIT,
+    BlockCodec,
+    Run,
+    Work,
+    check_memory,
+)
 from offcoder.models.parts.repeats import Repeats
 from offcoder.parallel import Job, run_within_job
 
+FAR_BLOCK_SIZE = 192 << 20
 COPIES = 3
 """Of a block, held beside it while its parts are coded."""
 SECONDS_FOR_A_BYTE = 2e-9
 
 
+class _Part(NamedTuple):
+    length: int
+    size: int
+    """Of its code, or 0 if it is stored as it is."""
+    code: bytes
+
+
+def _parts(cursor: varint.Cursor, lengths: list[int]) -> Iterator[_Part]:
+    """As far as the payload goes."""
+    with suppress(TruncatedError):
+        for length in lengths:
+            size, start = varint.decode(cursor.read), cursor.position
+            cursor.position += size or length
+            yield _Part(length, size, bytes(cursor.data[start : cursor.position]))
+
+
 class PartedCodec(BlockCodec):
-    """`inner` codes parts of at most `part_size`. `short` codes a whole block up to `short_size`."""
+    """`inner` codes parts of up to `part_size`. `short` codes a whole block up to `short_size`."""
 
     def __init__(
         self, inner: BlockCodec, part_size: int, short: BlockCodec, short_size: int
@@ -62,28 +89,29 @@ class PartedCodec(BlockCodec):
         if length <= self._short_size:
             return self._short.decode(payload, length, memory_limit, is_cut)
         check_memory(COPIES * length, memory_limit)
-        cursor, jobs, left = varint.Cursor(payload), [], memory_limit - COPIES * length
+        cursor, left = varint.Cursor(payload), memory_limit - COPIES * length
         repeats = Repeats.read(cursor.read, length)
-        for part_length in self._lengths(repeats.rest_length):
-            if is_cut and cursor.position >= len(payload):
-                break
-            size = varint.decode(cursor.read)
-            code = payload[cursor.position : cursor.position + (size or part_length)]
-            cursor.position += size or part_length
-            arguments = code, size, part_length, left
-            jobs.append(
-                Job(self._decode_part, arguments, part_length, self._inner.memory(part_length))
-            )
+        jobs = [
+            Job(self._decode_part, (part, left), part.length, self._inner.memory(part.length))
+            for part in _parts(cursor, self._lengths(repeats.rest_length))
+        ]
         if cursor.position != len(payload) and not is_cut:
             raise DamagedError("the parts do not fill their block")
         return repeats.restored_to(b"".join(run_within_job(jobs, left)))
 
-    def _decode_part(self, code: bytes, size: int, length: int, memory_limit: int) -> bytes:
-        return (
-            self._inner.decode(code, length, memory_limit, len(code) < size)[:length]
-            if size
-            else code
-        )
+    def _decode_part(self, part: _Part, memory_limit: int) -> bytes:
+        if not part.size:
+            return part.code
+        is_cut = len(part.code) < part.size
+        return self._inner.decode(part.code, part.length, memory_limit, is_cut)[: part.length]
 
     def start_run(self) -> Run:
         return self._short.start_run()
+
+
+def finding_far_repeats(codec: BlockCodec) -> BlockCodec:
+    """`codec` in blocks as large as those of `xz -9` on threads. A usual block is as it was."""
+    far = PartedCodec(codec, DEFAULT_BLOCK_SIZE, codec, DEFAULT_BLOCK_SIZE)
+    far.block_size = min(FAR_BLOCK_SIZE, codec.largest_block)
+    far.fills_threads_from = DEFAULT_BLOCK_SIZE + 1
+    return far

@@ -9,6 +9,7 @@ from offcoder.models.codec import BlockCodec, Settings, Supplies
 from offcoder.models.dictionary_codec import DictionaryCodec
 from offcoder.models.levels import PRESETS
 from offcoder.models.method import Method
+from offcoder.models.parted_codec import finding_far_repeats
 from offcoder.models.symbol_codec import SymbolCodec
 from offcoder.registry import Registry
 from offcoder.spec import Spec, keys_of
@@ -76,5 +77,6 @@ def _new_codec(settings: Settings, supplies: Supplies) -> BlockCodec:
     if model.decodes_with_estimator:
         method.sample()  # refuses unknown names now
     codec = model.own_codec(settings, method) or SymbolCodec(settings, model, method)
+    codec = finding_far_repeats(codec) if model.finds_far_repeats else codec
     codec.supplies = supplies
     return codec

@@ -14,6 +14,8 @@ INDEX = ir.IntType(32)
 class VectorType(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
+        # At any other width than a power of two, LLVM fills the lanes one at a time.
+        self.room = 1 << (count - 1).bit_length()
         super().__init__(f"Vector({dtype}, {count})")
 
 
@@ -21,13 +23,19 @@ class VectorType(types.Type):
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: VectorType) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+        super().__init__(manager, vector, ir.VectorType(element, vector.room))
 
 
 def chosen_lanes(builder: Any, value: Any, chosen: Any) -> Any:
     indices = [INDEX(lane) for lane in chosen]
     return builder.shuffle_vector(
         value, value, ir.Constant(ir.VectorType(INDEX, len(indices)), indices)
+    )
+
+
+def _used(builder: Any, value: Any, vector: VectorType) -> Any:
+    return (
+        value if vector.room == vector.count else chosen_lanes(builder, value, range(vector.count))
     )
 
 
@@ -47,18 +55,16 @@ def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: Vecto
         return value
     scalar = context.cast(builder, value, given, vector.dtype)
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
-    return chosen_lanes(
-        builder, builder.insert_element(empty, scalar, INDEX(0)), [0] * vector.count
-    )
+    return chosen_lanes(builder, builder.insert_element(empty, scalar, INDEX(0)), [0] * vector.room)
+
+
+def _compared(builder: Any, comparison: str, a: Any, b: Any) -> Any:
+    integers = isinstance(a.type.element, ir.IntType)
+    return (builder.icmp_signed if integers else builder.fcmp_ordered)(comparison, a, b)
 
 
 def _pick(comparison: str) -> Any:
-    def generate(builder: Any, a: Any, b: Any) -> Any:
-        integers = isinstance(a.type.element, ir.IntType)
-        compare = builder.icmp_signed if integers else builder.fcmp_ordered
-        return builder.select(compare(comparison, a, b), a, b)
-
-    return generate
+    return lambda builder, a, b: builder.select(_compared(builder, comparison, a, b), a, b)
 
 
 def minimum(a: Any, b: Any) -> None:
@@ -116,7 +122,11 @@ def element_address(
 def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = element_address(context, builder, array, values[0], values[1], len(lanes))
-        return builder.load(address, align=1)
+        loaded, spare = builder.load(address, align=1), signature.return_type.room - len(lanes)
+        order = ir.VectorType(INDEX, len(lanes) + spare)(
+            [*range(len(lanes)), *[len(lanes)] * spare]
+        )
+        return builder.shuffle_vector(loaded, loaded.type(None), order) if spare else loaded
 
     return VectorType(array.dtype, len(lanes))(array, types.int64, lanes), generate
 
@@ -139,7 +149,7 @@ def load_spread(_: Any, array: Any, start: Any, rows: Any, lanes: Any) -> Any:
 def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = element_address(context, builder, array, values[0], values[1], vector.count)
-        builder.store(values[2], address, align=1)
+        builder.store(_used(builder, values[2], vector), address, align=1)
 
     assert array.dtype == vector.dtype
     return types.void(array, types.int64, vector), generate
@@ -191,8 +201,7 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
     return result(vector, dtype), generate
 
 
-def _fold(builder: Any, vector: Any, operation: Any) -> Any:
-    count = vector.type.count
+def _fold(builder: Any, vector: Any, count: int, operation: Any) -> Any:
     while count > 1:
         ways = 3 if count % 3 == 0 else 2
         assert count % ways == 0, "a width must be a product of twos and threes"
@@ -204,23 +213,31 @@ def _fold(builder: Any, vector: Any, operation: Any) -> Any:
     return builder.extract_element(vector, INDEX(0))
 
 
+def _folding(vector: VectorType, operation: Any) -> Any:
+    return lambda c, builder, s, values: _fold(builder, values[0], vector.count, operation)
+
+
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
     add = ir.IRBuilder.fadd if isinstance(vector.dtype, types.Float) else ir.IRBuilder.add
-    return vector.dtype(vector), lambda c, builder, s, values: _fold(builder, values[0], add)
+    return vector.dtype(vector), lambda c, builder, s, values: _fold(
+        builder, values[0], vector.count, add
+    )
 
 
 @intrinsic
 def least(_: Any, vector: Any) -> Any:
-    return vector.dtype(vector), lambda c, builder, s, values: _fold(builder, values[0], _pick("<"))
+    return vector.dtype(vector), lambda c, builder, s, values: _fold(
+        builder, values[0], vector.count, _pick("<")
+    )
 
 
 @intrinsic
 def at_most(_: Any, vector: Any, limit: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         limits = _broadcast(context, builder, values[1], limit, vector)
-        flags = builder.fcmp_ordered("<=", values[0], limits)
-        mask = builder.bitcast(flags, ir.IntType(vector.count))
+        flags = _compared(builder, "<=", values[0], limits)
+        mask = builder.bitcast(_used(builder, flags, vector), ir.IntType(vector.count))
         return builder.zext(mask, ir.IntType(64))
 
     return types.int64(vector, limit), generate

@@ -10,12 +10,14 @@ from offcoder.models.mixing import engine, features
 from offcoder.models.mixing.engine import CERTAIN, COUNT_BITS, INPUTS, Mixer, Shape
 from offcoder.models.mixing.features import PADDING
 from offcoder.models.mixing.histories import STATES, histories
-from offcoder.models.mixing.journal import BUCKET, NoJournal
+from offcoder.models.mixing.journal import BUCKET
 from offcoder.models.mixing.recipes import Recipe
+from offcoder.models.mixing.refining import new_refiner
+from offcoder.models.mixing.stages import Absent
+from offcoder.models.mixing.structure import STRUCTURE, Structure
+from offcoder.models.mixing.tables import Tables
 
 LINE_BYTES = 64
-BYTES_A_LINE = 3
-"""The table gets a line for each context and this many bytes of input. Text needs about half."""
 LOG_ODDS_WEIGHT = 2.0
 """What the weights of all the lanes' log-odds sum to at the start."""
 HALF_CONFIDENT_STATE = 16
@@ -23,7 +25,7 @@ BIAS = 1.6
 
 
 def lines_for(recipe: Recipe, length: int) -> int:
-    pages = len(recipe.contexts) * length // (BYTES_A_LINE * engine.PAGE_LINES) + 64
+    pages = len(recipe.contexts) * length // (recipe.bytes_a_line * engine.PAGE_LINES) + 64
     return min(pages * engine.PAGE_LINES, (recipe.table_mib << 20) // LINE_BYTES)
 
 
@@ -42,6 +44,15 @@ def _contexts(recipe: Recipe) -> np.ndarray:
         spread = bytes(255 * (mask >> i & 1) for i in range(8))
         rows.append((int.from_bytes(spread, "little", signed=True), first, second))
     return np.array(rows, engine.CONTEXT)
+
+
+def _more_features(recipe: Recipe) -> Absent | Tables | Structure:
+    if recipe.last_feature < features.FIRST_OF_TABLES:
+        return Absent()
+    followers = np.zeros(1 << 16, np.uint16)
+    if recipe.last_feature < features.FIRST_OF_STRUCTURE:
+        return Tables(followers)
+    return Structure(followers, np.zeros(1, STRUCTURE))
 
 
 def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start: int = 0) -> Mixer:
@@ -77,11 +88,12 @@ def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start:
         cursors,
         places,
         history=np.zeros(PADDING + length + PADDING, np.uint8),
-        followers=np.zeros(1 << 16, np.uint16),
         states=aligned_zeros(lanes, np.int32),
         entries=aligned_zeros(lanes, np.int64),
         selected=np.zeros(len(selectors), np.int64),
-        journal=NoJournal(),
+        journal=Absent(),
+        more_features=_more_features(recipe),
+        refiner=new_refiner(sets) if recipe.refines else Absent(),
     )
 
 

@@ -5,6 +5,8 @@ the *lanes*. For each lane a map takes the state to three inputs: log-odds, a pr
 by confidence, and a correction learnt from the mixer's own error. The weights are the sum of
 several sets, each selected by a small context, and all learn by gradient descent.
 
+A recipe may add stages (`stages.py`): more features, and a last step that refines the result.
+
 Most of the time would go in waiting for buckets to come from memory. So two cursors take turns,
 each in its own stripe of the input: while one codes, the other's buckets arrive. They share all
 that is learnt.
@@ -29,14 +31,13 @@ from offcoder.kernels.machine import (
 )
 from offcoder.kernels.memory import Record, record_type
 from offcoder.kernels.vectors import Vector, Width, convert, load, reinterpret, store
-from offcoder.models.mixing import features, matches
+from offcoder.models.mixing import features, matches, stages
 from offcoder.models.mixing.features import MATCH_LENGTH, Past
 from offcoder.models.mixing.histories import STATES
 from offcoder.models.mixing.journal import (
     BUCKET,
     BUCKET_LANES,
     note_bucket,
-    note_follower,
     note_set,
     note_slot,
 )
@@ -45,7 +46,6 @@ from offcoder.models.parts.decisions import Tree
 
 PAGE_LINES = 64
 INPUTS = 3
-FEW_CONTEXTS = 8
 
 # A map entry is a float32 correction above an int32 of probability and count.
 PROBABILITY_BITS, COUNT_BITS = 21, 10
@@ -64,7 +64,7 @@ LAST_STEP = np.float32(SQUASH_STEPS // 2 - 1)
 # What is known at a decision, packed into one integer for the selectors: (shift, bits).
 NO_FACT, NODE, EXPECTATIONS, KNOWN = (0, 0), (0, 8), (8, 4), (12, 32)
 
-MOST_LANES = 16
+MOST_LANES, LANES_IN_REGISTERS = 24, 16
 CONTEXT = np.dtype([(field, np.int64) for field in ("mask", "first", "second")])
 SELECTOR = np.dtype([(field, np.int64) for field in ("feature", "shift", "mask", "offset")])
 CURSOR = np.dtype(
@@ -109,12 +109,14 @@ class Mixer(NamedTuple):
     cursors: np.ndarray
     places: np.ndarray
     history: np.ndarray
-    followers: np.ndarray
     # What one decision leaves for its update:
     states: np.ndarray
     entries: np.ndarray
     selected: np.ndarray
     journal: Any
+    # The stages:
+    more_features: Any
+    refiner: Any
 
 
 @functools.cache
@@ -174,19 +176,31 @@ def look_up(
     """Each lane's state and map entry, and the facts that follow from them."""
     lanes, contexts, facts = mixer.shape.lanes, len(mixer.shape.contexts), 0
     states, entries = load(mixer.states, 0, lanes), load(mixer.entries, 0, lanes)
-    for i in range(len(lanes)):
-        if i < contexts:
-            state = int64(mixer.table[uint64(cursor.buckets[i] + cell)])
-            facts |= int64(state != 0) << (KNOWN[0] + i)
-        else:
-            match = models[i - contexts]
-            alive, expected = int64(match.state != 0), match.path >> depth & 1
-            state = match.state + alive * (2 * (depth > 0) + expected)
-            facts |= (alive + alive * expected) << (EXPECTATIONS[0] + 2 * (i - contexts))
-        states = vectors.with_lane(states, i, state)
-        entries = vectors.with_lane(entries, i, mixer.maps[uint64(i * STATES + state)])
-    store(mixer.states, 0, states)
-    return states, entries, facts
+    for i in range(contexts):
+        state = int64(mixer.table[uint64(cursor.buckets[i] + cell)])
+        states, entries = _put_lane(mixer, states, entries, i, state)
+    for i in range(len(lanes) - contexts):
+        alive, expected = int64(models[i].state != 0), models[i].path >> depth & 1
+        state = models[i].state + alive * (2 * (depth > 0) + expected)
+        facts |= (alive + alive * expected) << (EXPECTATIONS[0] + 2 * i)
+        states, entries = _put_lane(mixer, states, entries, contexts + i, state)
+    if len(lanes) > LANES_IN_REGISTERS:
+        states, entries = load(mixer.states, 0, lanes), load(mixer.entries, 0, lanes)
+    else:
+        store(mixer.states, 0, states)
+    return states, entries, facts | ~vectors.at_most(states, 0) << KNOWN[0]
+
+
+@inline
+def _put_lane(
+    mixer: Mixer, states: Vector, entries: Vector, i: int, state: int
+) -> tuple[Vector, Vector]:
+    """A loop over many lanes is not unrolled, and then they are quicker to gather in memory."""
+    entry = mixer.maps[uint64(i * STATES + state)]
+    if len(mixer.shape.lanes) > LANES_IN_REGISTERS:
+        mixer.states[i], mixer.entries[i] = state, entry
+        return states, entries
+    return vectors.with_lane(states, i, state), vectors.with_lane(entries, i, entry)
 
 
 @inline
@@ -212,7 +226,7 @@ def select_for_byte(mixer: Mixer, cursor: Record, past: Past) -> None:
 
 @inline
 def mix(mixer: Mixer, cursor: Record, inputs: tuple[Vector, Vector, Vector], facts: int) -> int:
-    """The probability of 1, in units of 2^-32."""
+    """The log-odds of 1, as a step of the table `squash`."""
     lanes, weights = mixer.shape.lanes, mixer.weights
     a, b, c = (
         load(weights, 0, lanes),
@@ -231,16 +245,18 @@ def mix(mixer: Mixer, cursor: Record, inputs: tuple[Vector, Vector, Vector], fac
     steps = vectors.total(a * inputs[0] + (b * inputs[1] + c * inputs[2]))
     steps = steps if steps < LAST_STEP else LAST_STEP
     steps = steps if steps > -LAST_STEP else -LAST_STEP
-    return mixer.squash[uint64(int64(steps) + SQUASH_STEPS // 2)]
+    return int64(steps) + SQUASH_STEPS // 2
 
 
 @inline
-def train(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], step: Any) -> None:
+def train(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], error: Any, rate: Any) -> None:
     lanes, weights = mixer.shape.lanes, mixer.weights
-    a, b, c = inputs[0] * step, inputs[1] * step, inputs[2] * step
     for i in range(len(mixer.shape.selectors)):
         start = mixer.selected[i]
         note_set(mixer.journal, start)
+        number = uint64(start) // uint64(INPUTS * len(lanes))
+        change = stages.paced(mixer.refiner, number, error * rate, error)
+        a, b, c = inputs[0] * change, inputs[1] * change, inputs[2] * change
         store(weights, start, load(weights, start, lanes) + a)
         store(weights, start + len(lanes), load(weights, start + len(lanes), lanes) + b)
         store(weights, start + 2 * len(lanes), load(weights, start + 2 * len(lanes), lanes) + c)
@@ -264,13 +280,13 @@ def update_lanes(
     packed = ones << COUNT_BITS | vectors.minimum(counts + 1, (1 << COUNT_BITS) - 1)
     upper = convert(reinterpret(corrections, np.int32), np.int64) << 32
     store(mixer.entries, 0, upper | convert(packed, np.int64))
-    for i in range(len(lanes)):
+    for i in range(contexts):
         state = mixer.states[i]
         mixer.maps[uint64(i * STATES + state)] = mixer.entries[i]
-        if i < contexts:
-            mixer.table[uint64(cursor.buckets[i] + cell)] = mixer.following[uint64(2 * state + bit)]
-        else:
-            models[i - contexts].state *= state & 1 == bit
+        mixer.table[uint64(cursor.buckets[i] + cell)] = mixer.following[uint64(2 * state + bit)]
+    for i in range(contexts, len(lanes)):
+        mixer.maps[uint64(i * STATES + mixer.states[i])] = mixer.entries[i]
+        models[i - contexts].state *= mixer.states[i] & 1 == bit
 
 
 @inline
@@ -298,9 +314,7 @@ def open_byte(
 def close_byte(mixer: Mixer, cursor: Record, past: Past, models: np.ndarray) -> None:
     byte = ~cursor.node
     features.observe(past, byte)
-    if len(mixer.shape.contexts) > FEW_CONTEXTS:
-        note_follower(mixer.journal, past.followers, past.place.last_8 >> 8 & 0xFFFF)
-        features.observe_more(past, byte)
+    stages.observe_more(mixer.more_features, mixer.journal, past, byte)
     if byte == mixer.course.record_end:
         features.forget(past.place)
     for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
@@ -314,7 +328,7 @@ def take_turn(
 ) -> None:
     """Code the decisions of one bucket, and request the next."""
     cursor, models = mixer.cursors[side], matched.models[side]
-    past = Past(mixer.places[side], mixer.history, mixer.followers)
+    past = Past(mixer.places[side], mixer.history)
     correction_rate = np.float32(mixer.course.correction_rate / (1 << 32))
     node, depth, cell = cursor.node, cursor.depth, 1
     if not depth and len(mixer.shape.inputs):
@@ -323,14 +337,15 @@ def take_turn(
     while node >= 0 and cell < BUCKET:
         bit = cursor.path >> depth & 1
         if len(mixer.shape.inputs):
+            prepared = stages.prepare_decision(mixer.refiner, past.place.last_8, node)
             states, entries, facts = look_up(mixer, cursor, models, cell, depth)
             inputs = inputs_of(mixer, states, entries)
-            one = int64(mix(mixer, cursor, inputs, facts | node))
-            bit = interval.code_bit(coder, bit, one << (interval.PRECISION - 32))
-            error = np.float32((bit << 32) - one)
+            step = mix(mixer, cursor, inputs, facts | node)
+            bit = stages.code_decision(mixer.refiner, coder, mixer.squash, prepared, step, bit)
+            error = np.float32((bit << 32) - mixer.squash[uint64(step)])
             corrections = inputs[2] + error * correction_rate
             update_lanes(mixer, cursor, models, cell, bit, entries, corrections)
-            train(mixer, inputs, error * rate)
+            train(mixer, inputs, error, rate)
         else:
             count_only(mixer, cursor, cell, bit)
         node, depth, cell = tree.children[uint64(2 * node + bit)], depth + 1, 2 * cell + bit

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.kernels.jit import inline, int64, uint64
+from offcoder.kernels.jit import inline, uint64
 from offcoder.kernels.machine import GOLDEN, wrapping_multiply_add
 from offcoder.kernels.memory import Record
 
@@ -19,29 +19,43 @@ from offcoder.kernels.memory import Record
     SHAPE,  # the last five bytes, with each run of letters or digits as one
     COLUMN,
     MATCH_LENGTH,
-    # The rest are kept only for the recipes with many contexts.
+    # These are kept by `tables.py`.
     BYTE_2,
     TOKEN,  # all since the last white space or separator
     FIELD,  # separators so far in the line
     ABOVE,  # the byte in this column of the line before
     FOLLOWERS,  # what followed the last two bytes, the last two times
     RECORDS_ABOVE,  # the bytes one and two records back, in data with records of one length
+    # These are kept by `structure.py`.
+    OLDER_BYTES,  # the four before the last eight
+    BOTH_WORDS,  # WORD_1 and WORD_2
+    WORD_LENGTH,  # and whether one space came before the word
+    NAME,  # the last word that began with a capital
+    SHORT_SHAPE,  # the last three of SHAPE
+    MORE_KINDS,  # of the last eight bytes
+    ROUGH_COLUMN,
+    INDENT_BEFORE,  # the first visible byte of the line before, and its column
+    BRACKET,  # the innermost that is open, and the word before it
+    ELEMENT,  # the name of the innermost open tag
+    AROUND,  # the byte one record back, and the bits next to it and to this one
+    FOLLOWERS_1,  # as FOLLOWERS, of the last byte
+    FOLLOWERS_3,
+    FOLLOWERS_OF_WORD,
     FEATURES,
-) = range(16)
-KEPT_FOR_MANY_CONTEXTS = set(range(BYTE_2, FEATURES))
+) = range(30)
+FIRST_OF_TABLES, FIRST_OF_STRUCTURE = BYTE_2, OLDER_BYTES
 
 VALUES = {NOTHING: 1, LAST_BYTE: 256, KINDS: 512, MATCH_LENGTH: 5, BYTE_2: 256}
+VALUES |= {WORD_LENGTH: 64, ROUGH_COLUMN: 32}
 """How many values a feature takes, for those that select weights."""
 
 VOWEL, CONSONANT, CAPITAL, DIGIT, SPACE, LINE_END, STOP, OTHER = range(8)
 NEWLINE, LOWER_CASE = 10, 32
 PADDING = 1 << 17
 """Zeros on both sides of the history, so that looking back or ahead needs no check."""
-LONGEST_RECORD = PADDING // 2
-VOTES_TO_WIN = 8
 
 
-def _table(values: dict[str, int], default: np.ndarray) -> np.ndarray:
+def byte_table(values: dict[str, int], default: np.ndarray) -> np.ndarray:
     table = default.astype(np.uint8)
     for characters, value in values.items():
         table[list(characters.encode())] = value
@@ -49,16 +63,15 @@ def _table(values: dict[str, int], default: np.ndarray) -> np.ndarray:
 
 
 _BYTES, _LOWER, _UPPER = np.arange(256), string.ascii_lowercase, string.ascii_uppercase
-KIND = _table(
+KIND = byte_table(
     {_LOWER: CONSONANT, "aeiou": VOWEL, _UPPER: CAPITAL, string.digits: DIGIT}
     | {" ": SPACE, "\r\n": LINE_END, ".,;!?": STOP},
     np.where(_BYTES > 127, CONSONANT, OTHER),
 )
-OUTLINE = _table(
+OUTLINE = byte_table(
     {_LOWER: ord("a"), _UPPER: ord("A"), string.digits: ord("0")},
     np.where(_BYTES > 127, ord("a"), _BYTES),
 )
-SEPARATES = _table({",;|\t": 1}, np.zeros(256))
 
 PLACE = np.dtype(
     [(field, np.int64) for field in ("position", "last_8", "line", "previous_line")]
@@ -71,7 +84,6 @@ PLACE = np.dtype(
 class Past(NamedTuple):
     place: Record
     history: np.ndarray
-    followers: np.ndarray
 
 
 @inline
@@ -89,7 +101,7 @@ def forget(place: Record) -> None:
 
 
 @inline
-def _extended(digest: int, value: int) -> int:
+def extended(digest: int, value: int) -> int:
     return wrapping_multiply_add(digest + value + 1 & 0xFFFFFFFFFFFF, GOLDEN, 0) >> 16
 
 
@@ -104,41 +116,8 @@ def observe(past: Past, byte: int) -> None:
     f[LAST_BYTE] = byte
     f[WORD_2] = f[WORD_1] if ended else f[WORD_2]
     f[WORD_1] = word if ended else f[WORD_1]
-    f[WORD] = _extended(word, byte | LOWER_CASE * (kind == CAPITAL)) * letter
+    f[WORD] = extended(word, byte | LOWER_CASE * (kind == CAPITAL)) * letter
     f[KINDS] = (f[KINDS] << 3 | kind) & 511
     outline, shape = OUTLINE[uint64(byte)], f[SHAPE]
     f[SHAPE] = shape if shape & 255 == outline else (shape << 8 | outline) & 0xFFFFFFFFFF
     f[COLUMN] = min(f[COLUMN] + 1, 255) * (byte != NEWLINE)
-
-
-@inline
-def observe_more(past: Past, byte: int) -> None:
-    """After `observe`."""
-    place, f = past.place, past.place.features
-    f[BYTE_2] = place.last_8 >> 8 & 255
-    ends_token = SEPARATES[byte] or KIND[byte] in (SPACE, LINE_END)
-    f[TOKEN] = 0 if ends_token else _extended(f[TOKEN], byte)
-    f[FIELD] = (f[FIELD] + SEPARATES[byte]) * (byte != NEWLINE)
-    if byte == NEWLINE:
-        place.previous_line, place.line = place.line, place.position
-    above = place.previous_line + place.position - place.line
-    f[ABOVE] = past.history[above] if above < place.line else 0
-    pair = place.last_8 >> 8 & 0xFFFF
-    past.followers[pair] = past.followers[pair] << 8 | byte
-    f[FOLLOWERS] = past.followers[place.last_8 & 0xFFFF]
-    _guess_record_length(place, byte)
-    above = place.position - place.record
-    f[RECORDS_ABOVE] = past.history[above] | int64(past.history[above - place.record]) << 8
-
-
-@inline
-def _guess_record_length(place: Record, byte: int) -> None:
-    """A byte that recurs twice at the same distance votes for that distance."""
-    gap = place.position - place.last_seen[byte]
-    if gap == place.last_gap[byte] and 2 < gap <= LONGEST_RECORD:
-        place.votes += 1 if gap == place.candidate else -1
-        if place.votes <= 0:
-            place.candidate, place.votes = gap, 1
-        elif place.votes > VOTES_TO_WIN:
-            place.record, place.votes = gap, VOTES_TO_WIN
-    place.last_seen[byte], place.last_gap[byte] = place.position, gap

@@ -35,10 +35,6 @@ def note_follower(journal: Any, followers: np.ndarray, pair: int) -> None:
     """Of a pair of bytes."""
 
 
-class NoJournal(NamedTuple):
-    """For an engine that is used once."""
-
-
 class Journal(NamedTuple):
     counts: Record
     bucket_starts: np.ndarray

@@ -14,7 +14,7 @@ from offcoder.models.levels import checked_level, model_at
 from offcoder.models.method import Method
 from offcoder.models.mixing.building import lines_for, memory_of, new_mixer
 from offcoder.models.mixing.matches import new_matches, table_sizes
-from offcoder.models.mixing.recipes import RECIPES, Recipe
+from offcoder.models.mixing.recipes import FOR_SHORT_STRINGS, RECIPES, Recipe
 from offcoder.models.mixing.reusing import Engine, EngineSource, Spares
 from offcoder.models.mixing.seeds import COUNTS, code_seeds, is_usual, usual_seeds
 from offcoder.models.parts.decisions import (
@@ -26,7 +26,7 @@ from offcoder.models.parts.decisions import (
     tree_for_any_text,
     tree_of_bits,
 )
-from offcoder.spec import Spec
+from offcoder.spec import Spec, whole_number
 
 if TYPE_CHECKING:
     from offcoder.conversions.base import Conversion
@@ -53,26 +53,35 @@ def _spares(number: int) -> Spares:
     )
 
 
+def _reused(number: int, length: int) -> Source:
+    """It uses as much of its tables as a new one would have."""
+    recipe, source = RECIPES[number], _spares(number).take()
+    models = source.engine.matches.models
+    models["mask"], models["checks"] = table_sizes(len(recipe.matches), length, recipe.match_bits)
+    source.engine.mixer.course["lines"] = lines_for(recipe, length)
+    return source.expect(length)
+
+
 class Mixing(Model):
     """Context mixing, its counters seeded by the binary estimator"""
 
     binary = skips_noise = True
     decodes_with_estimator = False
 
-    def __init__(self, level: int | None = None, recipe: int | None = None) -> None:
-        level = checked_level(level)
-        self.spec = f"mixing:level={level}" if recipe is None else f"mixing:recipe={recipe}"
-        number = (
-            Spec.parse(model_at(level, "mixing")).params["recipe"] if recipe is None else recipe
-        )
-        if number not in RECIPES:
+    def __init__(self, level: int | None = None, recipe: int | None = None, far: int = 0) -> None:
+        level, given = checked_level(level), recipe is not None or far
+        if recipe is None:
+            keys = Spec.parse(model_at(level, "mixing")).params
+            recipe, far = int(keys["recipe"]), far or int(keys.get("far", 0))
+        if recipe not in RECIPES:
             raise SettingsError(f"unknown mixing recipe {recipe!r}")
-        self._number = int(number)
-        self._recipe = RECIPES[self._number]
+        self._number, self._recipe = int(recipe), RECIPES[recipe]
+        self.finds_far_repeats = bool(whole_number("far", far, 0, 1))
+        self.spec = self.full_spec if given else f"mixing:level={level}"
 
     @property
     def full_spec(self) -> str:
-        return f"mixing:recipe={self._number}"
+        return f"mixing:recipe={self._number}" + (",far=1" if self.finds_far_repeats else "")
 
     def check(self, conversion: "Conversion") -> None:
         """The seeds take only odds, on short strings, so even `rat` can give them."""
@@ -94,23 +103,15 @@ class Mixing(Model):
             return Constant(d, symbol)
         # A decoder needs no conversion, since the seeds are in the stream.
         conversion = None if stream.mode == DECODE or is_usual(method) else self.convert(method, d)
-        seeds, recipe, length = code_seeds(stream, conversion), self._recipe, len(symbols)
+        seeds, number, length = code_seeds(stream, conversion), self._number, len(symbols)
+        number = FOR_SHORT_STRINGS.get(number, number) if length < FITTED_FROM else number
         if length < FITTED_FROM and d == 256 and seeds is usual_seeds():
-            return self._reused(length)
+            return _reused(number, length)
+        recipe = RECIPES[number]
         source = EngineSource(_new_engine(recipe, tree, seeds, length, lines_for(recipe, length)))
         source.alphabet_size = d
         source.slice_size = 2 * STRIPE if recipe.striped and length >= STRIPED_FROM else None
         return source
-
-    def _reused(self, length: int) -> Source:
-        """It uses as much of its tables as a new one would have."""
-        recipe, source = self._recipe, _spares(self._number).take()
-        models = source.engine.matches.models
-        models["mask"], models["checks"] = table_sizes(
-            len(recipe.matches), length, recipe.match_bits
-        )
-        source.engine.mixer.course["lines"] = lines_for(recipe, length)
-        return source.expect(length)
 
     def carries_on(self, method: Method) -> bool:
         return is_usual(method)

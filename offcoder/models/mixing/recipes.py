@@ -4,14 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from offcoder.models.mixing import features as f
-from offcoder.models.mixing.engine import (
-    EXPECTATIONS,
-    FEW_CONTEXTS,
-    KNOWN,
-    MOST_LANES,
-    NO_FACT,
-    NODE,
-)
+from offcoder.models.mixing.engine import EXPECTATIONS, KNOWN, MOST_LANES, NO_FACT, NODE
 
 
 class Context(NamedTuple):
@@ -40,17 +33,29 @@ class Recipe:
     correction_rate: float
     striped: bool = True
     """Whether two cursors take turns on a long string: about 1% larger, and much faster."""
+    bytes_a_line: int = 3
+    """The table gets a line for each context and this many bytes. At 3, text fills about half."""
+    refines: bool = False
 
     @property
     def lanes(self) -> int:
         return len(self.contexts) + len(self.matches)
 
+    @property
+    def last_feature(self) -> int:
+        """It decides which stage keeps features."""
+        hashed = (feature for _, *both in self.contexts for feature in both)
+        return max(*hashed, *(selector.feature for selector in self.selectors))
+
+    @property
+    def can_rewind(self) -> bool:
+        """Whether a journal notes all that it changes."""
+        return not self.refines and self.last_feature < f.FIRST_OF_STRUCTURE
+
     def __post_init__(self) -> None:
         """Refuse what the engine would silently ignore."""
-        used = {feature for _, *both in self.contexts for feature in both}
-        used |= {selector.feature for selector in self.selectors}
-        if len(self.contexts) <= FEW_CONTEXTS and used & f.KEPT_FOR_MANY_CONTEXTS:
-            raise ValueError(f"with {FEW_CONTEXTS} contexts or fewer, the engine lacks a feature")
+        if self.striped and self.last_feature >= f.FIRST_OF_STRUCTURE:
+            raise ValueError("two cursors cannot share one structure")
         if any(f.MATCH_LENGTH in both or mask >> 8 for mask, *both in self.contexts):
             raise ValueError("a context sees 8 bytes, and is hashed before a match is known")
         if self.lanes > MOST_LANES or not 1 <= 2 * len(self.matches) <= EXPECTATIONS[1]:
@@ -121,11 +126,62 @@ STRONG = Recipe(
     late_rate=0.0003,
     correction_rate=0.0017,
 )
+STRONGEST = Recipe(
+    contexts=(
+        *map(order, (2, 3, 4, 6)),
+        Context(255, f.OLDER_BYTES),
+        WORD,
+        WORD_PAIR,
+        Context(1, f.WORD, f.BOTH_WORDS),
+        Context(0, f.WORD, f.WORD_2),
+        Context(0, f.WORD, f.SHAPE),
+        Context(1, f.WORD, f.NAME),
+        Context(1, f.WORD, f.ELEMENT),
+        Context(1, f.BRACKET),
+        Context(1, f.MORE_KINDS),
+        Context(0, f.COLUMN),
+        Context(1, f.COLUMN, f.ABOVE),
+        Context(0, f.INDENT_BEFORE, f.SHORT_SHAPE),
+        Context(1, f.FOLLOWERS_1),
+        Context(1, f.FOLLOWERS_3),
+        Context(0, f.FOLLOWERS_OF_WORD, f.WORD_LENGTH),
+        Context(0b110),
+        Context(0, f.AROUND),
+    ),
+    matches=(5, 16),
+    selectors=(
+        BY_NODE,
+        BY_BYTE_AND_NODE,
+        Selector(f.ROUGH_COLUMN, NODE),
+        Selector(f.MATCH_LENGTH, known(0, 8)),
+        Selector(f.WORD_LENGTH, NODE),
+        Selector(f.KINDS, (NODE[0], 6)),
+        Selector(f.BYTE_2),
+    ),
+    table_mib=768,
+    match_bits=23,
+    early_rate=0.0002,
+    late_rate=0.0001,
+    correction_rate=0.0006,
+    striped=False,
+    bytes_a_line=8,
+    refines=True,
+)
 FOR_RECORDS = replace(FAST, contexts=(order(3), order(6), WORD), matches=(9,))
+RETUNED_FAST = replace(
+    FAST,
+    contexts=FOR_RECORDS.contexts,
+    selectors=(BY_BYTE_AND_NODE, Selector(f.KINDS, known(0, 3))),
+    match_bits=22,
+)
 RECIPES = {
     1: FAST,
     2: BALANCED,
     3: STRONG,
     4: replace(STRONG, table_mib=768, striped=False),
     5: FOR_RECORDS,
+    6: STRONGEST,
+    7: RETUNED_FAST,
 }
+FOR_SHORT_STRINGS = {6: 4}
+"""Building the tables of recipe 6 would take far longer than coding a short string."""

@@ -27,6 +27,7 @@ class Engine(NamedTuple):
 class Rewindable(NamedTuple):
     engine: Engine
     first_weights: np.ndarray
+    followers: np.ndarray
     small: tuple[np.ndarray, ...]
     """The words of all else that changes."""
     first_small: tuple[np.ndarray, ...]
@@ -46,7 +47,10 @@ def rewindable(start: Engine, longest: int) -> Rewindable:
     first_weights, used = np.zeros(sets.shape, np.float32), used_sets(mixer)
     first_weights[used] = sets[used]
     own = start._replace(mixer=mixer._replace(journal=journal))
-    return Rewindable(own, first_weights.reshape(-1), small, tuple(part.copy() for part in small))
+    followers = getattr(mixer.more_features, "followers", np.zeros(0, np.uint16))
+    return Rewindable(
+        own, first_weights.reshape(-1), followers, small, tuple(part.copy() for part in small)
+    )
 
 
 def used_sets(mixer: Mixer) -> np.ndarray:
@@ -66,7 +70,7 @@ def rewind(state: Rewindable, keeps_lessons: bool) -> None:
     mixer = state.engine.mixer
     if not keeps_lessons:
         undo_weights(mixer.journal, mixer.weights, state.first_weights, mixer.shape.inputs)
-    undo_tables(mixer.journal, mixer.table, state.engine.matches.table, mixer.followers)
+    undo_tables(mixer.journal, mixer.table, state.engine.matches.table, state.followers)
     end = mixer.places[mixer.course.lead].position
     for i in range(int(keeps_lessons), len(state.small)):
         _copy(state.first_small[i], state.small[i])

@@ -39,7 +39,7 @@ def _extent(data: np.ndarray, end: int, distance: int, floor: int) -> tuple[int,
 
 @kernel
 def _find(data: np.ndarray, table: np.ndarray, repeats: np.ndarray) -> int:
-    count = digest = done = end = 0
+    count = digest = done = end = stop = 0
     while end < len(data):
         latest = min(end + WIDEST_SPACING, len(data))
         while end < latest:
@@ -50,7 +50,7 @@ def _find(data: np.ndarray, table: np.ndarray, repeats: np.ndarray) -> int:
         mixed = wrapping_multiply_add(digest ^ digest >> 32, GOLDEN, 0)
         slot = uint64(mixed >> 36 & len(table) - 1)
         earlier, table[slot] = table[slot], mixed & ~PLACE | end & PLACE
-        if earlier & PLACE and not (earlier ^ mixed) & ~PLACE:
+        if end > stop and earlier & PLACE and not (earlier ^ mixed) & ~PLACE:
             distance = end - (earlier & PLACE)
             start, stop = _extent(data, end, distance, done)
             if stop - start >= SHORTEST:
@@ -69,7 +69,7 @@ def _copy(source: np.ndarray, start: int, target: np.ndarray, to: int, length: i
 
 @kernel
 def _move(repeats: np.ndarray, data: np.ndarray, rest: np.ndarray, restores: bool) -> int:
-    """Between the data and its rest, as far as the rest goes. Return how far that is in the data."""
+    """Between the data and its rest, as far as the rest goes. Return the bytes of data."""
     place = used = 0
     for i in range(repeats.shape[1] + 1):
         is_last = i == repeats.shape[1] or repeats[GAP, i] > len(rest) - used

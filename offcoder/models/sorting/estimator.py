@@ -9,7 +9,7 @@ The *thorough* form knows more. Its counts are those still to come, it has a slo
 each node has weights of its own. It also sees *sections*: the rows that start with one symbol.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ COUNTS, LAST, FOLLOWERS, FAST, SLOW, ESTIMATES = range(6)
 WEIGHTS = 8
 WEIGHT_LANES = vectors.width(WEIGHTS)
 
-QUICK_RATE, FAST_RATE, FOLLOWER_RATE = np.float32([0.06, 0.125, 0.02])
+QUICK_RATE, FAST_RATE, FOLLOWER_RATE = np.array([0.06, 0.125, 0.02], np.float32)
 MOST_VISITS = 127
 SLOW_RATES = np.maximum(1 / (np.arange(MOST_VISITS + 1) + 1.3), 0.008).astype(np.float32)
 """By the node's visits in this section."""
@@ -240,7 +240,7 @@ def _code(
 
 def code_transform(stream: Stream, words: Words, transform: np.ndarray, is_thorough: bool) -> None:
     """Code `transform`, or fill it when `stream` decodes."""
-    estimator = Packed(_new_estimator(words, is_thorough))
+    estimator: Any = Packed(_new_estimator(words, is_thorough))
     for rows in progress.even_slices(progress.CODING, len(transform), SLICE):
         stream.reserve_for(rows.stop - rows.start, MOST_BYTES_A_SYMBOL)
         section = np.searchsorted(estimator.value.sections, rows.start, "right") - 1

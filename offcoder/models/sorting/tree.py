@@ -90,7 +90,7 @@ def _grow(tree: Tree, leaves: np.ndarray, sums: np.ndarray, cuts: np.ndarray) ->
 
 
 def tree_of(words: Words) -> Tree:
-    """Each level has at most a quarter of the count of the one before, so a path fits in 64 bits."""
+    """A node has at most a quarter of its parent's count, so a path fits in 64 bits."""
     _endings(words.spellings, keys := np.empty(len(words.counts), np.int64))
     leaves = np.sort(keys[words.counts > 0]) & 0xFFFF
     sums = np.zeros((d := len(leaves)) + 1, np.int64)

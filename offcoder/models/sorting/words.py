@@ -57,7 +57,7 @@ class Cutting(NamedTuple):
 
 
 def _cutting(joins_others: bool, fewest_uses: int) -> Cutting:
-    starts = [_starts_word(*kinds, joins_others) for kinds in product(range(8), repeat=3)]
+    starts = [_starts_word(a, b, c, joins_others) for a, b, c in product(range(8), repeat=3)]
     return Cutting(np.array(starts, np.int8), fewest_uses)
 
 
