@@ -3,7 +3,6 @@
 bzip3 gets the smallest block that holds the file, since it clears all of a larger one.
 """
 
-import operator
 import os
 from functools import partial
 from pathlib import Path

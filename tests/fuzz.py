@@ -20,6 +20,8 @@ FLUSHED = {"flushed": True}
 KINDS = [
     FLUSHED,
     {"level": 1},
+    {"level": 2},
+    {"level": 3},
     {"level": 6},
     {"level": 9},
     {"model": "mixing", "estimator": "ristad", "alphabet": "seen"},
@@ -34,6 +36,7 @@ KINDS = [
 FIELDS = {
     "model": "ngram:n=16 ngram:n=1 "
     "order:k=0 order:k=8 order:k=9 order:k=-1 backoff:k=8 ctw:depth=48 ctw:depth=1e9 "
+    "sorting:form=1 sorting:form=2 sorting:form=3 mixing:recipe=6,far=1 mixing:recipe=7,far=2 "
     "mixing:recipe=1 mixing:recipe=99 mixing:level=x mixing:level=0 os.system:x=1 : order:k",
     "estimator": "good-turing kneser-ney fitted-discounts "
     "ristad bayes bayes:depth=99 bayes:d=1 bayes:self=1 bayes:class=1 ristad:k=1 "

@@ -27,7 +27,7 @@ def digests():
         assert len(archive) < len(data), options  # a stored block would prove nothing
         found[str(options)] = hashlib.sha256(archive).hexdigest()
 
-    for level in 1, 6, 7, 9:
+    for level in 1, 2, 3, 6, 7, 9:
         add(text(1_100_000), level=level)
     add(text(LONG), model="mixing", estimator="ristad")
     add(text(LONG), model="backoff")

@@ -47,7 +47,8 @@ def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
     calls: list[Callable[[], object]] = [
         partial(_round_trip, model=p.model) for p in PRESETS if p.levels
     ]
-    models = [model for model in MODELS.built_in if model != "lm"]
+    calls += [partial(offcoder.compress, SHORT, level) for level in range(1, 10)]
+    models = [model for model in MODELS.built_in if model not in ("lm", "sorting")]
     calls += [partial(_round_trip, model=model) for model in models]
     if with_lm:
         calls.append(lambda: offcoder.decompress(offcoder.compress(SHORT[:70], model="lm")))

@@ -11,6 +11,8 @@ from offcoder.kernels.vectors import Vector
 OUTCOMES = 15
 EDGES = OUTCOMES + 1
 EDGE_LANES = vectors.width(EDGES)
+COUNTED = np.triu(np.ones((OUTCOMES, EDGES), np.float32), 1)
+"""For each outcome, what counting it adds to the sums."""
 INNER_EDGES = (1 << OUTCOMES) - 2
 SHARE_BITS = 30
 ALL_SHARES = np.float32(1 << SHARE_BITS)

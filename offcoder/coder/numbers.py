@@ -6,6 +6,7 @@ from offcoder.coder.interval import Coder, code_choice, code_uniform
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.kernels.jit import kernel
+from offcoder.kernels.machine import bit_length
 
 MAGNITUDES, FIRST_MASS = 32, 0.125
 
@@ -37,32 +38,21 @@ def code_uniformly(stream: Stream, numbers: np.ndarray, count: int) -> None:
 
 
 def code_size(stream: Stream, size: int) -> int:
-    """Code or decode a number below 2^31: how many bits it has, then those after the first."""
-    code_uniformly(stream, number := np.array([size.bit_length()]), MAGNITUDES)
-    first = 1 << int(number[0]) >> 1
-    code_uniformly(stream, number := np.array([size - first]), max(first, 1))
-    return first + int(number[0])
+    """Code or decode a number below 2^31."""
+    code_amounts(stream, number := np.array([size]))
+    return int(number[0])
 
 
 @kernel
-def _code_amounts(coder: Coder, amounts: np.ndarray, is_exact: bool, masses: np.ndarray) -> None:
+def _code_amounts(coder: Coder, amounts: np.ndarray, masses: np.ndarray) -> None:
     for i in range(len(amounts)):
-        magnitude = 0
-        while amounts[i] >> magnitude:
-            magnitude += 1
-        magnitude = code_choice(coder, magnitude, masses, i + MAGNITUDES * FIRST_MASS)
+        magnitude = code_choice(coder, bit_length(amounts[i]), masses, i + MAGNITUDES * FIRST_MASS)
         masses[magnitude] += 1
-        if magnitude:
-            kept = magnitude - 1 if is_exact else (magnitude - 1) // 3
-            dropped = magnitude - 1 - kept
-            digits = code_uniform(coder, amounts[i] >> dropped & (1 << kept) - 1, 1 << kept)
-            amounts[i] = ((1 << kept) + digits << dropped) + (1 << dropped) // 2
+        least = 1 << magnitude >> 1
+        amounts[i] = least + code_uniform(coder, amounts[i] - least, max(least, 1))
 
 
-def code_amounts(stream: Stream, amounts: np.ndarray, is_exact: bool = True) -> None:
-    """Code int64 `amounts` below 2^31, or fill their zeros. Their numbers of bits are learnt.
-
-    If not `is_exact`, only a third of the bits is kept, and `amounts` become what a decoder sees.
-    """
+def code_amounts(stream: Stream, amounts: np.ndarray) -> None:
+    """Code int64 `amounts` below 2^31, or fill their zeros. Their numbers of bits are learnt."""
     stream.reserve_for(len(amounts), 2 * Source.most_bytes_per_symbol)
-    _code_amounts(stream.coder, amounts, is_exact, np.full(MAGNITUDES, FIRST_MASS))
+    _code_amounts(stream.coder, amounts, np.full(MAGNITUDES, FIRST_MASS))

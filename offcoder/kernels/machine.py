@@ -21,6 +21,11 @@ def count_ones(bits: int) -> int:
 
 
 @primitive
+def bit_length(number: int) -> int:
+    """As the method of `int`, for a number that is not negative."""
+
+
+@primitive
 def select(condition: bool, a: int, b: int) -> int:
     """`a if condition else b`, marked as unpredictable so that it does not become a branch."""
 

@@ -33,3 +33,8 @@ def test_a_tiny_network(name):
 @pytest.mark.parametrize("name", record_cases.NAMES)
 def test_records_and_flushes(name):
     cases.check_records(name)
+
+
+@pytest.mark.parametrize("level", record_cases.FLUSHED_LEVELS)
+def test_a_flushed_archive(level):
+    record_cases.check_flushed(level)

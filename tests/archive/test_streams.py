@@ -80,7 +80,8 @@ def test_overhead(level):
     assert (
         len(offcoder.compress(noise(400_000), level, block_size=100_000)) <= 400_000 + 24 + 4 * 16
     )
-    coded = offcoder.measure(text(99_000), model=f"mixing:level={level}").coded_bits
+    model = f"{'sorting' if level < 3 else 'mixing'}:level={level}"
+    coded = offcoder.measure(text(99_000), model=model).coded_bits
     assert len(offcoder.compress(text(99_000), level)) <= -(-coded // 8) + 24
 
 

@@ -106,7 +106,7 @@ def test_a_signal_leaves_nothing_behind(source, folder, name):
     source.chmod(0o600)
     default = {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
     with subprocess.Popen(
-        [*COMMAND, "-9", "--rm", source], stderr=subprocess.PIPE, **default
+        [*COMMAND, "-7", "--rm", source], stderr=subprocess.PIPE, **default
     ) as process:
         while len(names(folder)) < 2:
             assert process.poll() is None

@@ -78,6 +78,18 @@ ARCHIVES["mixing-seeded"] = "text", method("mixing:recipe=2", "ristad", alphabet
 ARCHIVES["mixing-seeded-far"] = "medley", method("mixing:recipe=1", "nml", "plugin")
 ARCHIVES["mixing-bits"] = "short", method("mixing:recipe=1", "good-turing", "hedge", "bits")
 
+# The levels after 1.0.0
+for form in 1, 2:
+    for name in "mixed", "long", "refrains":
+        ARCHIVES[f"sorting-{form}-{name}"] = name, {"level": form}
+for name in "2047", "2048":
+    ARCHIVES[f"sorting-{name}"] = name, {"level": 1}
+for number, level in (7, 3), (6, 9):
+    for name in "mixed", "2047":
+        ARCHIVES[f"recipe-{number}-{name}"] = name, {"level": level}
+for level in 8, 9:
+    ARCHIVES[f"far-{level}"] = "far", {"level": level}
+
 # The other models and the alphabets
 for model in "order:k=2", "backoff", "ctw":
     ARCHIVES[model] = "text", {"model": model, "estimator": "ristad"}
@@ -209,6 +221,10 @@ for alphabet in "tokens", "tokens:split=space":
         "every-character",
         method("ngram", "witten-bell", alphabet=alphabet),
     )
+for level in 1, 2, 3, 9:
+    ENCODED[f"level-{level}-babble"] = "babble" if level > 2 else "two-parts", {"level": level}
+ENCODED["sorting-counting"] = "counting", {"level": 2}
+ENCODED["far-parts"] = "far-parts", {"level": 8}
 for name in "noise", "noise-repeated":
     ENCODED[name] = name, recipe(1)
 
@@ -263,6 +279,10 @@ def check_all(patterns):
     define_users_estimator()
     checks = {name: [check_stored] * (name in ARCHIVES) + [check_encoder] for name in ENCODED}
     checks |= {name: [check_records] for name in record_cases.NAMES}
+    checks |= {
+        f"flushed-{n}": [lambda _, n=n: record_cases.check_flushed(n)]
+        for n in record_cases.FLUSHED_LEVELS
+    }
     checks |= {name: [lm_cases.check] for name in lm_cases.CASES}
     for name in values.VALUES:
         print(name, flush=True)

@@ -89,6 +89,24 @@ def every_character():
     return "".join(f"a{chr(code)}a " for code in codes).encode()
 
 
+def markup():
+    """Tags and brackets that nest deeply, close wrongly or stand alone, at several indents."""
+    names = [word for word in TEXT.split() if word.isalpha()][:40]
+    opening = [
+        b"%s<%s a='1'>f(x[%d]{" % (b" \t"[i % 2 :] * (i % 5), n, i) for i, n in enumerate(names)
+    ]
+    closing = [b"}) Notwithstandingness <br/></%s>\n" % name for name in reversed(names)]
+    return b"\n".join(opening) + b"".join(closing) + b"</a>) ]\0}>" + TEXT[:300]
+
+
+def refrains():
+    """Runs in the transform: of all lengths, to the end of their section and short of it."""
+    marks, numbers = drawn(3 * 9000, b"abcdefgh"), drawn(400, seed=2)
+    lines = [b"one two %s," % marks[i : i + 3] for i in range(0, len(marks), 3)]
+    lines += [b" w%d x%d%s" % (n % 9, n % 4, b"." * (n % 23)) for n in numbers]
+    return b"".join(lines) + b"three two zzz"
+
+
 SCRIPTS = "\ufeffZażółć\u00a0gęślą, 素早いキツネ。\r\n\r\n\tनमस्ते ₹5 😀x\u200by\0z\n"
 MAKERS = {
     "text": lambda: TEXT,
@@ -121,6 +139,12 @@ MAKERS = {
     "zeros": lambda: bytes(1300),
     "many-zeros": lambda: bytes((1 << 18) + 50),
     "cycle": lambda: b"01" + b"021" * 1500 + drawn(9000, b"0000000000000000000000000000000012"),
+    "markup": markup,
+    "refrains": refrains,
+    "mixed": lambda: medley() + markup() + SCRIPTS.encode() * 5,
+    "far": lambda: TEXT[:900] + bytes(16 << 20) + TEXT[:1500],
+    "far-parts": lambda: drawn(16 << 20) + drawn(1000, seed=1) + drawn(9000),
+    "two-parts": lambda: babble((4 << 20) + 2),
     "noise": lambda: drawn(1 << 17),
     "noise-repeated": lambda: drawn(100_000) + drawn(9_000),
 }

@@ -23,9 +23,9 @@ RECORDS = [
 ]
 
 
-def flushed(**options):
+def flushed(records, **options):
     compressor = offcoder.Compressor(**options)
-    pieces = [compressor.compress(record) + compressor.sync() for record in RECORDS]
+    pieces = [compressor.compress(record) + compressor.sync() for record in records]
     return b"".join(pieces) + compressor.flush()
 
 
@@ -35,7 +35,7 @@ def made(dictionary):
     def decompress(archive):
         return offcoder.decompress(archive, dictionary=dictionary)
 
-    yield flushed(dictionary=dictionary), decompress, b"".join(RECORDS)
+    yield flushed(RECORDS, dictionary=dictionary), decompress, b"".join(RECORDS)
     for record in RECORDS if dictionary else ():
         yield dictionary.pack(record), dictionary.unpack, record
         yield offcoder.compress(record, dictionary=dictionary), decompress, record
@@ -51,9 +51,23 @@ def digest(name):
 
 
 NAMES = ["flushed", *CASES]
+FLUSHED_LEVELS = 1, 3, 6, 9
+PIECES = [TEXT[:300], contents("noise")[:9], TEXT[200:600]]
+
+
+def flushed_path(level):
+    return FOLDER / f"good-flushed-{level}.ofc"
+
+
+def check_flushed(level):
+    assert flushed(PIECES, level=level) == (archive := flushed_path(level).read_bytes())
+    assert offcoder.decompress(archive) == b"".join(PIECES)
 
 
 def write_missing():
+    for level in FLUSHED_LEVELS:
+        if not flushed_path(level).exists():
+            flushed_path(level).write_bytes(flushed(PIECES, level=level))
     for name, (samples, level) in CASES.items():
         if not (path := FOLDER / f"good-{name}.ofd").exists():
             offcoder.train(samples, level).save(path)

@@ -22,7 +22,7 @@ from offcoder.models.parts.decisions import DEEPEST, code_tree
 @given(
     st.lists(st.binary(min_size=1, max_size=30), max_size=9),
     st.integers(1, 99),
-    st.sampled_from([1, 6, 9]),
+    st.sampled_from([1, 3, 6, 9]),
 )
 def test_round_trip(pieces, repeats, level):
     data = b"".join(pieces) * repeats
@@ -32,7 +32,7 @@ def test_round_trip(pieces, repeats, level):
 @pytest.mark.parametrize("extra", [-1, 0, 1, 2 * STRIPE - 1])
 def test_around_the_ends_of_stripes(extra):
     data = (text(300_000) + bytes(400_000) + text(500_000))[: STRIPED_FROM + extra]
-    archive = offcoder.compress(data, 1)
+    archive = offcoder.compress(data, 3)
     assert offcoder.decompress(archive) == data and len(archive) < len(lzma.compress(data))
 
 
@@ -82,10 +82,10 @@ def test_any_conversion_can_seed(conversion):
 @pytest.mark.parametrize(
     "change",
     [
-        {"contexts": (*FAST.contexts, Context(0, features.TOKEN))},
+        {"contexts": (*FAST.contexts, Context(0, features.BRACKET))},
         {"contexts": (*FAST.contexts, Context(1 << 8))},
         {"contexts": (*FAST.contexts, Context(0, features.MATCH_LENGTH))},
-        {"selectors": (Selector(features.BYTE_2),)},
+        {"selectors": (Selector(features.TOKEN),)},
         {"selectors": (Selector(features.NOTHING, known(2, 2)),)},
         {"matches": (5, 9, 20)},
     ],

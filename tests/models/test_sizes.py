@@ -23,24 +23,33 @@ def peers():
 
 
 @cache
-def size(name, model):
+def size(name, **options):
     data = (CORPORA / name).read_bytes()
-    archive = offcoder.compress(data, model=model)
+    archive = offcoder.compress(data, **options)
     assert offcoder.decompress(archive) == data
     return len(archive)
 
 
 def ratios(level, peer):
-    return [size(name, f"mixing:level={level}") / peers()[name][peer] for name in TEXTS]
+    return [size(name, level=level) / peers()[name][peer] for name in TEXTS]
 
 
 def test_levels_on_the_seven_texts():
+    assert geometric_mean(ratios(1, "bzip3")) < 1.08 and geometric_mean(ratios(2, "bzip3")) < 0.985
     assert all(max(ratios(1, peer)) < 1 for peer in ("xz-9e", "bzip2-9", "brotli-11"))
     assert geometric_mean(ratios(1, "ppmd-o6")) < 1
     assert geometric_mean(ratios(6, "lpaq1-6")) < 0.98 and max(ratios(6, "lpaq1-6")) < 1.01
-    assert geometric_mean(ratios(9, "zpaq-m5")) < 0.94 and max(ratios(9, "zpaq-m5")) < 1
-    means = [geometric_mean(ratios(level, "bytes")) for level in (1, 6, 7, 9)]
-    assert means == sorted(means, reverse=True)
+    assert geometric_mean(ratios(8, "zpaq-m5")) < 0.94 and max(ratios(8, "zpaq-m5")) < 1
+    assert geometric_mean(ratios(9, "zpaq-m5")) < 0.91
+    for name in TEXTS:
+        sizes = [size(name, level=level) for level in (1, 2, 3, 6, 7, 8, 9)]
+        assert sizes == sorted(sizes, reverse=True), name
+
+
+def test_level_9_beats_zpaq_on_every_file_of_calgary_and_canterbury():
+    for name, sizes in peers().items():
+        if name.startswith(("calgary", "canterbury")):
+            assert size(name, level=9) <= sizes["zpaq-m5"], name
 
 
 @pytest.mark.parametrize(
@@ -54,9 +63,9 @@ def test_levels_on_the_seven_texts():
 )
 def test_mean_bits_per_byte(corpus, level, most):
     names = [name for name in peers() if name.startswith(corpus)]
-    assert fmean(8 * size(n, f"mixing:level={level}") / peers()[n]["bytes"] for n in names) < most
+    assert fmean(8 * size(n, level=level) / peers()[n]["bytes"] for n in names) < most
 
 
 @pytest.mark.parametrize("model", ["backoff", "ctw"])
 def test_backoff_and_ctw_beat_bzip2(model):
-    assert all(size(name, model) < peers()[name]["bzip2-9"] for name in TEXTS[:3])
+    assert all(size(name, model=model) < peers()[name]["bzip2-9"] for name in TEXTS[:3])

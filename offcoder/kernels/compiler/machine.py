@@ -25,6 +25,14 @@ def count_ones(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def bit_length(_: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sub(WORD(64), builder.ctlz(values[0], cgutils.false_bit))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def select(_: Any, condition: Any, a: Any, b: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         chosen = builder.select(*values)

@@ -3,10 +3,10 @@
 Each node of the tree mixes estimates of its next outcome: its counts, the last outcome, what has
 followed that outcome before, and a fast average. An estimate is kept as its sums before each
 outcome, in one vector. The weights depend on the *situation*, and move toward the estimates that
-predicted well.
+predicted well. A *section* is the rows that start with one symbol. The counts tell where each is.
 
-The *thorough* form knows more. Its counts are those still to come, it has a slow average too, and
-each node has weights of its own. It also sees *sections*: the rows that start with one symbol.
+The *thorough* form knows more. Its counts are those still to come, it has a slow average too, which
+starts afresh in each section, and each node has weights of its own.
 """
 
 from typing import Any, NamedTuple
@@ -15,15 +15,16 @@ import numpy as np
 
 from offcoder import progress
 from offcoder.coder.interval import Coder, decoding
-from offcoder.coder.lanes import EDGE_LANES, EDGES, OUTCOMES, code_lane
+from offcoder.coder.lanes import COUNTED, EDGE_LANES, EDGES, OUTCOMES, code_lane
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
 from offcoder.kernels import vectors
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.jit import inline, int64, kernel, uint64
 from offcoder.kernels.machine import select
-from offcoder.kernels.memory import Record, aligned_zeros
+from offcoder.kernels.memory import Record, aligned_zeros, record, record_type
 from offcoder.kernels.vectors import Vector, Width, lane, load, store, with_lane
+from offcoder.models.sorting.runs import SLACK, code_run, new_tallies
 from offcoder.models.sorting.tree import CHOICE_BITS, Tree, tree_of
 from offcoder.models.sorting.words import Words
 
@@ -37,18 +38,19 @@ SLOW_RATES = np.maximum(1 / (np.arange(MOST_VISITS + 1) + 1.3), 0.008).astype(np
 """By the node's visits in this section."""
 QUICK_LEARNING, SITUATION_LEARNING, NODE_LEARNING = (0.15, 1e-5), (0.2, 1e-5), (0.6, 0.005)
 """How fast a weight moves, and how fast it is pulled back to 1."""
+QUICK_REPEATS, THOROUGH_REPEATS = 2, 12
+"""After so many repeats of a symbol, the rest of its run is coded at once."""
 EAGER_ROWS, LESSON_STEPS = 1 << 11, 16
 """After the first rows, the quick form moves its weights at only one step in so many."""
 
 # A situation is the sum of a class of each: the run, the gap, the visits and the depth.
-NEXT_RUN = np.array([0, 1, 0, 2, 0, 3, 0, 3], np.int8)
+LONG_RUN, AFTER_A_RUN = 3, 4
+NEXT_RUN = np.array([0, 1, 0, 2, 0, LONG_RUN, 0, LONG_RUN, 0, LONG_RUN], np.int8)
 """At twice the run, plus 1 if the outcome repeats."""
-GAP_STEP, VISIT_STEP, DEPTH_STEP, DEPTHS = 4, 12, 48, 3
+GAP_STEP, VISIT_STEP, DEPTH_STEP, DEPTHS = 5, 15, 60, 3
 FAR = 10
 VISIT_CLASS = VISIT_STEP * np.searchsorted([1, 3, 20], range(MOST_VISITS + 1), "right")
 
-COUNTED = np.triu(np.ones((OUTCOMES, EDGES), np.float32), 1)
-"""For each outcome, what it adds to the sums."""
 CERTAIN = COUNTED + np.arange(EDGES, dtype=np.float32) * np.float32(2**-22)
 """What the averages move toward. The floor keeps them from the slow numbers near 0."""
 
@@ -58,6 +60,7 @@ NODE = np.dtype(
     + [(field, np.float32, EDGES) for field in ("counts", "fast", "slow")]
 )
 """`row`, `run` and `last` are of its last visit. `unit` is 1 over its count."""
+COURSE = record_type(**dict.fromkeys(("row", "section", "steps", "last_leaf", "repeats"), np.int64))
 SLICE = 1 << 14
 MOST_BYTES_A_SYMBOL = 64
 
@@ -76,6 +79,8 @@ class Estimator(NamedTuple):
     sections: np.ndarray
     """The first row of each."""
     shares: np.ndarray
+    tallies: np.ndarray
+    """Of the lengths of runs."""
 
 
 @inline
@@ -117,6 +122,7 @@ def _new_estimator(words: Words, is_thorough: bool) -> Estimator:
         ones,
         sections,
         aligned_zeros(EDGES, np.int32),
+        new_tallies(),
     )
 
 
@@ -196,36 +202,55 @@ def _move(sums: np.ndarray, start: int, outcome: int, rate: float) -> None:
 
 
 @inline
+def _count(node: Record, outcome: int, times: int) -> None:
+    node.unit = np.float32(1) / max(node.counts[OUTCOMES] - np.float32(times), np.float32(1))
+    counted = load(COUNTED, outcome * EDGES, EDGE_LANES) * times
+    store(node.counts, 0, load(node.counts, 0, EDGE_LANES) - counted)
+
+
+@inline
 def _learn(estimator: Estimator, node: Record, row: int, outcome: int) -> None:
     _move(estimator.followers, (node.first_child + node.last) * EDGES, outcome, FOLLOWER_RATE)
     _move(node.fast, 0, outcome, FAST_RATE if _is_thorough(estimator) else QUICK_RATE)
     if _is_thorough(estimator):
         _move(node.slow, 0, outcome, SLOW_RATES[uint64(node.visits)])
-        node.unit = np.float32(1) / max(node.counts[OUTCOMES] - np.float32(1), np.float32(1))
-        counted = load(COUNTED, outcome * EDGES, EDGE_LANES)
-        store(node.counts, 0, load(node.counts, 0, EDGE_LANES) - counted)
+        _count(node, outcome, 1)
         node.visits = min(node.visits + 1, MOST_VISITS)
     node.run = NEXT_RUN[uint64(2 * node.run + (outcome == node.last))]
     node.row, node.last = row, outcome
 
 
+@inline
+def _skip(estimator: Estimator, symbol: int, row: int, length: int, has_ended: bool) -> None:
+    """The nodes of a run's symbol learn nothing from it, but the run's last row and its count."""
+    number, path = 0, estimator.paths[uint64(symbol)]
+    while number >= 0:
+        node, outcome = estimator.nodes[uint64(number)], path & OUTCOMES
+        node.row, node.run = row, AFTER_A_RUN if has_ended else LONG_RUN
+        _count(node, outcome, length)
+        number, path = estimator.children[uint64(node.first_child + outcome)], path >> CHOICE_BITS
+
+
 @kernel
 def _code(
-    coder: Coder, estimator: Estimator, transform: np.ndarray, row: int, stop: int, section: int
+    coder: Coder, estimator: Estimator, transform: np.ndarray, course: Record, stop: int
 ) -> bool:
     """One loop takes all the steps, since the end of a symbol would be a hard branch to predict."""
-    number = shift = steps = 0
-    is_decoding = decoding(coder)
+    row, section, steps = course.row, course.section, course.steps
+    last_leaf, repeats = course.last_leaf, course.repeats
+    number, shift, is_decoding = 0, 0, decoding(coder)
+    most_repeats = THOROUGH_REPEATS if _is_thorough(estimator) else QUICK_REPEATS
     while row < stop:
         node = estimator.nodes[uint64(number)]
+        section += row >= estimator.sections[uint64(section + 1)]
         if _is_thorough(estimator):
-            section += row >= estimator.sections[uint64(section + 1)]
             node.visits = select(node.row >= estimator.sections[uint64(section)], node.visits, 0)
         outcome = 0 if is_decoding else estimator.paths[transform[uint64(row)]] >> shift & OUTCOMES
         situation = _situation(estimator, node, row)
         below, total = _mixed(estimator, node, situation)
         outcome = code_lane(coder, outcome, below, total, estimator.shares)
-        if _mass(node.counts, outcome) < 1:
+        count = _mass(node.counts, outcome)
+        if count < 1:
             return False
         if _is_thorough(estimator) or row < EAGER_ROWS or not steps % LESSON_STEPS:
             _reweigh(estimator, node, situation, outcome, total)
@@ -233,16 +258,34 @@ def _code(
         _learn(estimator, node, row, outcome)
         if is_decoding:
             transform[uint64(row)] = ~child
-        number, shift = select(child < 0, 0, child), select(child < 0, 0, shift + CHOICE_BITS)
-        row, steps = row + (child < 0), steps + 1
+        is_leaf = child < 0
+        number, shift = select(is_leaf, 0, child), select(is_leaf, 0, shift + CHOICE_BITS)
+        repeats = select(is_leaf, select(child == last_leaf, repeats + 1, 0), repeats)
+        row, steps, last_leaf = row + is_leaf, steps + 1, select(is_leaf, child, last_leaf)
+        if repeats == most_repeats:
+            repeats, room = repeats - 1, estimator.sections[uint64(section + 1)] - row
+            if room:
+                left = int64(count) - 1
+                length = code_run(
+                    coder, estimator.tallies, estimator.shares, transform, row, room, left
+                )
+                if not 0 <= length <= left:
+                    return False
+                row += length
+                if _is_thorough(estimator):
+                    _skip(estimator, ~child, row - 1, length, length < room)
+                else:
+                    estimator.nodes[0].run = AFTER_A_RUN
+    course.row, course.section, course.steps = row, section, steps
+    course.last_leaf, course.repeats = last_leaf, repeats
     return True
 
 
 def code_transform(stream: Stream, words: Words, transform: np.ndarray, is_thorough: bool) -> None:
-    """Code `transform`, or fill it when `stream` decodes."""
+    """Code `transform`, or fill it when `stream` decodes. It has `runs.SLACK` more symbols."""
     estimator: Any = Packed(_new_estimator(words, is_thorough))
-    for rows in progress.even_slices(progress.CODING, len(transform), SLICE):
+    course = record(COURSE)
+    for rows in progress.even_slices(progress.CODING, len(transform) - SLACK, SLICE):
         stream.reserve_for(rows.stop - rows.start, MOST_BYTES_A_SYMBOL)
-        section = np.searchsorted(estimator.value.sections, rows.start, "right") - 1
-        if not _code(stream.coder, estimator, transform, rows.start, rows.stop, section):
+        if not _code(stream.coder, estimator, transform, course, rows.stop):
             raise DamagedError("the sorted symbols are damaged")

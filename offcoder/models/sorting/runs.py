@@ -1,65 +1,64 @@
-"""Runs in a transform, as the symbol and then the number of its repeats.
+"""The rest of a long run in a transform, coded as one number.
 
-The number is in bijective base 2, lowest digit first. The digits 1 and 2 are the two symbols after
-the last word's.
+A run stops at the end of its section at the latest, and often just there. Any other length is its
+number of bits, and then the bits after the first.
 """
 
 import numpy as np
 
-from offcoder.errors import DamagedError
-from offcoder.kernels.jit import int64, kernel, uint64
-from offcoder.kernels.machine import select
-from offcoder.kernels.vectors import load, store, width
+from offcoder.coder.interval import Coder, code_uniform, decoding
+from offcoder.coder.lanes import COUNTED, EDGE_LANES, EDGES, OUTCOMES, code_lane
+from offcoder.kernels.jit import inline, int64, uint64
+from offcoder.kernels.machine import bit_length, count_ones
+from offcoder.kernels.vectors import at_most, convert, lane, load, store
 
-DIGITS = 2
-FILL = 16
-FILL_LANES = width(FILL)
-
-
-@kernel
-def _shorten(symbols: np.ndarray, d: int, ends: np.ndarray, counts: np.ndarray) -> int:
-    runs = 0
-    for i in range(1, len(symbols)):
-        ends[uint64(runs)] = i
-        runs += symbols[uint64(i)] != symbols[uint64(i - 1)]
-    ends[runs], run, start, size, left = len(symbols), 0, 0, 0, 0
-    # Whether a run has more digits would be a hard branch to predict.
-    while run <= runs:
-        end = ends[uint64(run)]
-        symbol = select(left > 0, d + (left - 1 & 1), symbols[uint64(start)])
-        symbols[uint64(size)], size = symbol, size + 1
-        counts[uint64(symbol)] += 1
-        left = select(left > 0, left - 1 >> 1, end - start - 1)
-        run, start = run + (left == 0), select(left == 0, end, start)
-    return size
+MOST_BITS, TO_THE_END = OUTCOMES - 2, OUTCOMES - 1
+"""The outcome MOST_BITS stands for all longer numbers too."""
+FIRST_MASS = 0.25
+SLACK = EDGES
+"""The symbols past the end of a transform that may be read and written."""
 
 
-def shortened(symbols: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
-    """In place. Also the count of each symbol and digit."""
-    counts = np.zeros(d + DIGITS, np.int64)
-    return symbols[: _shorten(symbols, d, np.empty(len(symbols), np.int32), counts)], counts
+def new_tallies() -> np.ndarray:
+    """For each number of bits of the room, and each order of the room and the symbol's count."""
+    return np.tile(np.arange(EDGES, dtype=np.float32) * FIRST_MASS, 3 * (MOST_BITS + 1))
 
 
-@kernel
-def _expand(short: np.ndarray, d: int, out: np.ndarray) -> int:
-    size = last = place = 0
-    for symbol in short:
-        is_digit = symbol >= d
-        repeats = select(is_digit, int64(symbol) - d + 1 << place, 1)
-        last, place = select(is_digit, last, symbol), select(is_digit, place + 1, 0)
-        if size + repeats + FILL > len(out):
-            return -1
-        filling = load(NO_SYMBOLS, 0, FILL_LANES) + last
-        for start in range(size, size + repeats, FILL):
-            store(out, start, filling)
-        size += repeats
-    return size
+@inline
+def _length(transform: np.ndarray, row: int, room: int) -> int:
+    symbol, length, same = transform[uint64(row - 1)], 0, EDGES
+    while same == EDGES and length < room:
+        equal = at_most(convert(load(transform, row + length, EDGE_LANES) ^ symbol, np.int32), 0)
+        same = count_ones(equal & ~(equal + 1))
+        length += same
+    return min(length, room)
 
 
-NO_SYMBOLS = np.zeros(FILL, np.uint16)
-
-
-def expanded(short: np.ndarray, d: int, most: int) -> np.ndarray:
-    if (size := _expand(short, d, out := np.empty(most + FILL, np.uint16))) < 0:
-        raise DamagedError("the runs are longer than their text")
-    return out[:size]
+@inline
+def code_run(
+    coder: Coder,
+    tallies: np.ndarray,
+    shares: np.ndarray,
+    transform: np.ndarray,
+    row: int,
+    room: int,
+    count: int,
+) -> int:
+    """How often the symbol before `row` repeats, at most `room` times. -1 stands for damage."""
+    length = 0 if decoding(coder) else _length(transform, row, room)
+    order = int64(count >= room) + int64(count > room)
+    start = (3 * min(bit_length(room), MOST_BITS) + order) * EDGES
+    below = load(tallies, start, EDGE_LANES)
+    outcome = TO_THE_END if length == room else min(bit_length(length), MOST_BITS)
+    outcome = code_lane(coder, outcome, below, lane(below, OUTCOMES), shares)
+    store(tallies, start, below + load(COUNTED, outcome * EDGES, EDGE_LANES))
+    least = room if outcome == TO_THE_END else 1 << outcome >> 1
+    limit = room + (outcome == TO_THE_END) if outcome >= MOST_BITS else min(1 << outcome, room)
+    if limit <= least:
+        return -1
+    length = least + code_uniform(coder, length - least, limit - least)
+    if decoding(coder):
+        filling = (load(transform, row, EDGE_LANES) & 0) | transform[uint64(row - 1)]
+        for place in range(row, row + length + 1, EDGES):
+            store(transform, place, filling)
+    return length

@@ -107,29 +107,18 @@ def _gather(symbols: np.ndarray, ranks: np.ndarray, out: np.ndarray) -> None:
         out[uint64(ranks[i])], before = before, symbols[i]
 
 
-def forward(symbols: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
-    """The transform, and the row at which each stretch but the first starts."""
-    _gather(symbols, ranks := ranks_of(symbols, d), out := np.empty_like(symbols))
+def forward(symbols: np.ndarray, d: int, out: np.ndarray) -> np.ndarray:
+    """Write the transform, and return the row at which each stretch but the first starts."""
+    _gather(symbols, ranks := ranks_of(symbols, d), out)
     length = chain_length(len(symbols))
-    return out, ranks[length::length].astype(np.int64)
-
-
-@kernel
-def _count(symbols: np.ndarray, counts: np.ndarray) -> None:
-    for symbol in symbols:
-        counts[symbol] += 1
-
-
-def counts_of(symbols: np.ndarray, d: int) -> np.ndarray:
-    _count(symbols, counts := np.zeros(d, np.int64))
-    return counts
+    return ranks[length::length].astype(np.int64)
 
 
 @kernel
 def _link(transform: np.ndarray, next_rows: np.ndarray, links: np.ndarray) -> None:
     """For each row, that of the suffix which starts one symbol earlier."""
     for row in range(len(transform)):
-        links[row] = next_rows[transform[row]]
+        links[row] = min(next_rows[transform[row]], len(links) - 1)  # damage may pass the count
         next_rows[transform[row]] += 1
 
 
@@ -144,9 +133,8 @@ def _follow(
             out[uint64(chain * length + offset)], rows[chain] = transform[row], links[row]
 
 
-def inverse(transform: np.ndarray, d: int, starts: np.ndarray) -> np.ndarray:
+def inverse(transform: np.ndarray, counts: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """The text without its end."""
-    counts = counts_of(transform, d)
     _link(
         transform,
         (np.cumsum(counts) - counts).astype(np.int32),

@@ -22,8 +22,8 @@ SPELLING = LONGEST + 1
 SPELLING_LANES = width(SPELLING)
 MARKS = range(16, 32)
 """Bytes that are always words of their own, so that a vocabulary can use them between its words."""
-MOST_WORDS = (1 << 16) - 3
-"""With the end and the digits of runs, a symbol fits in 16 bits."""
+MOST_WORDS = (1 << 16) - 1
+"""With the end, a symbol fits in 16 bits."""
 WINDOW = 1 << 13
 BYTE_RANK = np.argsort(LEAF_ORDER).astype(np.uint8)
 """Similar bytes are neighbours in this order."""
@@ -61,7 +61,7 @@ def _cutting(joins_others: bool, fewest_uses: int) -> Cutting:
     return Cutting(np.array(starts, np.int8), fewest_uses)
 
 
-COARSE, FINE = _cutting(True, 4), _cutting(False, 10)
+COARSE, FINE = _cutting(True, 3), _cutting(False, 10)
 MASKS = np.tril(np.full((SPELLING, SPELLING), 255, np.uint8), -1).view(np.int64)
 """For each length."""
 
@@ -182,8 +182,8 @@ def _rename(
     out[count] = 0
 
 
-def split(data: np.ndarray, cutting: Cutting) -> tuple[np.ndarray, np.ndarray]:
-    """The spellings in their order, and the symbols of `data` with the end's."""
+def split(data: np.ndarray, cutting: Cutting) -> tuple[Words, np.ndarray]:
+    """The words in their order, and the symbols of `data` with the end's."""
     room = min(256 + 2 * len(data), MOST_WORDS)
     slots, halves = np.zeros(4 << (room - 1).bit_length(), np.uint16), np.empty(2 * room + 2, int)
     found = _Found(slots, halves, np.zeros(room, np.int32), np.zeros(1, int))
@@ -200,7 +200,8 @@ def split(data: np.ndarray, cutting: Cutting) -> tuple[np.ndarray, np.ndarray]:
     symbol_of[kept[order]] = np.arange(1, len(kept) + 1)
     symbols = np.empty(counts.sum() + SPELLING, np.uint16)
     _rename(numbers, pieces[: len(counts)], symbol_of, symbols)
-    return np.concatenate([BYTE_SPELLINGS[:1], spellings[order]]), symbols[:-LONGEST]
+    spellings = np.concatenate([BYTE_SPELLINGS[:1], spellings[order]])
+    return Words(spellings, np.append(1, counts[kept[order]])), symbols[:-LONGEST]
 
 
 @kernel
