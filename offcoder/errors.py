@@ -67,4 +67,5 @@ class MissingExtraError(OffcoderError):
 
     @classmethod
     def of(cls, extra: str, purpose: str) -> "MissingExtraError":
-        return cls(f"{purpose} needs the {extra} extra: pip install 'offcoder[{extra}]'")
+        remedy = f"in offcoder's folder, pip install '.[{extra}]'"
+        return cls(f"{purpose} needs the {extra} extra: {remedy}")

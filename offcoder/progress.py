@@ -1,10 +1,12 @@
 """Long work in short slices, so that it can be watched and stopped."""
 
 import logging
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
+from math import log2
 from time import monotonic
 
 Watcher = Callable[[str, int, int], None]
@@ -12,7 +14,9 @@ Watcher = Callable[[str, int, int], None]
 
 CODING = "coding"
 SLICE_SECONDS = 0.05
-SLOW_SECONDS = 5
+SLOW_SECONDS, WATCHED_SECONDS, FEWEST_SLICES = 5, 1, 5
+HIGHEST_POWER = 2
+"""A function of the whole string takes time in the square of the length."""
 
 log = logging.getLogger("offcoder")
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
@@ -65,19 +69,29 @@ def slices(
 
 
 class Forecast:
-    """Says once, near the start, how long a user's code will take, if that is long."""
+    """Says near the start how long a user's code will take, if that is long.
+
+    A step often costs more the later it is. So the time so far is taken as a power of the steps
+    so far, and that power is measured. It says so again if it finds that it was far too low.
+    """
 
     def __init__(self, subject: str, total: int) -> None:
-        self._subject, self._left = subject, total
-        self._seconds = 0.0
-        self._said = False
+        self._subject, self._total = subject, total
+        self._marks: list[tuple[int, float]] = []
+        """The steps and the seconds, after each slice."""
+        self._said = 0.0
 
-    def note(self, done: int, seconds: float) -> None:
-        self._left -= done
-        # A slice counts for little, so that compiling in the first is not taken for slowness.
-        self._seconds += min(seconds, 2 * SLICE_SECONDS)
-        expected = self._left * seconds / done
-        if not self._said and self._seconds > 6 * SLICE_SECONDS and expected > SLOW_SECONDS:
-            self._said = True
-            wait = timedelta(seconds=round(expected))
+    def note(self, steps: int, seconds: float) -> None:
+        done, spent = self._marks[-1] if self._marks else (0, 0.0)
+        if len(self._marks) == 1:  # the first slice may have compiled, which is not slowness
+            self._marks[0] = done, (spent := min(spent, seconds * done / steps))
+        self._marks.append((done := done + steps, spent := spent + seconds))
+        if spent < WATCHED_SECONDS or len(self._marks) < FEWEST_SLICES:
+            return
+        third = bisect_left(self._marks, (done // 3, 0.0), hi=len(self._marks) - 2)
+        earlier, spent_then = self._marks[third]
+        power = min(max(log2(spent / spent_then) / log2(done / earlier), 1), HIGHEST_POWER)
+        whole = spent * (self._total / done) ** power
+        if whole - spent > SLOW_SECONDS and whole > 2 * self._said:
+            self._said, wait = whole, timedelta(seconds=round(whole - spent))
             log.warning("%s is slow: expected time about %s", self._subject, wait)

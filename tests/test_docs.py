@@ -1,36 +1,26 @@
-"""The manual's `python` and `sh` blocks run as they stand. Its `console` blocks need a network."""
+"""The manual's examples run as they stand, and print what it shows."""
 
-import os
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-from support import ROOT
+from manual import ALICE, CONSOLE, PAGES, PYTHON, SHELL, with_output
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EXAMPLES = [
+    page
+    for page in PAGES
+    if any(kind.search(page.read_text("utf-8")) for kind in (CONSOLE, PYTHON, SHELL))
+]
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+def comparable(source):
+    """Speeds differ, and so does all that the commands print about another text."""
+    source = source if ALICE.exists() else CONSOLE.sub("", source)
+    return re.sub(r"[\d.,]+ [kM]B/s", "", source)
 
 
-@pytest.mark.parametrize(
-    ("page", "language"),
-    [(page, language) for page in PAGES for language in ("python", "sh") if blocks(page, language)],
-    ids=lambda value: getattr(value, "name", value),
-)
-def test_code_runs(page, language, folder):
-    shutil.copy(ROOT / "README.md", folder)
-    shutil.copytree(ROOT / "examples", folder / "examples")
-    program = [sys.executable] if language == "python" else ["bash", "-eo", "pipefail"]
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    result = subprocess.run(
-        [*program, "-c", "\n".join(blocks(page, language))], capture_output=True, env=env
-    )
-    assert result.returncode == 0, result.stderr.decode()
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples(page, folder):
+    assert comparable(with_output(page, folder)) == comparable(page.read_text("utf-8"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

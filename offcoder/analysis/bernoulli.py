@@ -1,23 +1,20 @@
 """Bayes against MDL and maximum likelihood on Bernoulli sequences (Poland and Hutter)."""
 
 from dataclasses import dataclass, field, replace
-from math import isqrt, lgamma, log
+from math import lgamma, log
 from typing import Any
 
 import numpy as np
 
 from offcoder import progress
+from offcoder.analysis.coins import DEVIATIONS, METHODS, coins_of, estimate, sum_losses
 from offcoder.analysis.intervals import Interval, interval_sum, intervals
 from offcoder.coder.sources import as_symbols
 from offcoder.errors import LimitError, SettingsError
 from offcoder.estimators.machinery.source_classes import find_class
 from offcoder.spec import whole_number
 
-METHODS = ("bayes", "mdl", "ml")
-DEVIATIONS = 5
-"""Counts further than this many √t from the mean have, by Hoeffding, less than e^-50 in all."""
-MOST_TERMS = 4e9
-TIE = 1e-14
+MOST_TERMS = 4e10
 
 
 @dataclass(frozen=True)
@@ -43,36 +40,15 @@ def _bernoulli_class(spec: str) -> tuple[np.ndarray, np.ndarray]:
     return sources[order, 1], weights[order]
 
 
-def _log_likelihoods(thetas: Any, ones: np.ndarray, zeros: np.ndarray) -> np.ndarray:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(ones, ones * np.log(thetas), 0) + np.where(
-            zeros, zeros * np.log1p(-thetas), 0
-        )
-
-
-def _estimates(thetas: np.ndarray, weights: np.ndarray, ones: np.ndarray, zeros: np.ndarray) -> Any:
-    """A row for each method. Where no θ explains the counts, the prior decides."""
-    likelihoods = _log_likelihoods(thetas[:, None], ones, zeros)
-    likelihoods[:, np.isneginf(likelihoods).all(axis=0)] = 0
-    joint = likelihoods + np.log(weights)[:, None]
-    posterior = np.exp(joint - joint.max(axis=0))
-
-    def best(scores: np.ndarray) -> np.ndarray:
-        top = scores.max(axis=0)
-        return thetas[np.argmax(scores >= top - TIE * np.abs(top), axis=0)]
-
-    return np.array([thetas @ posterior / posterior.sum(axis=0), best(joint), best(likelihoods)])
-
-
 def bernoulli_estimates(class_: str, sequence: Any) -> dict[str, np.ndarray]:
     """Each method's estimate of θ after 0, 1, ..., n symbols of `sequence`."""
     thetas, weights = _bernoulli_class(class_)
     if isinstance(sequence, str):
         sequence = [int(bit) if bit in "01" else bit for bit in "".join(sequence.split())]
     ones = np.concatenate([[0], as_symbols(sequence, 2).cumsum(dtype=np.int64)])
-    zeros = np.arange(len(ones)) - ones
-    parts = progress.slices("estimating", len(ones), 1 + (1 << 20) // len(thetas))
-    rows = np.hstack([_estimates(thetas, weights, ones[part], zeros[part]) for part in parts])
+    coins, rows = coins_of(thetas, weights), np.empty((len(METHODS), len(ones)))
+    for part in progress.slices("estimating", len(ones), len(ones)):
+        estimate(coins, ones, part.start, part.stop, rows)
     return dict(zip(METHODS, rows, strict=True))
 
 
@@ -88,14 +64,10 @@ def bernoulli_losses(class_: str, theta: float, steps: int) -> list[Loss]:
             f"{steps} steps are too many for this class; the most that work is {largest}"
         )
     log_factorials = np.array([lgamma(k + 1) for k in range(steps)])
-    losses = np.empty((len(METHODS), steps))
-    for t in range(steps):
-        reach = DEVIATIONS * (isqrt(t) + 1)
-        ones = np.arange(max(0, round(t * theta) - reach), min(t, round(t * theta) + reach) + 1)
-        orders = log_factorials[t] - log_factorials[ones] - log_factorials[t - ones]
-        chances = np.exp(orders + _log_likelihoods(np.float64(theta), ones, t - ones))
-        losses[:, t] = (_estimates(thetas, weights, ones, t - ones) - theta) ** 2 @ chances
-        progress.report("summing", t + 1, steps)
+    coins, true = coins_of(thetas, weights), coins_of(np.array([theta]), np.ones(1))
+    losses = np.zeros((len(METHODS), steps))
+    for part in progress.slices("summing", steps, steps):
+        sum_losses(coins, true, log_factorials, part.start, part.stop, losses)
     own_weight = weights[thetas == theta].sum()
     bounds = {"bayes": log(1 / own_weight)} if own_weight else {}
     bayes, mdl, ml = (

@@ -81,8 +81,7 @@ def measure(
     The model learns from `train` first, and with `frozen` learns nothing after that.
     """
     given = _given_source(estimator, conversion, model, alphabet_size, frozen)
-    size = given.alphabet_size if given and not alphabet else alphabet_size
-    text = Reading(alphabet, size, encoding).text(symbols, train, frozen)
+    text = _reading(given, alphabet, alphabet_size, encoding).text(symbols, train, frozen)
     if given is None:
         return measure_text(text, model or DEFAULT_MODEL, estimator, conversion)
     return _measured(run_of_source(text, given, Stream(ENCODE)))
@@ -105,13 +104,16 @@ def costs(
     What a model codes ahead of the symbols is shared evenly among them.
     """
     given = _given_source(estimator, conversion, model, alphabet_size, frozen)
-    size = given.alphabet_size if given and not alphabet else alphabet_size
-    reading = Reading(alphabet, size, encoding)
-    split = reading.split(symbols)
-    text = reading.joined(split, None if train is None else reading.split(train), frozen)
+    text, _ = _reading(given, alphabet, alphabet_size, encoding).both(symbols, train, frozen)
     if given is None:
         return costs_of_text(text, model or DEFAULT_MODEL, estimator, conversion)
     return run_of_source(text, given, Stream(MEASURE)).costs()
+
+
+def _reading(
+    given: Source | None, alphabet: str | None, size: int | None, encoding: str | None
+) -> Reading:
+    return Reading(alphabet, given.alphabet_size if given and not alphabet else size, encoding)
 
 
 def _given_source(

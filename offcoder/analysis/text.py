@@ -77,9 +77,12 @@ class Reading(NamedTuple):
         return data
 
     def text(self, data: Any, train: Any = None, frozen: bool = False) -> Text:
+        return with_size(*self.both(data, train, frozen), data, self)
+
+    def both(self, data: Any, train: Any, frozen: bool) -> tuple[Text, Split]:
+        """The text without its size, which takes coding the side information, and its split."""
         split = self.split(data)
-        text = self.joined(split, None if train is None else self.split(train), frozen)
-        return with_size(text, split, data, self)
+        return self.joined(split, None if train is None else self.split(train), frozen), split
 
     def joined(self, split: Split, train: Split | None, frozen: bool) -> Text:
         """Both in one alphabet, of all the symbols that either has."""

@@ -38,6 +38,11 @@ def _records() -> None:
         compressor.sync()
 
 
+def _bernoulli() -> None:
+    offcoder.bernoulli_losses("dyadic", 0.5, 1)
+    offcoder.bernoulli_estimates("dyadic", "0")
+
+
 def _quietly(call: Callable[[], object]) -> None:
     with progress.quietly():
         call()
@@ -54,7 +59,7 @@ def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
         calls.append(lambda: offcoder.decompress(offcoder.compress(SHORT[:70], model="lm")))
     calls += [partial(_round_trip, alphabet=alphabet) for alphabet in ALPHABETS]
     calls.append(partial(offcoder.measure, "é", alphabet="tokens"))
-    calls += [_coder, _records]
+    calls += [_coder, _records, _bernoulli]
     calls += [partial(offcoder.measure, SHORT, e, model="ngram") for e in NGRAM_ESTIMATORS]
     for alphabet, d in ("bytes", 256), ("bits", 2):
         for _, estimator, conversion in combinations(d)[0]:

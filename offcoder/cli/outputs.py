@@ -1,31 +1,21 @@
 """Writing results so that no accident costs data, or leaves half a file."""
 
 import contextlib
-import errno
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import IO
 
 from offcoder.cli.attributes import copy_attributes
 from offcoder.errors import OffcoderError
+from offcoder.staging import staged
 
 Write = Callable[[bytes], None]
 STDOUT = 1
-_unfinished: dict[Path, IO[bytes] | None] = {}
 
 
 class ReaderGone(Exception):
     """The pipe was closed at its other end, as by `head`."""
-
-
-def remove_unfinished() -> None:
-    for path, file in list(_unfinished.items()):
-        with contextlib.suppress(OSError):
-            if file:
-                file.close()  # Windows removes no file that is open
-            path.unlink()
 
 
 def _writer(descriptor: int) -> Write:
@@ -123,58 +113,15 @@ def _new_file(path: Path, source: int | None, force: bool, private: bool) -> Ite
     model = model if model and stat.S_ISREG(model.st_mode) else None
     replaced = _status(path)
     mode = 0o600 if model or private else replaced.st_mode & 0o666 if replaced else 0o666
-    temporary = path.with_name(f".offcoder-{os.urandom(8).hex()}")
-    _unfinished[temporary] = None
-    try:
-        with open(
-            temporary, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)
-        ) as file:
-            _unfinished[temporary] = file
-            yield _writer(file.fileno())
-            if model and source is not None:
-                copy_attributes(source, model, file.fileno(), temporary)
-            _sync(file.fileno())
-        _publish(temporary, path, force)
-    except OSError as error:
-        if error.filename in (str(temporary), temporary):
-            error.filename = str(path)
-        raise
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-        del _unfinished[temporary]
-    _sync_folder(path.parent)
+    with staged(path, mode, Path.replace if force else _publish_as_new) as file:
+        yield _writer(file.fileno())
+        if model and source is not None:
+            copy_attributes(source, model, file.fileno(), Path(file.name))
 
 
-def _publish(temporary: Path, path: Path, force: bool) -> None:
-    if not force:
-        # Unlike a rename, a link never replaces a file that has appeared meanwhile.
-        with contextlib.suppress(OSError):
-            return path.hardlink_to(temporary)
-        check_is_new(path)
+def _publish_as_new(temporary: Path, path: Path) -> None:
+    # Unlike a rename, a link never replaces a file that has appeared meanwhile.
+    with contextlib.suppress(OSError):
+        return path.hardlink_to(temporary)
+    check_is_new(path)
     temporary.replace(path)
-
-
-def _sync_folder(folder: Path) -> None:
-    try:
-        descriptor = os.open(folder, os.O_RDONLY)
-    except PermissionError:  # a folder that may be written but not listed
-        return
-    try:
-        _sync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _sync(descriptor: int) -> None:
-    """As far as the file system can. On macOS, `fsync` leaves the data in the disk's own cache."""
-    with contextlib.suppress(ImportError, AttributeError, OSError):
-        import fcntl
-
-        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # type: ignore[attr-defined]
-        return
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
-            raise

@@ -5,7 +5,8 @@ import os
 import signal
 from typing import NoReturn
 
-from offcoder.cli import console, outputs
+from offcoder import staging
+from offcoder.cli import console
 
 ENDING = "INT TERM HUP QUIT BREAK XCPU ALRM VTALRM PROF USR1 USR2 IO PWR"
 """Those that end a program unless it answers them."""
@@ -14,7 +15,7 @@ ENDING = "INT TERM HUP QUIT BREAK XCPU ALRM VTALRM PROF USR1 USR2 IO PWR"
 def _die(number: int, _: object = None) -> NoReturn:
     """Without waiting for kernels or threads. Nothing that fails here may let the program go on."""
     try:
-        outputs.remove_unfinished()
+        staging.remove_unfinished()
         console.restore()
     finally:
         signal.signal(number, signal.SIG_DFL)

@@ -15,6 +15,7 @@ from offcoder.dictionaries import stored
 from offcoder.errors import DamagedError
 from offcoder.models.mixing.priming import LONGEST_RECORD
 from offcoder.models.mixing.records import Records
+from offcoder.staging import staged
 
 CHECK_BYTES = 3
 CODED, STORED, ARCHIVED = range(3)
@@ -56,17 +57,10 @@ class Dictionary:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Archives cannot be read without it, so the file appears only whole and synced."""
-        staged = Path(path).with_name(f".offcoder-{os.urandom(8).hex()}")
-        try:
-            with staged.open("xb") as file:
-                if Path(path).exists():
-                    staged.chmod(Path(path).stat().st_mode & 0o777)
-                file.write(self._stored)
-                file.flush()
-                os.fsync(file.fileno())
-            staged.replace(path)
-        finally:
-            staged.unlink(missing_ok=True)
+        with staged(path := Path(path), 0o666) as file:
+            if path.exists():
+                Path(file.name).chmod(path.stat().st_mode & 0o777)
+            file.write(self._stored)
 
     def __bytes__(self) -> bytes:
         return self._stored

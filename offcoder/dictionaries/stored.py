@@ -6,6 +6,7 @@ import numpy as np
 import xxhash
 
 from offcoder import varint
+from offcoder.archive.format import DICTIONARY_ID_BYTES
 from offcoder.errors import DamagedError, OffcoderError
 from offcoder.models.mixing.building import weight_sets
 from offcoder.models.mixing.engine import INPUTS
@@ -14,8 +15,7 @@ from offcoder.models.mixing.priming import Lessons, Primed
 from offcoder.models.mixing.recipes import RECIPES
 
 MAGIC, VERSION = b"\x89OFD", 1
-ID_BYTES = 8
-HEAD_BYTES = len(MAGIC) + 1 + ID_BYTES
+HEAD_BYTES = len(MAGIC) + 1 + DICTIONARY_ID_BYTES
 MOST_TEXT = 17 << 20
 MOST_BYTES = 32 << 20
 """Of the file, and of its body."""
@@ -23,11 +23,11 @@ DAMAGED = "the dictionary is damaged"
 
 
 def _id_of(body: bytes) -> bytes:
-    return xxhash.xxh3_128_digest(body)[:ID_BYTES]
+    return xxhash.xxh3_128_digest(body)[:DICTIONARY_ID_BYTES]
 
 
 def stored_id(stored: bytes) -> bytes:
-    return stored[HEAD_BYTES - ID_BYTES : HEAD_BYTES]
+    return stored[HEAD_BYTES - DICTIONARY_ID_BYTES : HEAD_BYTES]
 
 
 def write(model: Primed, lessons: Lessons) -> bytes:

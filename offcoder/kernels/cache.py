@@ -12,6 +12,7 @@ from pathlib import Path
 import xxhash
 
 from offcoder import forks
+from offcoder.staging import staged
 
 PACKAGE = Path(__file__).parent.parent
 SUFFIX = ".kernel"
@@ -44,7 +45,7 @@ def _check(key: str, contents: bytes) -> bytes:
 
 
 def _open_without_links(path: str, flags: int) -> int:
-    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0), 0o644)
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
 
 
 def load(key: str) -> bytes | None:
@@ -71,18 +72,9 @@ def save(key: str, contents: bytes) -> None:
     """Where it cannot be saved, the next run compiles it again."""
     if folder := writable_folder():
         with contextlib.suppress(OSError):
-            _write(folder / (key + SUFFIX), _check(key, contents) + contents)
+            with staged(folder / (key + SUFFIX), 0o644, suffix=SUFFIX, syncs=False) as file:
+                file.write(_check(key, contents) + contents)
             _prune(folder)
-
-
-def _write(path: Path, contents: bytes) -> None:
-    staged = path.with_stem(os.urandom(8).hex())
-    try:
-        with open(staged, "xb", opener=_open_without_links) as file:
-            file.write(contents)
-        staged.replace(path)
-    finally:
-        staged.unlink(missing_ok=True)
 
 
 def _prune(folder: Path) -> None:

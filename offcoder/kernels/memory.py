@@ -25,8 +25,10 @@ def aligned_zeros(count: int, dtype: type | np.dtype) -> np.ndarray:
     return raw[start : start + len(raw) - CACHE_LINE].view(dtype)
 
 
-def grown(array: np.ndarray, length: int) -> np.ndarray:
-    """`array` followed by zeros, with `length` rows."""
-    larger = np.zeros((length, *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
+def grown(array: np.ndarray, *lengths: int) -> np.ndarray:
+    """`array` followed by zeros, with these lengths in its first dimensions."""
+    if (shape := (*lengths, *array.shape[len(lengths) :])) == array.shape:
+        return array
+    larger = np.zeros(shape, array.dtype)
+    larger[tuple(map(slice, array.shape))] = array
     return larger

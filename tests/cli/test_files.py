@@ -2,8 +2,6 @@
 
 import errno
 import os
-import pty
-import resource
 import signal
 import stat
 import struct
@@ -121,6 +119,7 @@ def test_a_signal_leaves_nothing_behind(source, folder, name):
 def test_a_full_disk(source, folder):
     source.write_bytes(noise(200_000))
     offcoder.compress(noise(200_000))
+    resource = pytest.importorskip("resource")
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))}
     assert "File too large" in refused("--rm", source, **limit)
     assert "No space left" in refused("--rm", source, "-o", "/dev/full")
@@ -159,7 +158,7 @@ def test_rm_comes_after_the_sync_and_spares_a_changed_source(source, monkeypatch
 
 def test_no_compressed_bytes_on_a_terminal(source):
     source.write_bytes(b"short")
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty").openpty()
     streams = {"capture_output": False, "stdout": terminal, "stderr": subprocess.PIPE}
     assert "terminal" in refused("-c", source, **streams)
     run("-cf", source, **streams)

@@ -8,6 +8,7 @@ from support import ROOT, VALUES, log_good_turing, log_ristad, refused, round_tr
 
 import offcoder
 from offcoder import OffcoderError
+from offcoder.progress import Forecast
 
 FORMULAS = {"ristad": log_ristad, "good-turing": log_good_turing}
 SHIFTED = """
@@ -257,3 +258,12 @@ def test_each_call_sees_fresh_values():
     cost = 12.0
     after = offcoder.measure(b"abc", "changing", "mix:horizon=3")
     assert after.offline_bits == pytest.approx(2 * before.offline_bits)
+
+
+@pytest.mark.parametrize("power", [1, 1.5, 2])
+def test_the_forecast_follows_steps_that_grow_dearer(caplog, power):
+    forecast, unit = Forecast("it", 10_000), 600 / 10_000**power
+    for done in range(0, 10_000, 5):
+        forecast.note(5, unit * ((done + 5) ** power - done**power))
+    (said,) = (record.args[1].total_seconds() for record in caplog.records)
+    assert said == pytest.approx(600, rel=0.02)

@@ -1,5 +1,4 @@
 import os
-import pty
 import shutil
 import subprocess
 import sys
@@ -43,7 +42,7 @@ def test_works_where_nothing_can_be_written(tmp_path):
 
 def test_two_first_runs_at_once_and_the_notice_on_a_terminal(source, tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty").openpty()
     runs = [
         subprocess.Popen([*COMMAND, source, "-o", name, level], env=env, stderr=stderr)
         for name, level, stderr in [("a", "-1", terminal), ("b", "-6", subprocess.PIPE)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offcoder import progress
-from offcoder.kernels.memory import aligned_zeros
+from offcoder.kernels.memory import aligned_zeros, grown
 from offcoder.models.lm.architecture import Architecture, Unsupported, architecture_of, padded
 from offcoder.models.lm.products import GROUP, TILE, TILE_WORDS, new_inputs, put_rows
 from offcoder.models.lm.state import MATRIX, Weights
@@ -27,21 +27,13 @@ class Network(NamedTuple):
     hash: str
 
 
-def _grown(tensor: np.ndarray, *shape: int) -> np.ndarray:
-    if tensor.shape == shape:
-        return tensor
-    larger = np.zeros(shape, tensor.dtype)
-    larger[tuple(map(slice, tensor.shape))] = tensor
-    return larger
-
-
 def _matrices(sizes: Architecture, tensors: Tensors) -> Iterator[np.ndarray]:
     """In the order of `Weights.matrices`. Each half of a head is padded apart."""
     width, inner, half = sizes.width, sizes.inner_width, sizes.head_width // 2
 
     def by_heads(matrix: np.ndarray) -> np.ndarray:
         halves = matrix.reshape(-1, half, width)
-        return _grown(halves, len(halves), padded(2 * half) // 2, width).reshape(-1, width)
+        return grown(halves, len(halves), padded(2 * half) // 2, width).reshape(-1, width)
 
     for layer in range(sizes.layers):
         attention, mlp = f"model.layers.{layer}.self_attn", f"model.layers.{layer}.mlp"
@@ -53,7 +45,7 @@ def _matrices(sizes: Architecture, tensors: Tensors) -> Iterator[np.ndarray]:
         attended = tensors.take(f"{attention}.o_proj", width, sizes.heads * 2 * half)
         yield by_heads(attended.T).T
         parts = [tensors.take(f"{mlp}.{part}_proj", inner, width) for part in ("gate", "up")]
-        groups = [_grown(part, padded(inner), width).reshape(-1, GROUP, width) for part in parts]
+        groups = [grown(part, padded(inner), width).reshape(-1, GROUP, width) for part in parts]
         yield np.concatenate(groups, axis=1, casting="no").reshape(-1, width)
         yield tensors.take(f"{mlp}.down_proj", width, inner)
     for name in ["lm_head"] * (not sizes.is_tied) + ["model.embed_tokens"]:
@@ -84,7 +76,7 @@ def _weights(sizes: Architecture, tensors: Tensors, lone_bytes: int) -> Weights:
             part = as_floats(matrix[row : row + ROWS_AT_ONCE])
             words = tiles[start + row // TILE * groups * TILE_WORDS :]
             put_rows(
-                _grown(part, len(part), groups * GROUP), words, scales[first_scale + row :], spare
+                grown(part, len(part), groups * GROUP), words, scales[first_scale + row :], spare
             )
         progress.report("loading the network", number + 1, len(matrices))
     kinds = "input_layernorm", "post_attention_layernorm"
@@ -93,7 +85,7 @@ def _weights(sizes: Architecture, tensors: Tensors, lone_bytes: int) -> Weights:
         [as_floats(tensors.take(name, sizes.width)) for name in [*names, "model.norm"]]
     )
     return Weights(
-        shape, matrices, tiles, scales, _grown(norms, len(norms), shape.width), sizes.turns()
+        shape, matrices, tiles, scales, grown(norms, len(norms), shape.width), sizes.turns()
     )
 
 

@@ -31,6 +31,10 @@ NOMINAL_TOKENS = 1 << 16
 """For checking a conversion before the network is loaded."""
 
 
+def _estimated(method: Method, symbols: int) -> int:
+    return MAX_ALPHABET if method.kind().counts_partitions else symbols
+
+
 class Lm(Model):
     """A language model, under the file's own n-gram counts"""
 
@@ -106,7 +110,7 @@ class Lm(Model):
             raise SettingsError("lm makes its own tokens, and takes only the alphabet bytes")
 
     def estimated_symbols(self, method: Method, d: int) -> int:
-        return MAX_ALPHABET if method.kind().counts_partitions else NOMINAL_TOKENS
+        return _estimated(method, NOMINAL_TOKENS)
 
     def memory(self, length: int) -> int:
         return USUAL_MEMORY
@@ -128,8 +132,7 @@ class Lm(Model):
             raise LimitError(
                 f"the network needs {needed >> 20:,} MiB, more than --memory-limit allows"
             )
-        is_pooled = method.kind().counts_partitions
-        conversion: Conversion = method.on(MAX_ALPHABET if is_pooled else shape.symbols)
+        conversion: Conversion = method.on(_estimated(method, shape.symbols))
         self.check(conversion)
         counting = Counting(conversion, shape.symbols, n, memory_limit - needed)
         return LmSource(network, counting, streams, window // PAGE)

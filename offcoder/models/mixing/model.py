@@ -92,7 +92,7 @@ class Mixing(Model):
         return memory_of(self._recipe, length, lines_for(self._recipe, length))
 
     def symbol_seconds(self, d: int, step_seconds: float) -> float:
-        return 8e-8 * self._recipe.lanes * max((d - 1).bit_length(), 1) / 8
+        return self._recipe.byte_seconds * max((d - 1).bit_length(), 1) / 8
 
     def start(
         self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int

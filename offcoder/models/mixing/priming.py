@@ -86,7 +86,7 @@ class Primed(Model):
         return memory_of(RECIPES[self.recipe], len(self.text) + length, self._lines(length))
 
     def symbol_seconds(self, d: int, step_seconds: float) -> float:
-        return 8e-8 * RECIPES[self.recipe].lanes
+        return RECIPES[self.recipe].byte_seconds
 
     def start(
         self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int

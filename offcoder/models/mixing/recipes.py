@@ -42,6 +42,11 @@ class Recipe:
         return len(self.contexts) + len(self.matches)
 
     @property
+    def byte_seconds(self) -> float:
+        """About the most that a byte takes."""
+        return 8e-8 * self.lanes
+
+    @property
     def last_feature(self) -> int:
         """It decides which stage keeps features."""
         hashed = (feature for _, *both in self.contexts for feature in both)

@@ -20,14 +20,14 @@ MOST_CHAINS, SHORTEST_CHAIN = 24, 1 << 14
 
 
 @kernel
-def _first_keys(symbols: np.ndarray, d: int, depth: int, shift: int, keys: np.ndarray) -> None:
+def _first_keys(symbols: np.ndarray, d: int, depth: int, shift: int, keys: np.ndarray, rows: np.ndarray) -> None:
     """The first `depth` symbols as a number in base `d`, above the suffix's place."""
     top, digits = d ** (depth - 1), 0
     for i in range(depth - 1):
         digits = digits * d + (symbols[i] if i < len(symbols) else 0)
     for i in range(len(symbols)):
         digits = digits * d + symbols[uint64(min(i + depth - 1, len(symbols) - 1))]
-        keys[i] = digits << shift | i
+        keys[i], rows[i] = digits << shift | i, i
         digits -= symbols[i] * top
 
 
@@ -77,10 +77,12 @@ def ranks_of(symbols: np.ndarray, d: int) -> np.ndarray:
     shift = count.bit_length()
     while d ** (depth + 1) << shift <= 1 << 63:
         depth += 1
-    keys, rows = np.empty(count, np.int64), np.arange(count, dtype=np.int32)
-    _first_keys(symbols, d, depth, shift, keys)
+    # One large allocation gets huge pages, and takes far fewer faults than three.
+    keys, halves = np.empty((2, count), np.int64)
+    rows, ranks = halves.view(np.int32).reshape(2, count)
+    _first_keys(symbols, d, depth, shift, keys, rows)
     keys.sort()
-    count = _rank(keys, rows, 0, count, 0, ranks := np.empty(count, np.int32), shift)
+    count = _rank(keys, rows, 0, count, 0, ranks, shift)
     while count:
         start = tied = 0
         while start < count:
