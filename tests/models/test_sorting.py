@@ -1,5 +1,6 @@
 import bz2
 import threading
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.lanes import OUTCOMES
 from offcoder.coder.numbers import code_amounts
 from offcoder.coder.stream import Stream
-from offcoder.models.sorting import model, transform, vocabulary, words
+from offcoder.models.sorting import digits, model, transform, vocabulary, words
 from offcoder.models.sorting.estimator import code_transform
 from offcoder.models.sorting.runs import SLACK
 from offcoder.models.sorting.text import LONGEST_TEXT, decode_text, encode_text
@@ -81,7 +82,21 @@ def test_any_runs_come_back(runs, is_thorough):
     code_transform(stream := Stream(ENCODE), counted, coded, is_thorough)
     found = np.zeros_like(coded)
     code_transform(Stream(DECODE, stream.tobytes()), counted, found, is_thorough)
-    assert found[:-SLACK].tolist() == rows and len(stream.tobytes()) < 30 * len(runs)
+    assert found[:-SLACK].tolist() == rows
+    assert not is_thorough or len(stream.tobytes()) < 30 * len(runs)
+
+
+@given(SYMBOLS)
+def test_repeats_are_counted_in_bijective_base_two(symbols):
+    expected, rows = [], np.array(sorted(symbols), np.uint16)
+    for symbol, run in groupby(sorted(symbols)):
+        expected += [symbol, *(4 + int(bit) for bit in f"{len(list(run)):b}"[:0:-1])]
+    assert digits.shortened(rows, 4).tolist() == [*map(expected.count, range(6))]
+    assert (short := rows[: len(expected)]).tolist() == expected
+    found, counts = digits.expanded(short, 4, len(symbols))
+    assert found.tolist() == sorted(symbols) and counts.tolist() == [*map(symbols.count, range(4))]
+    with pytest.raises(offcoder.OffcoderError):
+        digits.expanded(short, 4, len(symbols) - 1)
 
 
 @given(TEXTS, st.sampled_from([words.COARSE, words.FINE]))

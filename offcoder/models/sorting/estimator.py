@@ -3,10 +3,11 @@
 Each node of the tree mixes estimates of its next outcome: its counts, the last outcome, what has
 followed that outcome before, and a fast average. An estimate is kept as its sums before each
 outcome, in one vector. The weights depend on the *situation*, and move toward the estimates that
-predicted well. A *section* is the rows that start with one symbol. The counts tell where each is.
+predicted well.
 
-The *thorough* form knows more. Its counts are those still to come, it has a slow average too, which
-starts afresh in each section, and each node has weights of its own.
+The *thorough* form knows more. Its counts are those still to come, and each node has weights of its
+own. It has a slow average too, which starts afresh in each *section*: the rows that start with one
+symbol.
 """
 
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ from offcoder.kernels.jit import inline, int64, kernel, uint64
 from offcoder.kernels.machine import select
 from offcoder.kernels.memory import Record, aligned_zeros, record, record_type
 from offcoder.kernels.vectors import Vector, Width, lane, load, store, with_lane
-from offcoder.models.sorting.runs import SLACK, code_run, new_tallies
+from offcoder.models.sorting.runs import code_run, new_tallies
 from offcoder.models.sorting.tree import CHOICE_BITS, Tree, tree_of
 from offcoder.models.sorting.words import Words
 
@@ -38,9 +39,9 @@ SLOW_RATES = np.maximum(1 / (np.arange(MOST_VISITS + 1) + 1.3), 0.008).astype(np
 """By the node's visits in this section."""
 QUICK_LEARNING, SITUATION_LEARNING, NODE_LEARNING = (0.15, 1e-5), (0.2, 1e-5), (0.6, 0.005)
 """How fast a weight moves, and how fast it is pulled back to 1."""
-QUICK_REPEATS, THOROUGH_REPEATS = 2, 12
+MOST_REPEATS = 12
 """After so many repeats of a symbol, the rest of its run is coded at once."""
-EAGER_ROWS, LESSON_STEPS = 1 << 11, 16
+EAGER_ROWS, LESSON_STEPS = 1 << 11, 32
 """After the first rows, the quick form moves its weights at only one step in so many."""
 
 # A situation is the sum of a class of each: the run, the gap, the visits and the depth.
@@ -239,11 +240,10 @@ def _code(
     row, section, steps = course.row, course.section, course.steps
     last_leaf, repeats = course.last_leaf, course.repeats
     number, shift, is_decoding = 0, 0, decoding(coder)
-    most_repeats = THOROUGH_REPEATS if _is_thorough(estimator) else QUICK_REPEATS
     while row < stop:
         node = estimator.nodes[uint64(number)]
-        section += row >= estimator.sections[uint64(section + 1)]
         if _is_thorough(estimator):
+            section += row >= estimator.sections[uint64(section + 1)]
             node.visits = select(node.row >= estimator.sections[uint64(section)], node.visits, 0)
         outcome = 0 if is_decoding else estimator.paths[transform[uint64(row)]] >> shift & OUTCOMES
         situation = _situation(estimator, node, row)
@@ -260,9 +260,12 @@ def _code(
             transform[uint64(row)] = ~child
         is_leaf = child < 0
         number, shift = select(is_leaf, 0, child), select(is_leaf, 0, shift + CHOICE_BITS)
+        row, steps = row + is_leaf, steps + 1
+        if not _is_thorough(estimator):
+            continue
         repeats = select(is_leaf, select(child == last_leaf, repeats + 1, 0), repeats)
-        row, steps, last_leaf = row + is_leaf, steps + 1, select(is_leaf, child, last_leaf)
-        if repeats == most_repeats:
+        last_leaf = select(is_leaf, child, last_leaf)
+        if repeats == MOST_REPEATS:
             repeats, room = repeats - 1, estimator.sections[uint64(section + 1)] - row
             if room:
                 left = int64(count) - 1
@@ -272,20 +275,17 @@ def _code(
                 if not 0 <= length <= left:
                     return False
                 row += length
-                if _is_thorough(estimator):
-                    _skip(estimator, ~child, row - 1, length, length < room)
-                else:
-                    estimator.nodes[0].run = AFTER_A_RUN
+                _skip(estimator, ~child, row - 1, length, length < room)
     course.row, course.section, course.steps = row, section, steps
     course.last_leaf, course.repeats = last_leaf, repeats
     return True
 
 
 def code_transform(stream: Stream, words: Words, transform: np.ndarray, is_thorough: bool) -> None:
-    """Code `transform`, or fill it when `stream` decodes. It has `runs.SLACK` more symbols."""
+    """Code `transform`, or fill it when `stream` decodes. It has room for `runs.SLACK` more."""
     estimator: Any = Packed(_new_estimator(words, is_thorough))
     course = record(COURSE)
-    for rows in progress.even_slices(progress.CODING, len(transform) - SLACK, SLICE):
+    for rows in progress.even_slices(progress.CODING, int(words.counts.sum()), SLICE):
         stream.reserve_for(rows.stop - rows.start, MOST_BYTES_A_SYMBOL)
         if not _code(stream.coder, estimator, transform, course, rows.stop):
             raise DamagedError("the sorted symbols are damaged")

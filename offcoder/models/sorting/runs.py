@@ -1,4 +1,4 @@
-"""The rest of a long run in a transform, coded as one number.
+"""The thorough form's long runs in a transform: the rest of each is coded as one number.
 
 A run stops at the end of its section at the latest, and often just there. Any other length is its
 number of bits, and then the bits after the first.

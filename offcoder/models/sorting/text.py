@@ -6,13 +6,13 @@ from offcoder import progress
 from offcoder.coder.numbers import code_amounts, code_size, code_uniformly
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
-from offcoder.models.sorting import transform, vocabulary, words
+from offcoder.kernels.memory import grown
+from offcoder.models.sorting import digits, transform, vocabulary, words
 from offcoder.models.sorting.estimator import code_transform
 from offcoder.models.sorting.runs import SLACK
 from offcoder.models.sorting.words import (
     BYTE_RANK,
     BYTE_SPELLINGS,
-    LONGEST,
     MOST_WORDS,
     SPELLING,
     Words,
@@ -41,20 +41,26 @@ def decode_text(stream: Stream, length: int, is_thorough: bool) -> np.ndarray:
 
 
 def _encode_symbols(stream: Stream, found: Words, symbols: np.ndarray, is_thorough: bool) -> None:
-    coded = np.zeros(len(symbols) + SLACK, np.uint16)
-    starts = transform.forward(symbols, len(found.counts), coded)
-    code_amounts(stream, found.counts)
-    code_transform(stream, found, coded, is_thorough)
+    coded, d = np.zeros(len(symbols) + SLACK, np.uint16), len(found.counts)
+    starts = transform.forward(symbols, d, coded)
+    counts = found.counts if is_thorough else digits.shortened(coded[:-SLACK], d)
+    code_amounts(stream, counts)
+    code_transform(stream, Words(grown(found.spellings, len(counts)), counts), coded, is_thorough)
     code_uniformly(stream, starts, len(symbols))
 
 
 def _decode_bytes(
     stream: Stream, spellings: np.ndarray, length: int, is_thorough: bool
 ) -> np.ndarray:
-    code_amounts(stream, counts := np.zeros(len(spellings), np.int64))
-    if counts[0] != 1 or counts @ spellings[:, LONGEST] != length or not length:
+    d = len(spellings)
+    code_amounts(stream, counts := np.zeros(d if is_thorough else d + digits.DIGITS, np.int64))
+    if counts[0] != 1 or not 2 <= counts.sum() <= length + 1:
         raise DamagedError("the counts of the words are damaged")
-    coded = np.zeros((rows := int(counts.sum())) + SLACK, np.uint16)
-    code_transform(stream, Words(spellings, counts), coded, is_thorough)
-    code_uniformly(stream, starts := np.zeros(transform.starts_for(rows), np.int64), rows)
-    return words.join(spellings, transform.inverse(coded[:rows], counts, starts), length)
+    coded = np.zeros(counts.sum() + SLACK, np.uint16)
+    code_transform(stream, Words(grown(spellings, len(counts)), counts), coded, is_thorough)
+    coded = coded[:-SLACK]
+    if not is_thorough:
+        coded, counts = digits.expanded(coded, d, length + 1)
+    starts = np.zeros(transform.starts_for(len(coded)), np.int64)
+    code_uniformly(stream, starts, len(coded))
+    return words.join(spellings, transform.inverse(coded, counts, starts), length)

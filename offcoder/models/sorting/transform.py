@@ -20,7 +20,9 @@ MOST_CHAINS, SHORTEST_CHAIN = 24, 1 << 14
 
 
 @kernel
-def _first_keys(symbols: np.ndarray, d: int, depth: int, shift: int, keys: np.ndarray, rows: np.ndarray) -> None:
+def _first_keys(
+    symbols: np.ndarray, d: int, depth: int, shift: int, keys: np.ndarray, rows: np.ndarray
+) -> None:
     """The first `depth` symbols as a number in base `d`, above the suffix's place."""
     top, digits = d ** (depth - 1), 0
     for i in range(depth - 1):
@@ -120,7 +122,7 @@ def forward(symbols: np.ndarray, d: int, out: np.ndarray) -> np.ndarray:
 def _link(transform: np.ndarray, next_rows: np.ndarray, links: np.ndarray) -> None:
     """For each row, that of the suffix which starts one symbol earlier."""
     for row in range(len(transform)):
-        links[row] = min(next_rows[transform[row]], len(links) - 1)  # damage may pass the count
+        links[row] = next_rows[transform[row]]
         next_rows[transform[row]] += 1
 
 

@@ -22,8 +22,8 @@ SPELLING = LONGEST + 1
 SPELLING_LANES = width(SPELLING)
 MARKS = range(16, 32)
 """Bytes that are always words of their own, so that a vocabulary can use them between its words."""
-MOST_WORDS = (1 << 16) - 1
-"""With the end, a symbol fits in 16 bits."""
+MOST_WORDS = (1 << 16) - 3
+"""With the end and the two digits of runs, a symbol fits in 16 bits."""
 WINDOW = 1 << 13
 BYTE_RANK = np.argsort(LEAF_ORDER).astype(np.uint8)
 """Similar bytes are neighbours in this order."""
@@ -61,7 +61,7 @@ def _cutting(joins_others: bool, fewest_uses: int) -> Cutting:
     return Cutting(np.array(starts, np.int8), fewest_uses)
 
 
-COARSE, FINE = _cutting(True, 3), _cutting(False, 10)
+COARSE, FINE = _cutting(True, 4), _cutting(False, 10)
 MASKS = np.tril(np.full((SPELLING, SPELLING), 255, np.uint8), -1).view(np.int64)
 """For each length."""
 
