@@ -61,7 +61,7 @@ def _cutting(joins_others: bool, fewest_uses: int) -> Cutting:
     return Cutting(np.array(starts, np.int8), fewest_uses)
 
 
-COARSE, FINE = _cutting(True, 4), _cutting(False, 10)
+COARSE, FINE = _cutting(True, 3), _cutting(False, 10)
 MASKS = np.tril(np.full((SPELLING, SPELLING), 255, np.uint8), -1).view(np.int64)
 """For each length."""
 
