@@ -13,13 +13,16 @@ from offcoder.bench.peers import PROGRAMS
 ZPAQ = {program.name: program for program in PROGRAMS}
 # Options, the peer, the least speed over the peer's, and the most MiB.
 TARGETS = {
-    "level 1": ({"level": 1}, "zpaq -m4", 3, 128),
+    "level 3": ({"level": 3}, "zpaq -m4", 3, 128),
     "level 6": ({"level": 6}, "zpaq -m4", 1.5, 320),
-    "level 7": ({"level": 7}, "zpaq -m5", None, None),
-    "level 9": ({"level": 9}, "zpaq -m5", 2, 1024),
+    "level 8": ({"level": 8}, "zpaq -m5", 2, 1024),
     "backoff": ({"model": "backoff"}, "zpaq -m4", 0.5, None),
     "ctw": ({"model": "ctw"}, "zpaq -m4", 0.5, None),
 }
+MOST_MIB = {
+    f"level {n}": ({"level": n}, most) for n, most in [(1, 128), (2, None), (7, None), (9, 1024)]
+}
+MOST_MIB |= {label: (options, most) for label, (options, _, _, most) in TARGETS.items()}
 PEAK_ABOVE_IDLE = """
 import re, offcoder
 def mib(field): return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1]) / 1024
@@ -63,7 +66,7 @@ def memory(benchmark):
             (benchmark.read("silesia/dickens") + benchmark.read("silesia/reymont"))[: 16 << 20]
         )
         file.flush()
-        for label, (options, _, _, most) in TARGETS.items():
+        for label, (options, most) in sorted(MOST_MIB.items()):
             code = PEAK_ABOVE_IDLE.format(options=options, path=file.name)
             offcoder.compress(b"ab" * 50_000, **options)
             benchmark.show(f"{label}: peak MiB above idle", float(python(code)), most=most)
