@@ -6,6 +6,7 @@ import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import xxhash
 
@@ -71,3 +72,10 @@ def load_installed() -> None:
                 entry.load()
         except Exception as error:
             log.warning("the installed plugin %r failed to load: %r", entry.name, error)
+
+
+def summary_of(function: Any) -> str:
+    """What `offcoder list` shows for the user's function or class."""
+    import inspect
+
+    return (inspect.getdoc(function) or "The user's").splitlines()[0].rstrip(".")

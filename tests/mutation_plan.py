@@ -11,7 +11,7 @@ FILES = {
     "dirichlet|good|ngram|lm",
     "estimators/machinery/*.py": "switch|rat|map|bayes|plain-mix",
     "conversions/*.py": "mix:|hedge|lim|plugin|smooth|rat",
-    "models/levels.py": r"level-\d$",
+    "models/levels.py": r"level-\d$|2047|far|sorting|lm",
     "models/released.py": "plain-mix|dirichlet|bayes|map",
     "models/side_text.py": "words",
     "models/backoff.py": "backoff",
@@ -21,28 +21,16 @@ FILES = {
     "coder/tolerance.py": "tolerant",
     "models/ngram/*.py": "ngram",
     "models/order/*.py": "rat",
-    "models/parts/*.py": "204|deep|recipe-1-medley|noise|backoff",
-    "models/mixing/*.py": "recipe-.-medley|seeded|stripes|records|dictionary",
+    "models/parts/*.py": "sorting-1|far|204|deep|recipe-1-medley|noise|backoff",
+    "models/mixing/*.py": "recipe-.-m|seeded|stripes|records|dictionary|flushed",
+    "models/sorting/*.py": "sorting|level-[12]-babble",
+    "models/parted_codec.py": "far",
+    "coder/lanes.py": "sorting",
+    "coder/numbers.py": "sorting",
 }
 """The files that decide stored bits, each with the golden cases that are likeliest to notice."""
 
 FREE = {
-    "belongs to a form that is not released yet": [
-        *(f"{folder}/*" for folder in ("dictionaries", "models/lm", "models/ngram")),
-        *(f"*/{file}.py *" for file in ("characters", "gaps", "tokens", "tolerance", "smooth")),
-        *(
-            f"*/{file}.py *"
-            for file in ("fitted_*", "kneser_ney", "discounts", "priming", "records")
-        ),
-        *("* RUN_TABLE_BYTES *", "* USUAL_COUNTS *", "* FOR_RECORDS*", "* (RUN, OPEN_RUN, *"),
-        *(
-            "* WITH_DICTIONARY *",
-            "* (ROUNDER, *",
-            "* PRESETS 5",
-            "* PRESETS 'lm:*",
-            "* PRESETS.estimator *",
-        ),
-    ],
     "a word in a message": [
         "* NOT_AN_ARCHIVE *",
         "* ALPHABETS 'alphabet'",
@@ -104,8 +92,10 @@ INSIDE_FUNCTIONS = {
     "models/mixing/features.py": [
         ("& 511", "& 255"),
         ("+ 1, 255)", "+ 1, 254)"),
+    ],
+    "models/mixing/tabular.py": [
         ("2 < gap", "3 < gap"),
-        ("gap <= LONGEST_RECORD", "gap < LONGEST_RECORD"),
+        ("gap <= WIDEST_ROW", "gap < WIDEST_ROW"),
     ],
     "models/mixing/matches.py": [
         ("match.length == 16", "match.length == 17"),

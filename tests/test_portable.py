@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 from golden import lm_cases
-from support import python, text
+from support import ROOT, python, text
 
 import offcoder
 
@@ -60,3 +60,32 @@ def test_a_generic_cpu_gives_the_same_archives():
         NPY_DISABLE_CPU_FEATURES=" ".join(optional),
     )
     assert json.loads(generic) == digests()
+
+
+WITHOUT_POSIX = """
+import importlib, pkgutil, sys
+import pytest
+
+POSIX_ONLY = {"fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"}
+load = __builtins__.__import__
+
+
+def refusing(name, scope=None, *rest, **keys):
+    if name in POSIX_ONLY and {root!r} in (scope or {}).get("__file__", ""):
+        if "site-packages" not in scope["__file__"]:
+            raise ModuleNotFoundError(name)
+    return load(name, scope, *rest, **keys)
+
+
+__builtins__.__import__ = refusing
+import offcoder
+
+for module in pkgutil.walk_packages(offcoder.__path__, "offcoder."):
+    if module.name != "offcoder.__main__":
+        importlib.import_module(module.name)
+sys.exit(pytest.main(["--collect-only", "-q", "-p", "no:cacheprovider"]))
+"""
+
+
+def test_all_imports_and_collects_without_posix_modules():
+    assert b"tests collected" in python(WITHOUT_POSIX.replace("{root!r}", repr(str(ROOT))))

@@ -11,8 +11,9 @@ from offcoder.analysis.measure import convert, costs_of_text
 from offcoder.analysis.offline import bound_bits, offline_bits
 from offcoder.analysis.text import Reading, Text
 from offcoder.coder.coding import MAX_SYMBOLS, Symbols
+from offcoder.coder.given import as_symbols
 from offcoder.coder.interval import MEASURE
-from offcoder.coder.sources import Predictor, as_symbols, drive
+from offcoder.coder.sources import Predictor, drive
 from offcoder.coder.stream import Stream
 from offcoder.models.method import DEFAULT_CONVERSION
 from offcoder.models.registry import DEFAULT_MODEL

@@ -54,10 +54,13 @@ def _contenders(coins: Coins, ones: int, zeros: int) -> tuple[int, int, float, f
     for step in 1, -1:
         coin = stop if step == 1 else first - 1
         while 0 <= coin < len(coins.thetas):
-            coins.likelihoods[coin] = own = _likelihood(coins, coin, ones, zeros)
-            if own + coins.heaviest < best - NEGLIGIBLE:
+            coins.likelihoods[coin] = likelihood = _likelihood(coins, coin, ones, zeros)
+            if likelihood + coins.heaviest < best - NEGLIGIBLE:
                 break
-            likeliest, best = max(likeliest, own), max(best, own + coins.log_weights[coin])
+            likeliest, best = (
+                max(likeliest, likelihood),
+                max(best, likelihood + coins.log_weights[coin]),
+            )
             first, stop, coin = min(first, coin), max(stop, coin + 1), coin + step
     return first, stop, likeliest, best
 
@@ -70,12 +73,12 @@ def _estimates(coins: Coins, ones: int, zeros: int) -> tuple[float, float, float
         first, stop, likeliest, best = _contenders(coins, 0, 0)
     total = mean = mdl = ml = 0.0
     for coin in range(stop - 1, first - 1, -1):
-        theta, own = coins.thetas[coin], coins.likelihoods[coin]
-        joint = own + coins.log_weights[coin]
+        theta, likelihood = coins.thetas[coin], coins.likelihoods[coin]
+        joint = likelihood + coins.log_weights[coin]
         posterior = exp(joint - best)
         total, mean = total + posterior, mean + theta * posterior
         mdl = theta if joint >= best - TIE * abs(best) else mdl
-        ml = theta if own >= likeliest - TIE * abs(likeliest) else ml
+        ml = theta if likelihood >= likeliest - TIE * abs(likeliest) else ml
     return mean / total, mdl, ml
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offcoder.conversions.lattice import checked_horizon
+from offcoder.conversions.horizons import checked_horizon
 from offcoder.estimators.machinery.states import layers
 from offcoder.estimators.registry import find_estimator
 

@@ -9,8 +9,9 @@ import numpy as np
 from offcoder.analysis import offline as hindsight
 from offcoder.analysis.runs import Run, run_of_model, run_of_source
 from offcoder.analysis.text import Reading, Text
+from offcoder.coder.given import as_source
 from offcoder.coder.interval import ENCODE, MEASURE
-from offcoder.coder.sources import MAX_ALPHABET, Source, as_source
+from offcoder.coder.sources import MAX_ALPHABET, Source
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError, UncodableError
 from offcoder.models.method import DEFAULT_CONVERSION, DEFAULT_ESTIMATOR, Method

@@ -6,8 +6,9 @@ import numpy as np
 
 from offcoder import progress
 from offcoder.analysis.text import Text
+from offcoder.coder.given import Fixed, as_symbols, check_row_count
 from offcoder.coder.interval import MEASURE
-from offcoder.coder.sources import Fixed, Source, as_symbols, check_row_count, drive
+from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError
 from offcoder.models.codec import DEFAULT_MEMORY_LIMIT
@@ -47,8 +48,8 @@ def run_of_model(
     if chosen.uses_estimator:
         converted = chosen.convert(method, text.d)
         names = chosen.spec, converted.estimator.spec, converted.spec
-    elif estimator or conversion:
-        raise SettingsError(f"the model {chosen.spec} takes no estimator or conversion")
+    else:
+        chosen.check_needs_no_method(estimator, conversion)
     if text.frozen and not chosen.can_freeze:
         raise SettingsError(f"{chosen.spec} cannot be frozen; the nearest that can is ngram")
     both = text.symbols if text.train is None else np.concatenate([text.train, text.symbols])

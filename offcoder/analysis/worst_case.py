@@ -5,7 +5,6 @@ likely path to it. Where predictions depend on the order of the past, the states
 """
 
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from math import exp, inf
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ import numpy as np
 from offcoder import progress
 from offcoder.conversions.base import Conversion
 from offcoder.conversions.graph import MOST_EDGES
-from offcoder.conversions.lattice import MOST_WORK
+from offcoder.conversions.horizons import MOST_WORK
 from offcoder.conversions.registry import find_conversion
 from offcoder.errors import LimitError
 from offcoder.estimators.machinery.profile import Profiles, most_classes, profile_at
@@ -24,7 +23,7 @@ from offcoder.estimators.machinery.states import (
     Structure,
     layers,
     longest_within,
-    state_counts,
+    states_up_to,
 )
 from offcoder.kernels.exact import LN2, log
 from offcoder.kernels.jit import kernel
@@ -133,7 +132,7 @@ def worst_case(
     converted = find_conversion(estimator, conversion, alphabet_size)
     structure, q = search_structure(converted, n), converted.estimator
     ready, scratch = converted.start(), np.empty(most_classes(q.d, structure.labelled))
-    states = sum(islice(state_counts(structure, q.d), n + 1))
+    states = states_up_to(structure, q.d, n)
     q.expect(states)
     paths, memories = _no_paths(1, 0.0), np.array([ready.memory], np.float64)
     ways, found, done, layer = [], [], 0, None

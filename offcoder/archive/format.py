@@ -149,6 +149,11 @@ def read_piece(read: Read, before: Frame) -> Frame | RunEnd:
     )
 
 
+def before_a_run(settings: Settings, offset: int, is_open: bool = False) -> Frame:
+    """An empty piece, which the first of a run follows."""
+    return Frame(settings, offset, 0, 0, b"", offset, is_open)
+
+
 class Parser:
     """Reads one archive an item at a time: its header, each frame, and its end mark.
 
@@ -174,7 +179,7 @@ class Parser:
         if isinstance(item, Frame):
             self.offset, self.piece = item.end, self.piece and item
         elif isinstance(item, RunStart):
-            self.piece = Frame(self.settings, self.offset, 0, 0, b"", self.offset, item.is_open)
+            self.piece = before_a_run(self.settings, self.offset, item.is_open)
         elif isinstance(item, RunEnd):
             self.piece = None
         elif item.total == self.offset:

@@ -21,10 +21,6 @@ MOST_LOST_BLOCKS = 64
 ZEROS = bytes(1 << 20)
 
 
-def _before_a_run(settings: Settings, offset: int) -> Frame:
-    return Frame(settings, offset, 0, 0, b"", run_start=offset)
-
-
 class Salvage:
     """Lost bytes that have sound ones after them become zeros, so that those keep their places."""
 
@@ -115,7 +111,7 @@ class Salvage:
                 return payload
             if isinstance(item, RunStart):
                 offset, position, has_ended = yield from self._run(
-                    _before_a_run(settings, offset), payload
+                    container.before_a_run(settings, offset), payload
                 )
                 if has_ended:
                     continue
@@ -239,7 +235,7 @@ class Salvage:
     def _first_piece(self, settings: Settings, position: int) -> tuple[Frame, bytes | None] | None:
         cursor, codec = varint.Cursor(self._data, position), self._budget.codec(settings)
         with contextlib.suppress(DamagedError):
-            piece = container.read_piece(cursor.read, _before_a_run(settings, 0))
+            piece = container.read_piece(cursor.read, container.before_a_run(settings, 0))
             if isinstance(piece, Frame) and codec.carries_on:
                 payload = cursor.read(piece.payload_size)
                 return piece, codec.start_run().decode(
@@ -249,7 +245,10 @@ class Salvage:
 
     def _end_of_run(self, settings: Settings, offset: int, position: int) -> dict[int, int]:
         """Its position and offset, if the lengths from the piece at `position` on are sound."""
-        cursor, piece = varint.Cursor(self._data, position), _before_a_run(settings, offset)
+        cursor, piece = (
+            varint.Cursor(self._data, position),
+            container.before_a_run(settings, offset),
+        )
         with contextlib.suppress(DamagedError):
             while isinstance(item := container.read_piece(cursor.read, piece), Frame):
                 cursor.position, piece = cursor.position + item.payload_size, item

@@ -215,11 +215,13 @@ level = together(
 )
 compression = together(
     level,
-    spec("-m", "model", "Default: mixing; with -e, -x or -a, order:k=0."),
+    spec("-m", "model", "Default: the level's; with -e, -x or -a, order:k=0."),
     spec("-e", "estimator", "Default: kt."),
     spec("-x", "conversion", "Default: n1."),
     alphabet,
-    click.option("--block-size", type=Size(), help="Default: 16MiB; 1MiB for lm."),
+    click.option(
+        "--block-size", type=Size(), help="Default: 16MiB; 192MiB at -8 and -9; 1MiB for lm."
+    ),
 )
 combinations = together(
     spec("-e", "estimator", "An estimator.", multiple=True),

@@ -109,14 +109,14 @@ def check_is_new(path: Path) -> None:
 def _new_file(path: Path, source: int | None, force: bool, private: bool) -> Iterator[Write]:
     if not force:
         check_is_new(path)
-    model = None if source is None else os.fstat(source)
-    model = model if model and stat.S_ISREG(model.st_mode) else None
+    original = None if source is None else os.fstat(source)
+    original = original if original and stat.S_ISREG(original.st_mode) else None
     replaced = _status(path)
-    mode = 0o600 if model or private else replaced.st_mode & 0o666 if replaced else 0o666
+    mode = 0o600 if original or private else replaced.st_mode & 0o666 if replaced else 0o666
     with staged(path, mode, Path.replace if force else _publish_as_new) as file:
         yield _writer(file.fileno())
-        if model and source is not None:
-            copy_attributes(source, model, file.fileno(), Path(file.name))
+        if original and source is not None:
+            copy_attributes(source, original, file.fileno(), Path(file.name))
 
 
 def _publish_as_new(temporary: Path, path: Path) -> None:

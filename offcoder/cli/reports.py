@@ -79,9 +79,8 @@ def _table(title: str, rows: Sequence[Row], columns: Sequence[Column]) -> str:
     terminal = os.isatty(outputs.STDOUT)
     width = max(shutil.get_terminal_size().columns, 80) if terminal else UNWRAPPED
     Console(file=(text := io.StringIO()), width=width, force_terminal=terminal).print(table)
-    return "".join(
-        f"{line.rstrip()}\n" for line in [title] * bool(title) + text.getvalue().splitlines()
-    )
+    lines = [title, *text.getvalue().splitlines()] if title else text.getvalue().splitlines()
+    return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
 def _cell(value: Any, number: str | None) -> str:

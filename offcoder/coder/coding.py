@@ -10,8 +10,9 @@ from bitarray import bitarray
 
 from offcoder import varint
 from offcoder.checks import SHORT_CHECK_BYTES, short_check
+from offcoder.coder.given import Rows, as_source, as_symbols, check_row_count
 from offcoder.coder.interval import DECODE, ENCODE
-from offcoder.coder.sources import Rows, Source, as_source, as_symbols, check_row_count, drive
+from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
 from offcoder.coder.tolerance import checked_tolerance
 from offcoder.errors import DamagedError, DriftError, InputError, OffcoderError, TruncatedError

@@ -189,6 +189,14 @@ def code_uniform(coder: Coder, outcome: int, count: int) -> int:
 
 
 @inline
+def sum_of(masses: np.ndarray, start: int, stop: int) -> float:
+    total = 0.0
+    for i in range(start, stop):
+        total += masses[uint64(i)]
+    return total
+
+
+@inline
 def code_choice(coder: Coder, outcome: int, masses: np.ndarray, total: float) -> int:
     """Code or decode an outcome of probability `masses[outcome] / total`, scanning from 0."""
     count, scale = len(masses), min(WHOLE / total, LARGEST_SCALE)

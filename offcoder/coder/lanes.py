@@ -15,6 +15,8 @@ COUNTED = np.triu(np.ones((OUTCOMES, EDGES), np.float32), 1)
 """For each outcome, what counting it adds to the sums."""
 INNER_EDGES = (1 << OUTCOMES) - 2
 SHARE_BITS = 30
+ONE_UNIT = 0.5**8
+"""In shares: the most that the unit is worth which each outcome has of the range."""
 ALL_SHARES = np.float32(1 << SHARE_BITS)
 
 
@@ -48,6 +50,6 @@ def code_lane(coder: Coder, outcome: int, below: Vector, total: float, shares: n
                 start, stop = stop, _edge(coder, shares, outcome + 1)
     else:
         width = shares[uint64(outcome + 1)] - shares[uint64(outcome)]
-        charge(coder, (width + 0.5**8) * 0.5**SHARE_BITS)
+        charge(coder, (width + ONE_UNIT) * 0.5**SHARE_BITS)
     narrow(coder, start, stop)
     return outcome

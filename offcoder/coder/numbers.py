@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offcoder.coder.interval import Coder, code_choice, code_uniform
+from offcoder.coder.interval import Coder, code_choice, code_uniform, sum_of
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.kernels.jit import kernel
@@ -13,10 +13,7 @@ MAGNITUDES, FIRST_MASS = 32, 0.125
 
 @kernel
 def _code(coder: Coder, number: int, masses: np.ndarray) -> int:
-    total = 0.0
-    for mass in masses:
-        total += mass
-    return code_choice(coder, number, masses, total)
+    return code_choice(coder, number, masses, sum_of(masses, 0, len(masses)))
 
 
 def code_number(stream: Stream, number: int, masses: np.ndarray) -> int:

@@ -14,7 +14,7 @@ from offcoder.coder import interval
 from offcoder.coder.interval import WHOLE, Coder
 from offcoder.errors import SettingsError
 from offcoder.kernels.exact import LN2, exp, log
-from offcoder.kernels.jit import inline, int64, kernel, outlined, uint64
+from offcoder.kernels.jit import inline, int64, kernel, outlined
 
 SMALLEST, LARGEST = 1e-12, 0.01
 MARGIN = 1.01
@@ -53,21 +53,13 @@ def _code_decision(coder: Coder, bit: int, zero: float, one: float) -> int:
     return interval.code_bit(coder, bit, min(interval.share(odds, 1 + odds), WHOLE - 1))
 
 
-@inline
-def _sum(masses: np.ndarray, start: int, stop: int) -> float:
-    total = 0.0
-    for i in range(start, stop):
-        total += masses[uint64(i)]
-    return total
-
-
 @outlined
 def _code_by_halves(coder: Coder, outcome: int, masses: np.ndarray, total: float) -> int:
     first, stop = 0, len(masses)
     while stop - first > 1:
         middle = (first + stop) // 2
-        below = _sum(masses, first, middle) / total + (middle - first) * FLOOR
-        above = _sum(masses, middle, stop) / total + (stop - middle) * FLOOR
+        below = interval.sum_of(masses, first, middle) / total + (middle - first) * FLOOR
+        above = interval.sum_of(masses, middle, stop) / total + (stop - middle) * FLOOR
         is_above = _code_decision(coder, int64(outcome >= middle), below, above)
         first, stop = (middle, stop) if is_above else (first, middle)
     return first
@@ -94,7 +86,7 @@ def code_rows(coder: Coder, symbols: np.ndarray, rows: np.ndarray) -> int:
     """As `rows.code_rows`. One row serves all the symbols."""
     for step in range(len(symbols)):
         row = rows[min(step, len(rows) - 1)]
-        total = _sum(row, 0, len(row))
+        total = interval.sum_of(row, 0, len(row))
         for mass in row:
             total = total if mass >= 0 else 0.0
         if not 0 < total < np.inf:

@@ -8,7 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from offcoder import forks
-from offcoder.estimators.machinery.states import Layer, Structure, layers, state_counts
+from offcoder.estimators.machinery.states import (
+    Layer,
+    Structure,
+    layers,
+    state_counts,
+    states_up_to,
+)
 
 MOST_EDGES = 1 << 25
 MOST_KEPT_NODES = 1 << 21
@@ -24,7 +30,7 @@ class Graph(NamedTuple):
 
 def graph_of(structure: Structure, d: int, horizon: int) -> tuple[Graph, Iterable[Layer]]:
     """The graph is whole once the last layer has been taken."""
-    if sum(islice(state_counts(structure, d), horizon + 1)) > MOST_KEPT_NODES:
+    if states_up_to(structure, d, horizon) > MOST_KEPT_NODES:
         return _growing(structure, d, horizon)
     with forks.lock_for(structure, d, horizon):
         return _kept(structure, d, horizon)

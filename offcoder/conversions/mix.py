@@ -5,7 +5,7 @@ For any estimator its regret up to the horizon is at most log2(1/w_n).
 
 from math import log2
 
-from offcoder.conversions import lattice
+from offcoder.conversions import horizons, lattice
 from offcoder.conversions.base import Conversion
 from offcoder.conversions.hedge import Hedge
 from offcoder.conversions.n1 import N1
@@ -34,13 +34,13 @@ class Mix(Conversion):
         """`edges` stands for the longest horizon whose lattice has at most that many."""
         super().__init__(estimator)
         if horizon is None:
-            edges = lattice.default_edges(estimator) if edges is None else edges
-            edges = whole_number("edges", edges, 0, lattice.most_edges(estimator))
+            edges = horizons.default_edges(estimator) if edges is None else edges
+            edges = whole_number("edges", edges, 0, horizons.most_edges(estimator))
             horizon = longest_within(estimator.structure, estimator.d, edges)
         elif edges is not None:
             raise SettingsError("mix takes a horizon or a number of edges, not both")
-        self.horizon, self._edges = lattice.checked_horizon(estimator, horizon), edges
-        self.set_up_bytes = lattice.bytes_needed(estimator, self.horizon)
+        self.horizon, self._edges = horizons.checked_horizon(estimator, horizon), edges
+        self.set_up_bytes = horizons.bytes_needed(estimator, self.horizon)
         self.prior = choice("prior", prior, PRIORS)
         usual_tail = "hedge" if estimator.limit() else "n1"
         self.tail_name = choice("tail", usual_tail if tail == "" else tail, TAILS)
@@ -73,8 +73,8 @@ class Mix(Conversion):
         if self._is_estimator:
             return 0.0
         if self._edges is not None:
-            return self._edges * lattice.seconds_per_edge(self.estimator)
-        return lattice.building_seconds(self.estimator, d, self.horizon)
+            return self._edges * horizons.seconds_per_edge(self.estimator)
+        return horizons.building_seconds(self.estimator, d, self.horizon)
 
     def start(self) -> ReadyRule:
         tail = self._tail.start()

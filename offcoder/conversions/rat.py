@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offcoder.conversions.base import Conversion
-from offcoder.conversions.lattice import building_seconds, largest_horizon
+from offcoder.conversions.horizons import building_seconds, largest_horizon
 from offcoder.errors import LimitError
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile
@@ -44,12 +44,12 @@ class _Scales(Responder):
         # A score is summed one layer after another: a sum of its own for each length would
         # take time in the square of the input.
         self._summed: list[float] = []
-        self._levels = layers(estimator.structure, estimator.d, largest_horizon(estimator))
+        self._layers = layers(estimator.structure, estimator.d, largest_horizon(estimator))
 
     def _log_scale(self, n: int) -> float:
         if not self._estimator.is_score:
             return self._formula(n) or 0.0
-        for layer, _ in islice(self._levels, max(n + 1 - len(self._summed), 0)):
+        for layer, _ in islice(self._layers, max(n + 1 - len(self._summed), 0)):
             self._summed.append(self._estimator.summed_scale(layer, len(self._summed)))
         if n >= len(self._summed):
             raise LimitError(

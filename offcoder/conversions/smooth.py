@@ -80,8 +80,6 @@ def _is_unshifted(memory: np.ndarray) -> Vector:
 
 
 class SmoothRule(NamedTuple):
-    d: int
-
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
         counts, sizes, last = profile.counts, profile.sizes, len(masses) - 1
         scales = load(memory, WEIGHTS, LANES) * _is_unshifted(memory) / load(memory, SUMS, LANES)
@@ -154,7 +152,7 @@ class Smooth(Conversion):
 
     def start(self) -> ReadyRule:
         even, none = [1 / len(STRENGTHS)] * len(STRENGTHS), [0.0] * len(STRENGTHS)
-        return ReadyRule(SmoothRule(self.estimator.d), (*even, *none, *STRENGTHS.tolist()))
+        return ReadyRule(SmoothRule(), (*even, *none, *STRENGTHS.tolist()))
 
     def bound(self, n: int) -> float:
         """Strength 1 is `n1`, whose own bound is the better one on short strings."""

@@ -1,8 +1,9 @@
 """Making a dictionary from any amount of samples, in bounded memory and time."""
 
 import heapq
+from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate, takewhile
+from itertools import accumulate
 
 import numpy as np
 import xxhash
@@ -17,7 +18,7 @@ from offcoder.errors import InputError
 from offcoder.models.levels import checked_level
 from offcoder.models.mixing.priming import LONGEST_RECORD, Lessons, Primed
 from offcoder.models.mixing.records import Records
-from offcoder.models.mixing.reusing import used_sets
+from offcoder.models.mixing.reusing import used_sets, weights_by_set
 from offcoder.models.parts.decisions import byte_counts
 
 RECIPE_OF_LEVEL = dict(zip(range(1, 10), (5, 5, 5, 5, 5, 5, 2, 2, 3), strict=True))
@@ -66,7 +67,7 @@ def _lessons(model: Primed, others: list[bytes]) -> Lessons:
         progress.report("training", done, len(others))
     mixer = model.spares.take().engine.mixer
     sets = used_sets(mixer)
-    weights = mixer.weights.reshape(-1, len(mixer.shape.inputs))[sets]
+    weights = weights_by_set(mixer)[sets]
     matters = np.abs(weights).max(axis=1) > LEAST_WEIGHT
     return Lessons(mixer.maps, sets[matters], weights[matters].clip(-6e4, 6e4))
 
@@ -84,7 +85,7 @@ def train(samples: Iterable[Buffer], level: int | None = None) -> Dictionary:
     held_out = records[: min(len(records) // HELD_OUT_ONE_IN, MOST_HELD_OUT)]
     records = records[len(held_out) :]
     sizes = accumulate(len(record) + 1 for record in records)
-    count = sum(1 for _ in takewhile(lambda size: size <= KEPT_BYTES, sizes))
+    count = bisect_right(list(sizes), KEPT_BYTES)
     end = _record_end(kept := files + records[:count])
     model = Primed(RECIPE_OF_LEVEL[level], bytes([end]).join([*kept, b""]), end, None)
     dictionary = Dictionary(stored.write(model, _lessons(model, records[count:])))

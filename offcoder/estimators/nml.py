@@ -31,8 +31,6 @@ def _gain(r: int) -> float:
 
 
 class NmlRule(NamedTuple):
-    d: int
-
     def score(self, profile: Profile) -> float:
         total = 0.0
         for j in range(len(profile.counts)):
@@ -51,8 +49,6 @@ class NmlRule(NamedTuple):
 
 
 class FrequencyRule(NamedTuple):
-    d: int
-
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
         for j in range(len(masses)):
             masses[j] = profile.sizes[j] * float(profile.counts[j])
@@ -78,7 +74,7 @@ class Nml(Estimator):
     """Normalized maximum likelihood"""
 
     def ratios(self, exact: bool = False) -> ReadyRule:
-        return ReadyRule(NmlRule(self.d))
+        return ReadyRule(NmlRule())
 
     def log_scale(self, n: int) -> float:
         return -log_shtarkov_sum(n, self.d)
@@ -87,4 +83,4 @@ class Nml(Estimator):
         return ReadyRule(DirichletRule(0.5))
 
     def fitted(self) -> ReadyRule:
-        return ReadyRule(FrequencyRule(self.d))
+        return ReadyRule(FrequencyRule())

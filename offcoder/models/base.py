@@ -70,6 +70,10 @@ class Model:
         self.check(conversion)
         return conversion
 
+    def check_needs_no_method(self, estimator: str | None, conversion: str | None) -> None:
+        if estimator or conversion:
+            raise SettingsError(f"the model {self.spec} takes no estimator or conversion")
+
     def check_estimator(self, method: Method) -> None:
         if method.kind().needs_interpolation and not self.interpolates:
             raise SettingsError(
@@ -116,3 +120,21 @@ class Model:
     def start_run(self, length: int) -> Source:
         """A source for at most `length` bytes, none of which is known yet."""
         raise NotImplementedError
+
+
+class OfBytes(Model):
+    """A model that makes its own symbols from bytes."""
+
+    refusal: str
+
+    @classmethod
+    def takes(cls, alphabet: "Alphabet | type[Alphabet]") -> bool:
+        return alphabet.name == "bytes"
+
+    def check_alphabet(self, d: int) -> None:
+        if d != 256:
+            raise SettingsError(self.refusal)
+
+    def check_is_bytes(self, settings: Settings) -> None:
+        if settings.alphabet != "bytes":
+            raise SettingsError(self.refusal)

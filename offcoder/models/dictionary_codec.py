@@ -4,7 +4,7 @@ from typing import Any
 
 from offcoder.errors import DictionaryError, SettingsTypeError
 from offcoder.models.codec import Settings, Supplies, Work
-from offcoder.models.method import Method
+from offcoder.models.method import USUAL_METHOD, Method
 from offcoder.models.parts.probe import looks_random
 from offcoder.models.symbol_codec import SymbolCodec
 
@@ -30,7 +30,7 @@ class DictionaryCodec(SymbolCodec):
             raise DictionaryError(
                 f"the archive needs the dictionary {settings.dictionary}: {remedy}"
             )
-        super().__init__(settings, given.model, Method("kt", "n1"))
+        super().__init__(settings, given.model, Method(*USUAL_METHOD))
         self.supplies = supplies
 
     def __reduce__(self) -> tuple[Any, ...]:

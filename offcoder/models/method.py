@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 DEFAULT_ESTIMATOR = "kt"
 DEFAULT_CONVERSION = "n1"
+USUAL_METHOD = "kt", "n1"
+"""That of the mixer wherever an archive names none. It is part of the format."""
 
 
 class Method:

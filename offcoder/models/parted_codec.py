@@ -110,7 +110,7 @@ class PartedCodec(BlockCodec):
 
 
 def finding_far_repeats(codec: BlockCodec) -> BlockCodec:
-    """`codec` in blocks as large as those of `xz -9` on threads. A usual block is as it was."""
+    """`codec` in blocks as large as those of `xz -9` on threads. Up to 16 MiB it is unchanged."""
     far = PartedCodec(codec, DEFAULT_BLOCK_SIZE, codec, DEFAULT_BLOCK_SIZE)
     far.block_size = min(FAR_BLOCK_SIZE, codec.largest_block)
     far.fills_threads_from = DEFAULT_BLOCK_SIZE + 1

@@ -37,9 +37,8 @@ def choose_codec(
     chosen.check_alphabet(symbols.largest)
     if chosen.uses_estimator:
         settings, tolerance = _with_estimator(chosen, symbols, estimator, conversion)
-    elif estimator or conversion:
-        raise SettingsError(f"the model {chosen.spec} takes no estimator or conversion")
     else:
+        chosen.check_needs_no_method(estimator, conversion)
         settings = Settings(
             chosen.full_spec, alphabet=symbols.full_spec, needs_user_code=chosen.is_users
         )

@@ -8,7 +8,7 @@ from offcoder.coder.sources import drive
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
 from offcoder.models.codec import DEFAULT_MEMORY_LIMIT
-from offcoder.models.method import Method
+from offcoder.models.method import USUAL_METHOD, Method
 from offcoder.models.mixing.model import Mixing
 from offcoder.varint import Read
 
@@ -17,7 +17,7 @@ RECIPE = 1
 
 def _code(stream: Stream, text: np.ndarray) -> None:
     with progress.quietly():
-        model, method = Mixing(recipe=RECIPE), Method("kt", "n1")
+        model, method = Mixing(recipe=RECIPE), Method(*USUAL_METHOD)
         drive(model.start(method, 256, stream, text, DEFAULT_MEMORY_LIMIT), stream, text)
 
 

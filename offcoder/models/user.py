@@ -7,15 +7,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from offcoder.coder.given import Rows, as_source
 from offcoder.coder.interval import DECODE
-from offcoder.coder.sources import MAX_ALPHABET, Rows, Source, as_source
+from offcoder.coder.sources import MAX_ALPHABET, Source
 from offcoder.coder.stream import Stream
 from offcoder.coder.tolerance import FLOOR, LARGEST, checked_tolerance
 from offcoder.errors import EstimatorError, InputError, SettingsError
 from offcoder.models.base import Model
 from offcoder.models.method import Method
 from offcoder.models.registry import MODELS
-from offcoder.plugins import described
+from offcoder.plugins import described, summary_of
 from offcoder.spec import Spec, Value, defaults_of
 
 Make = TypeVar("Make", bound=Callable[..., Any])
@@ -43,7 +44,7 @@ def model(name: str, *, tolerance: float = DEFAULT_TOLERANCE) -> Callable[[Make]
             raise SettingsError(
                 "every model has the key tolerance: give the parameter another name"
             )
-        summary = (inspect.getdoc(make) or "The user's").splitlines()[0].rstrip(".")
+        summary = summary_of(make)
         members = {"name": name.lower(), "make": staticmethod(make), "__signature__": keys}
         members |= {"tolerance": checked_tolerance(tolerance), "__doc__": summary}
         MODELS.define(name, type(name, (UserModel,), members))

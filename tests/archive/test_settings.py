@@ -9,7 +9,7 @@ from support import text
 
 import offcoder
 from offcoder.archive.format import read_header
-from offcoder.conversions import lattice
+from offcoder.conversions import horizons
 from offcoder.conversions.mix import Mix
 from offcoder.estimators import dirichlet, registry
 from offcoder.estimators.machinery import source_classes
@@ -43,7 +43,7 @@ def test_a_header_spells_everything(options, stored):
 
 @pytest.fixture
 def other_defaults(monkeypatch):
-    monkeypatch.setattr(lattice, "DEFAULT_WORK", 1000)
+    monkeypatch.setattr(horizons, "DEFAULT_WORK", 1000)
     monkeypatch.setattr(Ristad, "effort", 3)
     monkeypatch.setattr(Mix.__init__, "__defaults__", (None, "", "sparse", None))
     monkeypatch.setattr(dirichlet.Dirichlet.__init__, "__defaults__", (0.9,))

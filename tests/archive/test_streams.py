@@ -82,7 +82,8 @@ def test_overhead(level):
     )
     model = f"{'sorting' if level < 3 else 'mixing'}:level={level}"
     coded = offcoder.measure(text(99_000), model=model).coded_bits
-    assert len(offcoder.compress(text(99_000), level)) <= -(-coded // 8) + 24
+    part_frame = 4 if level < 3 else 0  # no repeats, and the size of the one part
+    assert len(offcoder.compress(text(99_000), level)) <= -(-coded // 8) + 24 + part_frame
 
 
 def test_the_probe_passes_only_what_cannot_be_compressed():

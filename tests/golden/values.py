@@ -9,7 +9,7 @@ from offcoder.estimators import tuned_dirichlet
 from offcoder.estimators.machinery import partitions, rule
 from offcoder.kernels import exact
 from offcoder.models import backoff, ctw, released
-from offcoder.models.mixing import matches, tables
+from offcoder.models.mixing import matches, tabular
 from offcoder.models.parts import probe, tally
 
 LENGTHS = [(1000, 1000), (1001, 1001)]
@@ -25,7 +25,7 @@ VALUES = {
     "ctw": lambda: [ctw.BETA_LIMIT, ctw._slots(5, 999, 24), ctw._slots(48, 10**6, 32)],
     "ctw nodes": lambda: ctw.NODE_BYTES,
     "probe": lambda: [probe.WINDOW, probe.SAMPLED_ONE_IN, probe.WORTHWHILE],
-    "mixer": lambda: [tables.SEPARATES, matches.LENGTH_CLASS, matches.LENGTH_GROUP],
+    "mixer": lambda: [tabular.SEPARATES, matches.LENGTH_CLASS, matches.LENGTH_GROUP],
     "defaults of 1.0.0": lambda: [
         released.ESTIMATOR_KEYS,
         released.CLASS_KEYS,

@@ -14,7 +14,7 @@ from support import noise, python, refused, rows, run, text
 import offcoder
 from offcoder.archive import format as container
 from offcoder.errors import NetworkError
-from offcoder.models.lm import forward
+from offcoder.models.lm import tasks
 from offcoder.models.lm.catalogue import DEFAULT_NAME, LISTED, find_network
 from offcoder.models.lm.runner import Runner
 from offcoder.models.registry import find_model
@@ -35,7 +35,7 @@ def rows_of(network, tokens, pages=8, batch=64, threads=1):
             part,
             range(start, start + count),
         )
-        for stages in [forward.step] if batch == 1 else [forward.body, forward.head]:
+        for stages in [tasks.step] if batch == 1 else [tasks.body, tasks.head]:
             runner.run(stages, count)
         found.append(runner.batch.masses[:count, : network.weights.shape.tokens].copy())
     return np.concatenate(found)
@@ -217,7 +217,7 @@ def test_an_archive_causes_no_download_and_names_no_folder(monkeypatch, tmp_path
 
 
 def test_a_tiny_archive_buys_little_work(monkeypatch):
-    monkeypatch.setattr(forward, "work", None)
+    monkeypatch.setattr(tasks, "work", None)
     stored = find_model(f"lm:path={networks.tiny()},streams=1").full_spec
     with pytest.raises(offcoder.OffcoderError, match="damaged"):
         offcoder.decompress(
@@ -304,5 +304,5 @@ def test_threads_that_store_neighbouring_positions(tmp_path, rows):
                 TOKENS[start:][:rows],
                 range(rows),
             )
-            runner.run(forward.body, rows)
+            runner.run(tasks.body, rows)
         assert np.array_equal(alone.batch.states, together.batch.states)

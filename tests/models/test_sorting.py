@@ -13,7 +13,7 @@ from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.lanes import OUTCOMES
 from offcoder.coder.numbers import code_amounts
 from offcoder.coder.stream import Stream
-from offcoder.models.sorting import digits, model, transform, vocabulary, words
+from offcoder.models.sorting import cutting, digits, model, transform, vocabulary, words
 from offcoder.models.sorting.estimator import code_transform
 from offcoder.models.sorting.runs import SLACK
 from offcoder.models.sorting.text import LONGEST_TEXT, decode_text, encode_text
@@ -92,24 +92,25 @@ def test_repeats_are_counted_in_bijective_base_two(symbols):
     for symbol, run in groupby(sorted(symbols)):
         expected += [symbol, *(4 + int(bit) for bit in f"{len(list(run)):b}"[:0:-1])]
     assert digits.shortened(rows, 4).tolist() == [*map(expected.count, range(6))]
-    assert (short := rows[: len(expected)]).tolist() == expected
+    short = rows[: len(expected)]
+    assert short.tolist() == expected
     found, counts = digits.expanded(short, 4, len(symbols))
     assert found.tolist() == sorted(symbols) and counts.tolist() == [*map(symbols.count, range(4))]
     with pytest.raises(offcoder.OffcoderError):
         digits.expanded(short, 4, len(symbols) - 1)
 
 
-@given(TEXTS, st.sampled_from([words.COARSE, words.FINE]))
-def test_words_spell_their_text_and_survive_listing(data, cutting):
-    (spellings, counts), symbols = words.split(as_array(data * 4), cutting)
+@given(TEXTS, st.sampled_from([cutting.COARSE, cutting.FINE]))
+def test_words_spell_their_text_and_survive_listing(data, kind):
+    (spellings, counts), symbols = cutting.split(as_array(data * 4), kind)
     assert b"".join(spelt(spellings[symbols])) == data * 4
     assert np.array_equal(np.bincount(symbols), counts) and counts.min() == counts[0] == 1
     assert np.array_equal(vocabulary.spellings_of(vocabulary.listing(spellings)), spellings)
 
 
 def test_frequent_words_are_symbols_and_rare_ones_are_spelt():
-    (spellings, _), symbols = words.split(
-        as_array((" to be" * 4 + " or да").encode()), words.COARSE
+    (spellings, _), symbols = cutting.split(
+        as_array((" to be" * 4 + " or да").encode()), cutting.COARSE
     )
     expected = [" to", " be"] * 4 + [*" or да", ""]
     assert [word.decode() for word in spelt(spellings[symbols])] == expected

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from enum import Enum
 from functools import lru_cache
-from itertools import accumulate, count, takewhile
+from itertools import accumulate, count, islice, takewhile
 from math import comb, isqrt
 from typing import NamedTuple
 
@@ -179,3 +179,7 @@ def _grow(
                 made += 1
             successors[layer.profiles.starts[state] + j] = found
     return made
+
+
+def states_up_to(structure: Structure, d: int, n: int) -> int:
+    return sum(islice(state_counts(structure, d), n + 1))

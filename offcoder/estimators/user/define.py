@@ -1,6 +1,5 @@
 """The decorators with which users define estimators."""
 
-import inspect
 from collections.abc import Callable, Iterable
 from itertools import product
 from typing import Any, TypeVar
@@ -13,6 +12,7 @@ from offcoder.estimators.user.family import Family
 from offcoder.estimators.user.of_counts import OfCounts
 from offcoder.estimators.user.of_string import OfString
 from offcoder.estimators.user.of_terms import OfTerms
+from offcoder.plugins import summary_of
 from offcoder.spec import Spec, choice, defaults_of, keys_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,7 +27,7 @@ KINDS: dict[str, tuple[Callable[..., Estimator], int]] = {
 def _register(
     name: str, build: Build, function: Any, skip: int, fitted: Iterable[str] = ()
 ) -> None:
-    summary = (inspect.getdoc(function) or "The user's").splitlines()[0].rstrip(".")
+    summary = summary_of(function)
     chosen_by_fit = {key.rstrip("_").lower() for key in fitted}
     defaults = {
         k: v for k, v in defaults_of(function, skip).items() if k.lower() not in chosen_by_fit

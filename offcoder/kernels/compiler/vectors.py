@@ -220,16 +220,12 @@ def _folding(vector: VectorType, operation: Any) -> Any:
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
     add = ir.IRBuilder.fadd if isinstance(vector.dtype, types.Float) else ir.IRBuilder.add
-    return vector.dtype(vector), lambda c, builder, s, values: _fold(
-        builder, values[0], vector.count, add
-    )
+    return vector.dtype(vector), _folding(vector, add)
 
 
 @intrinsic
 def least(_: Any, vector: Any) -> Any:
-    return vector.dtype(vector), lambda c, builder, s, values: _fold(
-        builder, values[0], vector.count, _pick("<")
-    )
+    return vector.dtype(vector), _folding(vector, _pick("<"))
 
 
 @intrinsic

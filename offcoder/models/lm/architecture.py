@@ -106,13 +106,8 @@ def architecture_of(config: dict[str, Any]) -> Architecture:
         first_token=int(number("bos_token_id", 0)),
         longest=int(number("max_position_embeddings", 2048)),
     )
-    fits = (
-        found.heads % found.key_heads
-        == found.head_width % 2
-        == 0
-        <= found.first_token
-        < found.tokens
-    )
+    heads_fit = found.heads % found.key_heads == 0 and found.head_width % 2 == 0
+    fits = heads_fit and 0 <= found.first_token < found.tokens
     if not (fits and min(found[:8]) > 0 and found.rope_base >= 1):
         raise Unsupported("its sizes do not fit together")
     return found

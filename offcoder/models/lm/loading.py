@@ -48,7 +48,7 @@ def _matrices(sizes: Architecture, tensors: Tensors) -> Iterator[np.ndarray]:
         groups = [grown(part, padded(inner), width).reshape(-1, GROUP, width) for part in parts]
         yield np.concatenate(groups, axis=1, casting="no").reshape(-1, width)
         yield tensors.take(f"{mlp}.down_proj", width, inner)
-    for name in ["lm_head"] * (not sizes.is_tied) + ["model.embed_tokens"]:
+    for name in ["model.embed_tokens"] if sizes.is_tied else ["lm_head", "model.embed_tokens"]:
         yield tensors.take(name, sizes.tokens, width)
 
 

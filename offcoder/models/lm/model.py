@@ -4,12 +4,10 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from offcoder.alphabets.base import Alphabet
-from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.errors import LimitError, NetworkError, SettingsError
-from offcoder.models.base import Model
+from offcoder.models.base import OfBytes
 from offcoder.models.codec import BlockCodec, Settings
 from offcoder.models.lm import catalogue
 from offcoder.models.lm.catalogue import DEFAULT_NAME, LISTED, LOCAL
@@ -17,7 +15,7 @@ from offcoder.models.lm.codec import LmCodec
 from offcoder.models.lm.source import LmSource
 from offcoder.models.lm.state import MOST_ROWS, PAGE
 from offcoder.models.method import Method
-from offcoder.models.ngram.counting import Counting
+from offcoder.models.ngram.counting import Counting, estimated_symbols
 from offcoder.models.ngram.model import LONGEST
 from offcoder.spec import Spec, Value, whole_number
 
@@ -31,13 +29,10 @@ NOMINAL_TOKENS = 1 << 16
 """For checking a conversion before the network is loaded."""
 
 
-def _estimated(method: Method, symbols: int) -> int:
-    return MAX_ALPHABET if method.kind().counts_partitions else symbols
-
-
-class Lm(Model):
+class Lm(OfBytes):
     """A language model, under the file's own n-gram counts"""
 
+    refusal = "lm makes its own tokens, and takes only the alphabet bytes"
     default_estimator = "fitted-weights"
     can_freeze = interpolates = uses_all_threads = True
 
@@ -78,10 +73,6 @@ class Lm(Model):
             raise SettingsError(f"{spec} is not how an archive names a network")
         return cls(path=folder, **spec.params)  # type: ignore[arg-type]
 
-    @classmethod
-    def takes(cls, alphabet: Alphabet | type[Alphabet]) -> bool:
-        return alphabet.name == "bytes"
-
     @property
     def full_spec(self) -> str:
         hash = self._hash or self.network().hash
@@ -96,8 +87,7 @@ class Lm(Model):
         return catalogue.find_network(self._name, self._hash, self.folder)
 
     def own_codec(self, settings: Settings, method: Method) -> BlockCodec:
-        if settings.alphabet != "bytes":
-            raise SettingsError("lm makes its own tokens, and takes only the alphabet bytes")
+        self.check_is_bytes(settings)
         needs = (
             None
             if self.is_listed
@@ -105,12 +95,8 @@ class Lm(Model):
         )
         return LmCodec(settings, self, method, needs, self.tolerance)
 
-    def check_alphabet(self, d: int) -> None:
-        if d != 256:
-            raise SettingsError("lm makes its own tokens, and takes only the alphabet bytes")
-
     def estimated_symbols(self, method: Method, d: int) -> int:
-        return _estimated(method, NOMINAL_TOKENS)
+        return estimated_symbols(method, NOMINAL_TOKENS)
 
     def memory(self, length: int) -> int:
         return USUAL_MEMORY
@@ -132,7 +118,7 @@ class Lm(Model):
             raise LimitError(
                 f"the network needs {needed >> 20:,} MiB, more than --memory-limit allows"
             )
-        conversion: Conversion = method.on(_estimated(method, shape.symbols))
+        conversion: Conversion = method.on(estimated_symbols(method, shape.symbols))
         self.check(conversion)
         counting = Counting(conversion, shape.symbols, n, memory_limit - needed)
         return LmSource(network, counting, streams, window // PAGE)

@@ -11,11 +11,11 @@ import numpy as np
 
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.memory import aligned_zeros
-from offcoder.models.lm import forward
+from offcoder.models.lm import tasks
 from offcoder.models.lm.state import MOST_ROWS, Shape, Weights, new_batch, new_past, new_scratch
 
 MOST_THREADS = 32
-Stages = Callable[[Shape, int], Iterator[forward.Stage]]
+Stages = Callable[[Shape, int], Iterator[tasks.Stage]]
 
 
 class Runner:
@@ -28,21 +28,19 @@ class Runner:
     def __init__(self, weights: Weights, streams: int, pages: int, threads: int) -> None:
         shape, self._threads = weights.shape, min(threads, MOST_THREADS)
         self._shape, self.batch = shape, new_batch(shape)
-        longest = [*forward.body(shape, MOST_ROWS), *forward.head(shape, MOST_ROWS)]
-        self._tasks = forward.tasks_of(iter(longest), self._threads)
-        self._counters = aligned_zeros(
-            forward.CLAIMS + self._threads * forward.COUNTER_STEP, np.int64
-        )
+        longest = [*tasks.body(shape, MOST_ROWS), *tasks.head(shape, MOST_ROWS)]
+        self._tasks = tasks.tasks_of(iter(longest), self._threads)
+        self._counters = aligned_zeros(tasks.CLAIMS + self._threads * tasks.COUNTER_STEP, np.int64)
         state: tuple[Any, Any, Any] = (
             Packed(weights),
             Packed(new_past(shape, streams, pages)),
             Packed(self.batch),
         )
-        work: Any = partial(forward.work, *state, self._tasks, self._counters)
+        work: Any = partial(tasks.work, *state, self._tasks, self._counters)
         self._lead = partial(work, Packed(new_scratch(shape, pages)), 0)
         self._count = 0
         self._plan: tuple[Stages, int] | None = None
-        self.close = weakref.finalize(self, self._counters.__setitem__, forward.CLOSED, 1)
+        self.close = weakref.finalize(self, self._counters.__setitem__, tasks.CLOSED, 1)
         with suppress(RuntimeError):  # no new threads, as when a file is finished at exit
             for thread in range(1, self._threads):
                 arguments = Packed(new_scratch(shape, pages)), thread, 0
@@ -52,13 +50,13 @@ class Runner:
 
     def run(self, stages: Stages, rows: int) -> None:
         if self._plan != (stages, rows):
-            tasks = _tasks_of(stages, self._shape, rows, self._threads)
-            self._tasks[: len(tasks)], self._counters[forward.ROWS] = tasks, rows
-            self._plan, self._count = (stages, rows), len(tasks)
-        self._counters[forward.FIRST] = self._counters[forward.PUBLISHED]
+            planned = _tasks_of(stages, self._shape, rows, self._threads)
+            self._tasks[: len(planned)], self._counters[tasks.ROWS] = planned, rows
+            self._plan, self._count = (stages, rows), len(planned)
+        self._counters[tasks.FIRST] = self._counters[tasks.PUBLISHED]
         self._lead(self._count)
 
 
 @lru_cache(16)
 def _tasks_of(stages: Stages, shape: Shape, rows: int, threads: int) -> np.ndarray:
-    return forward.tasks_of(stages(shape, rows), threads)
+    return tasks.tasks_of(stages(shape, rows), threads)

@@ -19,7 +19,7 @@ from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.memory import record
-from offcoder.models.lm import choosing, forward
+from offcoder.models.lm import choosing, tasks
 from offcoder.models.lm.runner import Runner
 from offcoder.models.lm.state import MOST_ROWS, PAGE
 from offcoder.models.ngram.counting import Counting
@@ -36,7 +36,7 @@ CUT_SLACK = 100
 """A hundredth of a payload is still worth salvaging."""
 
 
-class Course(NamedTuple):
+class Schedule(NamedTuple):
     """How a text of so many tokens is run."""
 
     tokens: int
@@ -77,16 +77,16 @@ class LmSource(Source):
         plain = data.replace(b"\r\n", b"\n") if has_crlf else data
         return Tokenized(self._network.vocabulary.tokens_of(plain), has_crlf)
 
-    def _course(self, tokens: int) -> Course:
+    def _schedule(self, tokens: int) -> Schedule:
         streams, pages = self._most
-        return Course(tokens, min(max(tokens // SHORTEST_STRETCH, 1), streams), pages)
+        return Schedule(tokens, min(max(tokens // SHORTEST_STRETCH, 1), streams), pages)
 
     def least_bytes(self, tokens: int) -> int:
         """What an archive must spend on this many tokens."""
-        course, weights = self._course(tokens), self._network.weights
+        schedule, weights = self._schedule(tokens), self._network.weights
         shape = weights.shape
-        attention = 8 * shape.layers * shape.heads * shape.head_width * course.pages * PAGE
-        passes = 4 * len(weights.tiles) * (tokens + PASS_ROWS * course.stretch)
+        attention = 8 * shape.layers * shape.heads * shape.head_width * schedule.pages * PAGE
+        passes = 4 * len(weights.tiles) * (tokens + PASS_ROWS * schedule.stretch)
         return (passes + attention * tokens) // PRODUCTS_FOR_A_BYTE - FREE_BYTES
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
@@ -123,9 +123,9 @@ class LmSource(Source):
 
     def _code_tokens(self, stream: Stream, tokens: np.ndarray) -> np.ndarray:
         """Return each token's ideal bits."""
-        course, costs, done = self._course(len(tokens)), np.zeros(len(tokens)), 0
+        schedule, costs, done = self._schedule(len(tokens)), np.zeros(len(tokens)), 0
         runner = Runner(
-            self._network.weights, course.streams, course.pages, parallel.threads_for_one_job()
+            self._network.weights, schedule.streams, schedule.pages, parallel.threads_for_one_job()
         )
         batch = runner.batch
         rows: Any = Packed(
@@ -133,12 +133,12 @@ class LmSource(Source):
         )
         predicting = self._step_by_step if stream.mode == DECODE else self._page_by_page
         with contextlib.closing(runner):
-            for places in predicting(runner, course, tokens):
+            for places in predicting(runner, schedule, tokens):
                 self._counting.make_room(len(places))
                 stream.reserve_for(len(places), Source.most_bytes_per_symbol * MOST_DIGITS)
                 counts = self._counting.counts
                 choosing.code_tokens(
-                    stream.coder, counts, rows, tokens, places, course.stretch, costs
+                    stream.coder, counts, rows, tokens, places, schedule.stretch, costs
                 )
                 self._counting.raise_errors()
                 if stream.mode == DECODE and stream.is_overrun:
@@ -146,35 +146,37 @@ class LmSource(Source):
                 progress.report(progress.CODING, done := done + len(places), len(tokens))
         return costs
 
-    def _load(self, runner: Runner, course: Course, tokens: np.ndarray, places: np.ndarray) -> None:
+    def _load(
+        self, runner: Runner, schedule: Schedule, tokens: np.ndarray, places: np.ndarray
+    ) -> None:
         """Each row is given the token before the one that it predicts."""
         batch, rows = runner.batch, len(places)
-        batch.streams[:rows], batch.positions[:rows] = np.divmod(places, course.stretch)
+        batch.streams[:rows], batch.positions[:rows] = np.divmod(places, schedule.stretch)
         first = self._network.architecture.first_token
         batch.tokens[:rows] = np.where(batch.positions[:rows], tokens[places - 1], first)
 
     def _step_by_step(
-        self, runner: Runner, course: Course, tokens: np.ndarray
+        self, runner: Runner, schedule: Schedule, tokens: np.ndarray
     ) -> Iterator[np.ndarray]:
         """Give the places that the batch's rows predict, once they do."""
-        for position in range(min(course.stretch, course.tokens)):
-            self._load(runner, course, tokens, places := course.places(position, position + 1))
-            runner.run(forward.step, len(places))
+        for position in range(min(schedule.stretch, schedule.tokens)):
+            self._load(runner, schedule, tokens, places := schedule.places(position, position + 1))
+            runner.run(tasks.step, len(places))
             yield places
 
     def _page_by_page(
-        self, runner: Runner, course: Course, tokens: np.ndarray
+        self, runner: Runner, schedule: Schedule, tokens: np.ndarray
     ) -> Iterator[np.ndarray]:
-        for start in range(0, min(course.stretch, course.tokens), PAGE):
-            places = course.places(start, start + PAGE)
+        for start in range(0, min(schedule.stretch, schedule.tokens), PAGE):
+            places = schedule.places(start, start + PAGE)
             states = np.empty((len(places), runner.batch.states.shape[1]), np.float32)
-            for stream in np.unique(places // course.stretch):
-                own = np.flatnonzero(places // course.stretch == stream)
-                self._load(runner, course, tokens, places[own])
-                runner.run(forward.body, len(own))
+            for stream in np.unique(places // schedule.stretch):
+                own = np.flatnonzero(places // schedule.stretch == stream)
+                self._load(runner, schedule, tokens, places[own])
+                runner.run(tasks.body, len(own))
                 states[own] = runner.batch.states[: len(own)]
             for first in range(0, len(places), MOST_ROWS):
                 rows = len(part := places[first : first + MOST_ROWS])
                 runner.batch.states[:rows] = states[first : first + rows]
-                runner.run(forward.head, rows)
+                runner.run(tasks.head, rows)
                 yield part

@@ -32,6 +32,11 @@ class Shape(NamedTuple):
     attention_scale: float
 
     @property
+    def attending_width(self) -> int:
+        """Of the queries, keys and values."""
+        return (self.heads + 2 * self.key_heads) * self.head_width
+
+    @property
     def row_width(self) -> int:
         return -(-self.symbols // RESIDUES) * RESIDUES
 
@@ -96,8 +101,7 @@ def _floats(rows: int, *shape: int) -> np.ndarray:
 
 
 def new_batch(shape: Shape) -> Batch:
-    attending = (shape.heads + 2 * shape.key_heads) * shape.head_width
-    widest = max(attending, 2 * shape.inner_width, shape.width)
+    widest = max(shape.attending_width, 2 * shape.inner_width, shape.width)
     tokens, streams, positions = np.zeros((3, MOST_ROWS), np.int64)
     return Batch(
         tokens,

@@ -15,7 +15,7 @@ from offcoder.models.mixing.recipes import Recipe
 from offcoder.models.mixing.refining import new_refiner
 from offcoder.models.mixing.stages import Absent
 from offcoder.models.mixing.structure import STRUCTURE, Structure
-from offcoder.models.mixing.tables import Tables
+from offcoder.models.mixing.tabular import Tabular
 
 LINE_BYTES = 64
 LOG_ODDS_WEIGHT = 2.0
@@ -46,12 +46,12 @@ def _contexts(recipe: Recipe) -> np.ndarray:
     return np.array(rows, engine.CONTEXT)
 
 
-def _more_features(recipe: Recipe) -> Absent | Tables | Structure:
-    if recipe.last_feature < features.FIRST_OF_TABLES:
+def _more_features(recipe: Recipe) -> Absent | Tabular | Structure:
+    if recipe.last_feature < features.FIRST_OF_TABULAR:
         return Absent()
     followers = np.zeros(1 << 16, np.uint16)
     if recipe.last_feature < features.FIRST_OF_STRUCTURE:
-        return Tables(followers)
+        return Tabular(followers)
     return Structure(followers, np.zeros(1, STRUCTURE))
 
 

@@ -19,7 +19,7 @@ from offcoder.kernels.memory import Record
     SHAPE,  # the last five bytes, with each run of letters or digits as one
     COLUMN,
     MATCH_LENGTH,
-    # These are kept by `tables.py`.
+    # These are kept by `tabular.py`.
     BYTE_2,
     TOKEN,  # all since the last white space or separator
     FIELD,  # separators so far in the line
@@ -43,7 +43,7 @@ from offcoder.kernels.memory import Record
     FOLLOWERS_OF_WORD,
     FEATURES,
 ) = range(30)
-FIRST_OF_TABLES, FIRST_OF_STRUCTURE = BYTE_2, OLDER_BYTES
+FIRST_OF_TABULAR, FIRST_OF_STRUCTURE = BYTE_2, OLDER_BYTES
 
 VALUES = {NOTHING: 1, LAST_BYTE: 256, KINDS: 512, MATCH_LENGTH: 5, BYTE_2: 256}
 VALUES |= {WORD_LENGTH: 64, ROUGH_COLUMN: 32}

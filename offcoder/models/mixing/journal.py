@@ -17,22 +17,22 @@ COUNTS = record_type(buckets=np.int64, sets=np.int64, slots=np.int64, followers=
 
 @method
 def note_bucket(journal: Any, table: np.ndarray, start: int) -> None:
-    """Each of these comes before the change."""
+    """Note a bucket before it changes."""
 
 
 @method
 def note_set(journal: Any, start: int) -> None:
-    """Of weights."""
+    """Note a set of weights before it changes."""
 
 
 @method
 def note_slot(journal: Any, table: np.ndarray, slot: int) -> None:
-    """Of the match models."""
+    """Note a slot of the match models before it changes."""
 
 
 @method
 def note_follower(journal: Any, followers: np.ndarray, pair: int) -> None:
-    """Of a pair of bytes."""
+    """Note the followers of a pair of bytes before they change."""
 
 
 class Journal(NamedTuple):
@@ -42,7 +42,7 @@ class Journal(NamedTuple):
     sets: np.ndarray
     slots: np.ndarray
     followers: np.ndarray
-    """These two have an index above what it held."""
+    """`slots` and `followers` hold `index << 32 | old value`."""
 
     def note_bucket(self, table: np.ndarray, start: int) -> None:
         self.bucket_starts[uint64(self.counts.buckets)] = start

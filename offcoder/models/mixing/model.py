@@ -15,8 +15,9 @@ from offcoder.models.method import Method
 from offcoder.models.mixing.building import lines_for, memory_of, new_mixer
 from offcoder.models.mixing.matches import new_matches, table_sizes
 from offcoder.models.mixing.recipes import FOR_SHORT_STRINGS, RECIPES, Recipe
-from offcoder.models.mixing.reusing import Engine, EngineSource, Spares
+from offcoder.models.mixing.reusing import Spares
 from offcoder.models.mixing.seeds import COUNTS, code_seeds, is_usual, usual_seeds
+from offcoder.models.mixing.source import Engine, EngineSource
 from offcoder.models.parts.decisions import (
     FITTED_FROM,
     Constant,

@@ -20,8 +20,9 @@ from offcoder.models.mixing.building import lines_for, memory_of, new_mixer
 from offcoder.models.mixing.features import PADDING
 from offcoder.models.mixing.model import RUN_TABLE_BYTES, STRIPE
 from offcoder.models.mixing.recipes import RECIPES
-from offcoder.models.mixing.reusing import Engine, EngineSource, Spares
+from offcoder.models.mixing.reusing import Spares, weights_by_set
 from offcoder.models.mixing.seeds import usual_seeds
+from offcoder.models.mixing.source import Engine, EngineSource
 from offcoder.models.parts.decisions import Tree, byte_counts, tree_of_all_bytes
 
 COUNTED_BYTES = 640 << 10
@@ -72,9 +73,7 @@ class Primed(Model):
         source = EngineSource(engine)
         if self.lessons:
             mixer.maps[:] = self.lessons.maps
-            mixer.weights.reshape(-1, len(mixer.shape.inputs))[self.lessons.sets] = (
-                self.lessons.weights
-            )
+            weights_by_set(mixer)[self.lessons.sets] = self.lessons.weights
             counting = mixer._replace(shape=mixer.shape._replace(inputs=()))
             source = EngineSource(engine._replace(mixer=counting))
             source.slice_size = 2 * STRIPE

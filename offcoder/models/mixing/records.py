@@ -18,7 +18,8 @@ from offcoder.kernels.machine import window
 from offcoder.kernels.memory import record
 from offcoder.models.mixing import engine
 from offcoder.models.mixing.priming import LONGEST_RECORD, Primed
-from offcoder.models.mixing.reusing import EngineSource, Reused, Rewindable, rewind
+from offcoder.models.mixing.reusing import Reused, Rewindable, rewind
+from offcoder.models.mixing.source import EngineSource
 
 FAILED = -1
 MOST_FOR_A_BYTE = EngineSource.most_bytes_per_symbol

@@ -5,23 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.jit import inline, kernel
-from offcoder.models.mixing import engine
 from offcoder.models.mixing.engine import Mixer
 from offcoder.models.mixing.journal import new_journal, undo_tables, undo_weights
-from offcoder.models.mixing.matches import Matches
-from offcoder.models.parts.decisions import DEEPEST, Tree
+from offcoder.models.mixing.source import Engine, EngineSource
+from offcoder.models.parts.decisions import DEEPEST
 
 LEVELS_IN_A_BUCKET = 4
-
-
-class Engine(NamedTuple):
-    tree: Tree
-    mixer: Mixer
-    matches: Matches
 
 
 class Rewindable(NamedTuple):
@@ -42,7 +34,7 @@ def rewindable(start: Engine, longest: int) -> Rewindable:
     )
     parts = mixer.maps, mixer.course.base, mixer.cursors, mixer.places, start.matches.models
     small = tuple(part.reshape(-1).view(np.int64) for part in parts)
-    sets = mixer.weights.reshape(-1, len(shape.inputs))
+    sets = weights_by_set(mixer)
     # Most sets are never touched, and their pages of zeros cost nothing.
     first_weights, used = np.zeros(sets.shape, np.float32), used_sets(mixer)
     first_weights[used] = sets[used]
@@ -53,9 +45,12 @@ def rewindable(start: Engine, longest: int) -> Rewindable:
     )
 
 
+def weights_by_set(mixer: Mixer) -> np.ndarray:
+    return mixer.weights.reshape(-1, len(mixer.shape.inputs))
+
+
 def used_sets(mixer: Mixer) -> np.ndarray:
-    sets = mixer.weights.reshape(-1, len(mixer.shape.inputs))
-    return np.flatnonzero(sets.view(np.int32).any(axis=1))
+    return np.flatnonzero(weights_by_set(mixer).view(np.int32).any(axis=1))
 
 
 @inline
@@ -77,17 +72,6 @@ def rewind(state: Rewindable, keeps_lessons: bool) -> None:
     # A second match model can point at the byte that is still to come.
     for position in range(mixer.places[mixer.course.lead].position, end):
         mixer.history[position] = 0
-
-
-class EngineSource(Source):
-    alphabet_size, most_bytes_per_symbol = 256, 3 * DEEPEST + 1
-
-    def __init__(self, start: Engine) -> None:
-        self.engine = start
-        self._state: Any = [Packed(part) for part in start]
-
-    def code(self, stream: Stream, symbols: np.ndarray) -> None:
-        engine.run(stream.coder, symbols, 2 if len(symbols) == self.slice_size else 1, *self._state)
 
 
 class Reused(EngineSource):

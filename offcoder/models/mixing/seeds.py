@@ -14,7 +14,7 @@ from offcoder import forks
 from offcoder.coder.numbers import code_number
 from offcoder.coder.stream import Stream
 from offcoder.kernels.exact import exp_of_array, log
-from offcoder.models.method import Method
+from offcoder.models.method import USUAL_METHOD, Method
 from offcoder.models.mixing.histories import HIGHEST_COUNT, histories
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ USUAL = np.array([255.0, 1.0])
 
 
 def is_usual(method: Method) -> bool:
-    return (method.estimator, method.conversion) == ("kt", "n1")
+    return (method.estimator, method.conversion) == USUAL_METHOD
 
 
 def _corrections(conversion: "Conversion") -> list[int]:

@@ -9,7 +9,7 @@ from offcoder.kernels.machine import GOLDEN, wrapping_multiply_add
 from offcoder.kernels.memory import Record
 from offcoder.models.mixing import features as f
 from offcoder.models.mixing.features import CAPITAL, KIND, NEWLINE, SPACE, Past
-from offcoder.models.mixing.tables import observe_tables
+from offcoder.models.mixing.tabular import observe_tabular
 
 STACK = 32
 """Deeper nesting wraps around."""
@@ -21,70 +21,70 @@ FIELDS = "length gap before_word first_kind indent is_closing brackets elements"
 STRUCTURE = np.dtype(
     [(field, np.int64) for field in FIELDS.split()]
     + [(field, np.int64, STACK) for field in ("open_brackets", "open_elements")]
-    + [("slots", np.int64, 3), ("followers", np.uint16, 1 << SLOT_BITS)]
+    + [("slots", np.int64, 3), ("hashed_followers", np.uint16, 1 << SLOT_BITS)]
 )
 """`length` is that of the last word so far, and `gap` the last four bytes since a word."""
 
 
 @inline
-def _observe_words(own: Record, features: np.ndarray, byte: int, before: int) -> None:
+def _observe_words(state: Record, features: np.ndarray, byte: int, before: int) -> None:
     kind, was_letter = KIND[uint64(byte)], KIND[uint64(before)] <= CAPITAL
     if kind <= CAPITAL:
         if not was_letter:
-            own.length, own.before_word, own.first_kind = 0, before, kind
-        own.length = min(own.length + 1, LONGEST_WORD)
+            state.length, state.before_word, state.first_kind = 0, before, kind
+        state.length = min(state.length + 1, LONGEST_WORD)
     else:
-        own.gap = (0 if was_letter else own.gap << 8 & 0xFFFFFFFF) | byte
-        if was_letter and own.first_kind == CAPITAL:
+        state.gap = (0 if was_letter else state.gap << 8 & 0xFFFFFFFF) | byte
+        if was_letter and state.first_kind == CAPITAL:
             features[f.NAME] = features[f.WORD_1]
-        if was_letter and own.before_word == TAG_START:
-            own.elements = own.elements + 1 & STACK - 1
-            own.open_elements[own.elements] = features[f.WORD_1]
-    unusual_gap = 16 * (own.gap & 255 != BLANK) + 32 * (own.gap > 255)
-    features[f.WORD_LENGTH] = own.length * (kind <= CAPITAL) + unusual_gap
+        if was_letter and state.before_word == TAG_START:
+            state.elements = state.elements + 1 & STACK - 1
+            state.open_elements[state.elements] = features[f.WORD_1]
+    unusual_gap = 16 * (state.gap & 255 != BLANK) + 32 * (state.gap > 255)
+    features[f.WORD_LENGTH] = state.length * (kind <= CAPITAL) + unusual_gap
     features[f.BOTH_WORDS] = f.extended(features[f.WORD_1], features[f.WORD_2] >> 3)
 
 
 @inline
-def _observe_nesting(own: Record, features: np.ndarray, byte: int, before: int) -> None:
+def _observe_nesting(state: Record, features: np.ndarray, byte: int, before: int) -> None:
     if before == TAG_START and byte == SLASH:
-        own.is_closing = 1
+        state.is_closing = 1
     elif byte == TAG_END:
-        own.elements = own.elements - (own.is_closing | (before == SLASH)) & STACK - 1
-        own.is_closing = 0
+        state.elements = state.elements - (state.is_closing | (before == SLASH)) & STACK - 1
+        state.is_closing = 0
     if CLOSER[uint64(byte)]:
-        own.brackets = own.brackets + 1 & STACK - 1
-        own.open_brackets[own.brackets] = (features[f.WORD_1] & 0xFFFFFF) << 8 | byte
-    elif byte and byte == CLOSER[uint64(own.open_brackets[own.brackets] & 255)]:
-        own.brackets = own.brackets - 1 & STACK - 1
-    features[f.BRACKET] = own.open_brackets[uint64(own.brackets)]
-    features[f.ELEMENT] = own.open_elements[uint64(own.elements)]
+        state.brackets = state.brackets + 1 & STACK - 1
+        state.open_brackets[state.brackets] = (features[f.WORD_1] & 0xFFFFFF) << 8 | byte
+    elif byte and byte == CLOSER[uint64(state.open_brackets[state.brackets] & 255)]:
+        state.brackets = state.brackets - 1 & STACK - 1
+    features[f.BRACKET] = state.open_brackets[uint64(state.brackets)]
+    features[f.ELEMENT] = state.open_elements[uint64(state.elements)]
 
 
 @inline
-def _followers(own: Record, which: int, byte: int, context: int) -> int:
+def _followers(state: Record, which: int, byte: int, context: int) -> int:
     """Note that `byte` followed the context before, and give what has followed this one."""
-    slot = uint64(own.slots[which])
-    own.followers[slot] = own.followers[slot] << 8 | byte
+    slot = uint64(state.slots[which])
+    state.hashed_followers[slot] = state.hashed_followers[slot] << 8 | byte
     digest = wrapping_multiply_add(4 * context + which, GOLDEN, 0)
-    own.slots[which] = digest >> 64 - SLOT_BITS & (1 << SLOT_BITS) - 1
-    return own.followers[uint64(own.slots[which])]
+    state.slots[which] = digest >> 64 - SLOT_BITS & (1 << SLOT_BITS) - 1
+    return state.hashed_followers[uint64(state.slots[which])]
 
 
 @inline
-def _observe(own: Record, past: Past, byte: int) -> None:
+def _observe(state: Record, past: Past, byte: int) -> None:
     place, features, history = past.place, past.place.features, past.history
     kind, before = KIND[uint64(byte)], place.last_8 >> 8 & 255
-    _observe_words(own, features, byte, before)
-    word = features[f.WORD] if kind <= CAPITAL else features[f.WORD_1] + own.gap
-    features[f.FOLLOWERS_1] = _followers(own, 0, byte, byte)
-    features[f.FOLLOWERS_3] = _followers(own, 1, byte, place.last_8 & 0xFFFFFF)
-    features[f.FOLLOWERS_OF_WORD] = _followers(own, 2, byte, word)
-    _observe_nesting(own, features, byte, before)
+    _observe_words(state, features, byte, before)
+    word = features[f.WORD] if kind <= CAPITAL else features[f.WORD_1] + state.gap
+    features[f.FOLLOWERS_1] = _followers(state, 0, byte, byte)
+    features[f.FOLLOWERS_3] = _followers(state, 1, byte, place.last_8 & 0xFFFFFF)
+    features[f.FOLLOWERS_OF_WORD] = _followers(state, 2, byte, word)
+    _observe_nesting(state, features, byte, before)
     if byte == NEWLINE:
-        features[f.INDENT_BEFORE], own.indent = own.indent, 0
-    elif not own.indent and kind != SPACE and byte != TAB:
-        own.indent = features[f.COLUMN] << 8 | byte
+        features[f.INDENT_BEFORE], state.indent = state.indent, 0
+    elif not state.indent and kind != SPACE and byte != TAB:
+        state.indent = features[f.COLUMN] << 8 | byte
     older = features[f.OLDER_BYTES] << 8 | history[uint64(place.position - 9)]
     features[f.OLDER_BYTES] = older & 0xFFFFFFFF
     features[f.SHORT_SHAPE] = features[f.SHAPE] & 0xFFFFFF
@@ -96,12 +96,12 @@ def _observe(own: Record, past: Past, byte: int) -> None:
 
 
 class Structure(NamedTuple):
-    """It has the features of `Tables` too. It serves one cursor."""
+    """It has the features of `Tabular` too. It serves one cursor."""
 
     followers: np.ndarray
-    own: np.ndarray
+    state: np.ndarray
     """One record."""
 
     def observe_more(self, journal: Any, past: Past, byte: int) -> None:
-        observe_tables(self.followers, journal, past, byte)
-        _observe(self.own[0], past, byte)
+        observe_tabular(self.followers, journal, past, byte)
+        _observe(self.state[0], past, byte)

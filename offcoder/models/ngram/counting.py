@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.conversions.base import Conversion
 from offcoder.errors import LimitError
 from offcoder.estimators.machinery.linking import RuleForms
 from offcoder.kernels.arguments import Packed
+from offcoder.models.method import Method
 from offcoder.models.ngram import converted, trie
 from offcoder.models.ngram.katz import katz
 from offcoder.models.ngram.shares import Discounted, Sharing, new_orders
@@ -66,3 +68,8 @@ class Counting:
             raise LimitError("the contexts need more memory than --memory-limit allows")
         larger = trie.enlarged(counts.trie, min(2 * wanted, MOST_WORDS))
         self.counts = Packed(counts._replace(trie=larger))
+
+
+def estimated_symbols(method: Method, d: int) -> int:
+    """Good-Turing's symbols are whole n-grams."""
+    return MAX_ALPHABET if method.kind().counts_partitions else d

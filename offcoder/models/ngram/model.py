@@ -12,7 +12,7 @@ from offcoder.kernels.memory import Record, record, record_type
 from offcoder.models.base import Model
 from offcoder.models.method import Method
 from offcoder.models.ngram import steps
-from offcoder.models.ngram.counting import MOST_WORDS, Counting
+from offcoder.models.ngram.counting import MOST_WORDS, Counting, estimated_symbols
 from offcoder.models.ngram.shares import Orders
 from offcoder.models.ngram.steps import Counts, Even
 from offcoder.models.ngram.trie import (
@@ -108,8 +108,7 @@ class Ngram(Model):
         self.spec = f"ngram:n={self.n}"
 
     def estimated_symbols(self, method: Method, d: int) -> int:
-        """Good-Turing's symbols are whole n-grams."""
-        return MAX_ALPHABET if method.kind().counts_partitions else d
+        return estimated_symbols(method, d)
 
     def memory(self, length: int) -> int:
         return min(8 * MOST_WORDS, 64 * self.n * length)

@@ -92,9 +92,7 @@ def _add_shares(model: Counts, order: int, known: int, shift: int, reach: float)
 
 @inline
 def _code_digit(coder: Coder, digit: int, masses: np.ndarray) -> int:
-    total = 0.0
-    for mass in masses:
-        total += mass
+    total = interval.sum_of(masses, 0, len(masses))
     if total > interval.TINY:
         return tolerance.code_choice(coder, digit, masses, total)
     return interval.code_uniform(coder, digit, len(masses))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from offcoder.coder.given import as_symbols
 from offcoder.coder.interval import MEASURE
-from offcoder.coder.sources import as_symbols
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.models.order.source import OrderSource

@@ -45,7 +45,8 @@ def _code_leaves(stream: Stream, counts: np.ndarray, order: list[int]) -> list[i
     for symbol in order:
         previous, flag = flag, code_number(stream, int(counts[symbol] > 0), seen[flag])
         seen[previous, flag] += 1
-        leaves += [symbol] * flag
+        if flag:
+            leaves.append(symbol)
     if not leaves:
         raise DamagedError("the data is damaged")
     return leaves

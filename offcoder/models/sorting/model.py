@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from offcoder.alphabets.base import Alphabet
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError
-from offcoder.models.base import Model
+from offcoder.models.base import OfBytes
 from offcoder.models.codec import BlockCodec, Settings, Work, check_memory
-from offcoder.models.levels import checked_level, model_at
+from offcoder.models.levels import by_level, checked_level, model_at
 from offcoder.models.method import Method
 from offcoder.models.mixer_codec import mixer_codec
 from offcoder.models.parted_codec import PartedCodec
@@ -23,36 +22,25 @@ RECIPE = 1
 """The mixer's, for flushes and for a block that is too short to be worth sorting."""
 BYTES_FOR_A_BYTE, TABLE_BYTES = 22, 24 << 20
 SECONDS_FOR_A_BYTE = 2e-7
-ONLY_BYTES = "sorting makes its own words, and takes only the alphabet bytes"
 
 
-class Sorting(Model):
+class Sorting(OfBytes):
     """Block sorting of words, with an adaptive estimator of its own"""
 
+    refusal = "sorting makes its own words, and takes only the alphabet bytes"
     uses_estimator = decodes_with_estimator = False
 
     def __init__(self, level: int | None = None, form: int | None = None) -> None:
-        level = min(checked_level(level), THOROUGH)
-        self.spec = f"sorting:level={level}" if form is None else f"sorting:form={form}"
-        if form is None:
-            form = int(Spec.parse(model_at(level, "sorting")).params["form"])
-        self._form = whole_number("form", form, QUICK, THOROUGH)
-
-    @classmethod
-    def takes(cls, alphabet: Alphabet | type[Alphabet]) -> bool:
-        return alphabet.name == "bytes"
+        usual = Spec.parse(model_at(checked_level(level), "sorting")).params["form"]
+        self._form = whole_number("form", usual if form is None else form, QUICK, THOROUGH)
+        self.spec = by_level(self.full_spec) if form is None else self.full_spec
 
     @property
     def full_spec(self) -> str:
         return f"sorting:form={self._form}"
 
-    def check_alphabet(self, d: int) -> None:
-        if d != 256:
-            raise SettingsError(ONLY_BYTES)
-
     def own_codec(self, settings: Settings, method: Method) -> BlockCodec:
-        if settings.alphabet != "bytes":
-            raise SettingsError(ONLY_BYTES)
+        self.check_is_bytes(settings)
         parts = _PartCodec(settings, self._form == THOROUGH)
         return PartedCodec(parts, LONGEST_TEXT, mixer_codec(RECIPE), FITTED_FROM - 1)
 

@@ -14,14 +14,14 @@ from offcoder.kernels.vectors import at_most, convert, lane, load, store
 
 MOST_BITS, TO_THE_END = OUTCOMES - 2, OUTCOMES - 1
 """The outcome MOST_BITS stands for all longer numbers too."""
-FIRST_MASS = 0.25
+COMPARISONS, FIRST_MASS = 3, 0.25
 SLACK = EDGES
 """The symbols past the end of a transform that may be read and written."""
 
 
 def new_tallies() -> np.ndarray:
-    """For each number of bits of the room, and each order of the room and the symbol's count."""
-    return np.tile(np.arange(EDGES, dtype=np.float32) * FIRST_MASS, 3 * (MOST_BITS + 1))
+    """By the bits of the room, and whether the symbol's count is below, at or above the room."""
+    return np.tile(np.arange(EDGES, dtype=np.float32) * FIRST_MASS, COMPARISONS * (MOST_BITS + 1))
 
 
 @inline
@@ -46,14 +46,17 @@ def code_run(
 ) -> int:
     """How often the symbol before `row` repeats, at most `room` times. -1 stands for damage."""
     length = 0 if decoding(coder) else _length(transform, row, room)
-    order = int64(count >= room) + int64(count > room)
-    start = (3 * min(bit_length(room), MOST_BITS) + order) * EDGES
+    comparison = int64(count >= room) + int64(count > room)
+    start = (COMPARISONS * min(bit_length(room), MOST_BITS) + comparison) * EDGES
     below = load(tallies, start, EDGE_LANES)
     outcome = TO_THE_END if length == room else min(bit_length(length), MOST_BITS)
     outcome = code_lane(coder, outcome, below, lane(below, OUTCOMES), shares)
     store(tallies, start, below + load(COUNTED, outcome * EDGES, EDGE_LANES))
-    least = room if outcome == TO_THE_END else 1 << outcome >> 1
-    limit = room + (outcome == TO_THE_END) if outcome >= MOST_BITS else min(1 << outcome, room)
+    least = 1 << outcome >> 1
+    if outcome == TO_THE_END:
+        least, limit = room, room + 1
+    else:
+        limit = room if outcome == MOST_BITS else min(1 << outcome, room)
     if limit <= least:
         return -1
     length = least + code_uniform(coder, length - least, limit - least)

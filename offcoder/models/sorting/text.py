@@ -7,7 +7,7 @@ from offcoder.coder.numbers import code_amounts, code_size, code_uniformly
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
 from offcoder.kernels.memory import grown
-from offcoder.models.sorting import digits, transform, vocabulary, words
+from offcoder.models.sorting import cutting, digits, transform, vocabulary, words
 from offcoder.models.sorting.estimator import code_transform
 from offcoder.models.sorting.runs import SLACK
 from offcoder.models.sorting.words import (
@@ -22,7 +22,7 @@ LONGEST_TEXT = 4 << 20
 
 
 def encode_text(stream: Stream, data: np.ndarray, is_thorough: bool) -> None:
-    found, symbols = words.split(data, words.FINE if is_thorough else words.COARSE)
+    found, symbols = cutting.split(data, cutting.FINE if is_thorough else cutting.COARSE)
     listing = vocabulary.listing(found.spellings)
     code_size(stream, len(listing))
     with progress.quietly():

@@ -10,11 +10,12 @@ import numpy as np
 
 from offcoder.coder.lanes import EDGES, OUTCOMES
 from offcoder.kernels.jit import inline, kernel
-from offcoder.models.sorting.words import BYTE_RANK, LONGEST, Words
+from offcoder.models.sorting.words import BYTE_RANK, LENGTH, Words
 
 ENDING = 5
 """The bytes of a word that order it among the leaves."""
 CHOICE_BITS = 4
+CHOICE_MASK = (1 << CHOICE_BITS) - 1
 BRANCH = np.dtype([(field, np.int32) for field in ("start", "stop", "depth", "first_child")])
 """It has the leaves from `start` to `stop`."""
 
@@ -33,7 +34,7 @@ class Tree(NamedTuple):
 @kernel
 def _endings(spellings: np.ndarray, keys: np.ndarray) -> None:
     for symbol in range(len(keys)):
-        key, length = 0, spellings[symbol, LONGEST]
+        key, length = 0, spellings[symbol, LENGTH]
         for i in range(length - 1, length - 1 - ENDING, -1):
             key = key << 9 | (BYTE_RANK[spellings[symbol, i]] + 1 if i >= 0 else 0)
         keys[symbol] = key << 16 | symbol

@@ -8,7 +8,7 @@ import numpy as np
 
 from offcoder.errors import DamagedError
 from offcoder.kernels.jit import kernel
-from offcoder.models.sorting.words import LONGEST, MARKS, MOST_WORDS, SPELLING
+from offcoder.models.sorting.words import LENGTH, LONGEST, MARKS, MOST_WORDS, SPELLING
 
 FIRST_MARK, LAST_MARK = MARKS[0], MARKS[-1]
 
@@ -18,10 +18,10 @@ def _write(spellings: np.ndarray, out: np.ndarray) -> int:
     size = 0
     for number in range(1, len(spellings)):
         word, before, shared = spellings[number], spellings[number - 1], 0
-        while shared < min(word[LONGEST] - 1, before[LONGEST]) and word[shared] == before[shared]:
+        while shared < min(word[LENGTH] - 1, before[LENGTH]) and word[shared] == before[shared]:
             shared += 1
         out[size], size = FIRST_MARK + shared, size + 1
-        for byte in word[shared : word[LONGEST]]:
+        for byte in word[shared : word[LENGTH]]:
             out[size], size = byte, size + 1
     return size
 
@@ -38,16 +38,16 @@ def _read(text: np.ndarray, spellings: np.ndarray) -> int:
     for byte in text:
         if not is_after_mark and FIRST_MARK <= byte <= LAST_MARK:
             number, is_after_mark, shared = number + 1, True, byte - FIRST_MARK
-            if number == len(spellings) or shared > spellings[number - 1, LONGEST]:
+            if number == len(spellings) or shared > spellings[number - 1, LENGTH]:
                 return 0
             for i in range(shared):
                 spellings[number, i] = spellings[number - 1, i]
-            spellings[number, LONGEST] = shared
+            spellings[number, LENGTH] = shared
         else:
-            is_after_mark, length = False, spellings[number, LONGEST]
+            is_after_mark, length = False, spellings[number, LENGTH]
             if not number or length == LONGEST:
                 return 0
-            spellings[number, length], spellings[number, LONGEST] = byte, length + 1
+            spellings[number, length], spellings[number, LENGTH] = byte, length + 1
     return 0 if is_after_mark else number + 1
 
 

@@ -10,7 +10,7 @@ from offcoder.models.mixing import features as f
 from offcoder.models.mixing.features import KIND, LINE_END, NEWLINE, PADDING, SPACE, Past
 from offcoder.models.mixing.journal import note_follower
 
-LONGEST_RECORD = PADDING // 2
+WIDEST_ROW = PADDING // 2
 VOTES_TO_WIN = 8
 SEPARATES = f.byte_table({",;|\t": 1}, np.zeros(256))
 
@@ -19,7 +19,7 @@ SEPARATES = f.byte_table({",;|\t": 1}, np.zeros(256))
 def _guess_record_length(place: Record, byte: int) -> None:
     """A byte that recurs twice at the same distance votes for that distance."""
     gap = place.position - place.last_seen[byte]
-    if gap == place.last_gap[byte] and 2 < gap <= LONGEST_RECORD:
+    if gap == place.last_gap[byte] and 2 < gap <= WIDEST_ROW:
         place.votes += 1 if gap == place.candidate else -1
         if place.votes <= 0:
             place.candidate, place.votes = gap, 1
@@ -29,7 +29,7 @@ def _guess_record_length(place: Record, byte: int) -> None:
 
 
 @inline
-def observe_tables(followers: np.ndarray, journal: Any, past: Past, byte: int) -> None:
+def observe_tabular(followers: np.ndarray, journal: Any, past: Past, byte: int) -> None:
     place, features = past.place, past.place.features
     features[f.BYTE_2] = place.last_8 >> 8 & 255
     ends_token = SEPARATES[byte] or KIND[byte] in (SPACE, LINE_END)
@@ -48,9 +48,9 @@ def observe_tables(followers: np.ndarray, journal: Any, past: Past, byte: int) -
     features[f.RECORDS_ABOVE] = past.history[above] | int64(past.history[above - place.record]) << 8
 
 
-class Tables(NamedTuple):
+class Tabular(NamedTuple):
     followers: np.ndarray
     """For each pair of bytes."""
 
     def observe_more(self, journal: Any, past: Past, byte: int) -> None:
-        observe_tables(self.followers, journal, past, byte)
+        observe_tabular(self.followers, journal, past, byte)
