@@ -157,7 +157,7 @@ class Assembler:
             self._in_flight.append(part)
             size, is_last = len(part.data), part is self.parts[-2]
             arguments = self.codec, part.data, part.offset
-            takes_turns = self.codec.runs_alone(size) and self._pipeline.is_local
+            takes_turns = self.codec.runs_alone(size, part.offset) and self._pipeline.is_local
             is_awaited = takes_turns or (awaited and is_last)
             job = Job(encode_block, arguments, size, self.codec.memory(size), is_awaited)
             self._accept(self._pipeline.feed(job))

@@ -53,7 +53,8 @@ class Decoding:
             (codec, frame, payload, self.limits.memory),
             size=len(payload),
             memory=codec.memory(frame.length) if frame.coded_size else frame.length,
-            awaited=awaited or (codec.runs_alone(frame.length) and not self._executor),
+            awaited=awaited
+            or (codec.runs_alone(frame.length, frame.offset) and not self._executor),
         )
 
     def survey(self, file: Any) -> tuple[int, int]:

@@ -144,7 +144,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
 
     def _finish(self) -> None:
         """Complete the archive. A forked child that has not written leaves that to its parent."""
-        if self._process != os.getpid() or self._failed:
+        if self.closed or self._process != os.getpid() or self._failed:
             return
         try:
             self._assembler.end()

@@ -71,6 +71,8 @@ class BlockCodec(ABC):
     supplies = Supplies()
     carries_on = False
     """Whether it has `start_run`."""
+    splits_from = MAX_BLOCK_SIZE + 1
+    """The length from which one block can use several threads."""
     fills_threads_from = MAX_BLOCK_SIZE + 1
     """The length from which one block keeps every thread busy, so that blocks take turns."""
 
@@ -79,9 +81,12 @@ class BlockCodec(ABC):
         self.needs = "the user's own code" if settings.needs_user_code else None
         """What decoding takes that offcoder cannot supply."""
 
-    def runs_alone(self, length: int) -> bool:
-        """Python code gains nothing from threads, and may not expect them."""
-        return length >= self.fills_threads_from or self.settings.needs_user_code
+    def runs_alone(self, length: int, offset: int) -> bool:
+        """A first block may be the only one. Python code gains nothing from threads."""
+        least = (
+            self.fills_threads_from if offset else min(self.splits_from, self.fills_threads_from)
+        )
+        return length >= least or self.settings.needs_user_code
 
     @abstractmethod
     def memory(self, length: int) -> int:

@@ -51,7 +51,7 @@ class PartedCodec(BlockCodec):
         super().__init__(inner.settings)
         self._inner, self._part_size = inner, part_size
         self._short, self._short_size = short, short_size
-        self.carries_on = short.carries_on
+        self.carries_on, self.splits_from = short.carries_on, part_size + 1
 
     def _lengths(self, length: int) -> list[int]:
         count = -(-length // self._part_size)
@@ -88,7 +88,7 @@ class PartedCodec(BlockCodec):
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         if length <= self._short_size:
             return self._short.decode(payload, length, memory_limit, is_cut)
-        check_memory(COPIES * length, memory_limit)
+        check_memory(self.memory(length), memory_limit)
         cursor, left = varint.Cursor(payload), memory_limit - COPIES * length
         repeats = Repeats.read(cursor.read, length)
         jobs = [

@@ -306,3 +306,18 @@ def test_threads_that_store_neighbouring_positions(tmp_path, rows):
             )
             runner.run(tasks.body, rows)
         assert np.array_equal(alone.batch.states, together.batch.states)
+
+
+def test_a_runner_still_works_while_the_program_exits():
+    code = """
+import atexit
+atexit.register(lambda: (runner.run(tasks.step, 1), print(runner.batch.masses[0].max())))
+from golden import networks
+from offcoder.models.lm import tasks
+from offcoder.models.lm.runner import Runner
+from offcoder.models.registry import find_model
+runner = Runner(find_model(f"lm:path={networks.tiny()}").network().weights, 1, 1, 2)
+runner.run(tasks.step, 1)
+runner.batch.masses[:] = 0
+"""
+    assert float(python(code)) == pytest.approx(1)

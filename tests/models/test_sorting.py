@@ -1,4 +1,5 @@
 import bz2
+import re
 import threading
 from itertools import groupby
 
@@ -198,6 +199,16 @@ def test_one_block_uses_two_threads_both_ways_and_gives_the_same_bytes(monkeypat
             model, name, lambda *given, step=step: (meeting.wait(), step(*given))[1]
         )
     assert offcoder.compress(data, 1) == archive and offcoder.decompress(archive) == data
+    assert offcoder.compress(data, 1, block_size=len(data)) == archive
+    assert offcoder.Decompressor().decompress(archive) == data
+
+
+def test_the_memory_that_a_refusal_names_is_enough():
+    archive = offcoder.compress(data := text(3_000_000), 1)
+    with pytest.raises(offcoder.OffcoderError, match="at least") as refusal:
+        offcoder.decompress(archive, memory_limit=4 << 20)
+    named = int(re.search(r"(\d+) MiB", str(refusal.value))[1])
+    assert offcoder.decompress(archive, memory_limit=named << 20) == data
 
 
 def test_it_is_measured_as_a_whole_and_takes_only_bytes():

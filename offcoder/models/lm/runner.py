@@ -41,6 +41,7 @@ class Runner:
         self._count = 0
         self._plan: tuple[Stages, int] | None = None
         self.close = weakref.finalize(self, self._counters.__setitem__, tasks.CLOSED, 1)
+        self.close.atexit = False  # another thread may be finishing a file then
         with suppress(RuntimeError):  # no new threads, as when a file is finished at exit
             for thread in range(1, self._threads):
                 arguments = Packed(new_scratch(shape, pages)), thread, 0
@@ -49,6 +50,7 @@ class Runner:
                 ).start()
 
     def run(self, stages: Stages, rows: int) -> None:
+        assert self.close.alive, "a closed runner would leave its rows as they are"
         if self._plan != (stages, rows):
             planned = _tasks_of(stages, self._shape, rows, self._threads)
             self._tasks[: len(planned)], self._counters[tasks.ROWS] = planned, rows

@@ -26,6 +26,8 @@ from offcoder.models.sorting.words import (
 )
 
 WINDOW = 1 << 13
+MOST_PROBES = 64
+"""Words that are made to collide are spelt instead, so that they cannot cost much time."""
 LETTER, TRAILING, IDEOGRAPH, SPACE, MARK, OTHER = range(6)
 KIND = np.full(256, OTHER, np.int8)
 KIND[[*(string.ascii_letters + string.digits).encode(), *range(0xC0, 0xE0)]] = LETTER
@@ -77,7 +79,7 @@ def _number_of(found: _Found, text: np.ndarray, start: int, length: int) -> int:
     high = eight_bytes(text, start + 8) & MASKS[uint64(length), 1] | length << 56
     digest = wrapping_multiply_add(low, GOLDEN, wrapping_multiply_add(high, SPREADER, 0))
     slot = digest >> 46 & len(found.slots) - 1
-    while True:
+    for _ in range(MOST_PROBES):
         number = int64(found.slots[uint64(slot)]) - 1
         if number < 0:
             break
@@ -86,6 +88,8 @@ def _number_of(found: _Found, text: np.ndarray, start: int, length: int) -> int:
         ):
             return number
         slot = slot + 1 & len(found.slots) - 1
+    else:
+        return -1
     number = found.size[0]
     if number == len(found.counts):
         return -1

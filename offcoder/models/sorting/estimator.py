@@ -42,6 +42,8 @@ QUICK_LEARNING, SITUATION_LEARNING, NODE_LEARNING = (0.15, 1e-5), (0.2, 1e-5), (
 """How fast a weight moves, and how fast it is pulled back to 1."""
 MOST_REPEATS = 12
 """After so many repeats of a symbol, the rest of its run is coded at once."""
+MOST_WEIGHT = np.float32(1e18)
+"""Far above what text leads to. With more, the products of the coder could overflow."""
 EAGER_ROWS, LESSON_STEPS = 1 << 11, 32
 """After the first rows, the quick form moves its weights at only one step in so many."""
 
@@ -259,6 +261,8 @@ def _code(
         outcome = 0 if is_decoding else mixture.paths[transform[uint64(row)]] >> shift & CHOICE_MASK
         situation = _situation(mixture, node, row)
         below, total = _mixed(mixture, node, situation)
+        if not total < MOST_WEIGHT:
+            return False
         outcome = code_lane(coder, outcome, below, total, mixture.shares)
         count = _mass(node.counts, outcome)
         if count < 1:
