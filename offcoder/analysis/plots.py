@@ -1,6 +1,7 @@
 """Figures. Each function returns a matplotlib `Figure`, which `render` turns into a file."""
 
 import io
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from itertools import cycle, product
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
     from offcoder.analysis.worst_case import WorstCase
 
 COLOURS = [f"C{i}" for i in range(10)]
+LEVEL_LABEL = "offcoder -"
+NEAR = np.array([0.4, 0.02])
+"""In speed and in size: the names of two points this close would overlap."""
 MARKERS = "osD^v"
 
 
@@ -154,18 +158,34 @@ def estimates(series: Mapping[str, np.ndarray], title: str) -> Figure:
     return figure
 
 
+def _name_point(axes: Any, name: str, point: tuple[float, float], is_below: bool) -> None:
+    place = {"xytext": (0, -14 if is_below else 7), "textcoords": "offset points", "ha": "center"}
+    axes.annotate(name, point, parse_math=False, fontsize="small", **place)
+
+
 def size_against_speed(points: Mapping[str, tuple[float, float]], title: str) -> Figure:
     """`points` has each method's (MB/s, bits per byte)."""
     x = "compression speed (MB/s, logarithmic)"
     figure, (axes,) = _panels([title], x, "size (bits per byte; lower is better)")
+    levels = {
+        label: point for label, point in points.items() if re.fullmatch(LEVEL_LABEL + r"\d", label)
+    }
+    others = {label: point for label, point in points.items() if label not in levels}
     entries = {}
-    for (label, (speed, size)), (marker, colour) in zip(
-        points.items(), cycle(product(MARKERS, COLOURS)), strict=False
+    if levels:
+        speeds, sizes = zip(*levels.values(), strict=True)
+        (entries["offcoder's levels"],) = axes.plot(speeds, sizes, "o-", color="black", zorder=3)
+    for label, point in levels.items():
+        _name_point(axes, "-" + label.removeprefix(LEVEL_LABEL), point, is_below=True)
+    named: list[tuple[float, float]] = []
+    for (label, point), (marker, colour) in zip(
+        others.items(), cycle(product(MARKERS, COLOURS)), strict=False
     ):
-        entries[label] = axes.scatter(speed, size, color=colour, marker=marker, s=50)
-        if len(label) <= 12:
-            offset = {"xytext": (6, 4), "textcoords": "offset points", "fontsize": "small"}
-            axes.annotate(label, (speed, size), parse_math=False, **offset)
+        entries[label] = axes.scatter(*point, color=colour, marker=marker, s=50)
+        is_crowded = any(np.allclose(point, other, rtol=NEAR) for other in named)
+        if [name.split()[0] for name in others].count(label.split()[0]) <= 2:
+            _name_point(axes, label if len(label) <= 12 else label.split()[0], point, is_crowded)
+            named.append(point)
     axes.set_xscale("log")
     axes.margins(0.1)
     axes.xaxis.set_major_formatter(ScalarFormatter())
