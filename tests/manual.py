@@ -46,6 +46,7 @@ def with_output(page, folder):
         _shell(script, folder)
 
     def transcript(block):
+        assert block[1].startswith("$ "), f"{page.name}: a console block needs a command"
         steps = (f"$ {command}\n{_shell(command, folder)}" for command in COMMAND.findall(block[1]))
         return f"```console\n{''.join(steps)}```"
 
