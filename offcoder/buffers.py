@@ -10,7 +10,9 @@ Buffer = Any
 
 def byte_view(data: Buffer) -> memoryview:
     """The bytes that `data.tobytes()` would give, without a copy where they lie in that order."""
-    if isinstance(data, np.ndarray | np.generic):
+    if type(data) is bytes:
+        return memoryview(data)
+    if isinstance(data, (np.ndarray, np.generic)):
         if data.dtype.hasobject:
             raise TypeError("an array of Python objects holds addresses, not data")
         # Dates and times have no format in the buffer protocol.

@@ -103,8 +103,11 @@ class Pipeline(Generic[T]):
         yield from self.drain() if job.awaited else self.ready()
 
     def ready(self) -> Iterator[T]:
-        while self._running and self._running[0].future.done():
+        while self.has_result():
             yield self._collect()
+
+    def has_result(self) -> bool:
+        return bool(self._running) and self._running[0].future.done()
 
     def drain(self) -> Iterator[T]:
         while self._running:

@@ -1,20 +1,16 @@
 """What happens along one string: regret, normalizers, cumulative probability and samples."""
 
-from itertools import pairwise
-from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from offcoder import progress
 from offcoder.analysis.measure import convert, costs_of_text
-from offcoder.analysis.offline import bound_bits, offline_bits
+from offcoder.analysis.prefixes import offline_and_bound_bits
 from offcoder.analysis.text import Reading, Text
 from offcoder.coder.coding import MAX_SYMBOLS, Symbols
 from offcoder.coder.given import as_symbols
-from offcoder.coder.interval import MEASURE
-from offcoder.coder.sources import Predictor, drive
-from offcoder.coder.stream import Stream
+from offcoder.coder.sources import Predictor
 from offcoder.models.method import DEFAULT_CONVERSION
 from offcoder.models.registry import DEFAULT_MODEL
 from offcoder.spec import whole_number
@@ -46,21 +42,20 @@ def regret_curve(
 def regret_along_text(
     text: Text, model: str, estimator: str, conversion: str, points: int | None
 ) -> RegretCurve:
-    array, stream = text.symbols, Stream(MEASURE)
     predictor = convert(estimator, conversion, text.d, model=model)
-    if text.line_end is not None:
-        predictor.restart_after(text.line_end)
-    count = len(array) if points is None else whole_number("points", points, 1, MAX_SYMBOLS)
-    ends = _even_ends(len(array), count)
-    regrets, bounds = [], []
-    for start, stop in pairwise(ends.tolist()):
-        with progress.quietly():
-            drive(predictor, stream, array[start:stop])
-            offline = offline_bits(predictor, array[:stop], stream.ideal_bits)
-        regrets.append(nan if offline is None else stream.ideal_bits - offline)
-        bounds.append(bound_bits(predictor))
-        progress.report("tracing", stop, len(array))
-    return RegretCurve(ends[1:], np.array(regrets), np.array(bounds, np.float64))
+    length = len(text.symbols)
+    count = length if points is None else whole_number("points", points, 1, MAX_SYMBOLS)
+    ends = _even_ends(length, count)
+    if not length:
+        return RegretCurve(ends[1:], np.zeros(0), np.zeros(0))
+    with progress.quietly():
+        costs = costs_of_text(text, model, estimator, conversion)
+    online = np.add.reduceat(costs, ends[:-1]).cumsum(dtype=np.longdouble).astype(np.float64)
+    offline, bounds = offline_and_bound_bits(
+        predictor.conversion, predictor.k, text, ends[1:], online
+    )
+    with np.errstate(invalid="ignore"):  # both lengths can be infinite
+        return RegretCurve(ends[1:], online - offline, bounds)
 
 
 class RateCurve(NamedTuple):
@@ -87,11 +82,7 @@ def normalizers(
 ) -> np.ndarray:
     """N = Σ_a q(xa) / q(x), where x is the past of each symbol."""
     array, d, *_ = Reading(alphabet, alphabet_size).text(symbols)
-    predictor, sums = convert(estimator, "rat", d), []
-    for symbol in array:
-        predictor.update(symbol)
-        sums.append(predictor.last_row_sum)
-    return np.array(sums)
+    return convert(estimator, "rat", d).row_sums(array)
 
 
 def _row(predictor: Predictor) -> np.ndarray:
@@ -113,8 +104,8 @@ def sample(predictor: Predictor, n: int, seed: Any = None) -> np.ndarray:
     """A string of `n` symbols drawn from `predictor`, which is advanced."""
     generator = np.random.default_rng(seed)
     symbols = np.zeros(whole_number("n", n, 0, MAX_SYMBOLS), np.int32)
-    for t in range(n):
-        row = _row(predictor)
-        symbols[t] = generator.choice(len(row), p=row)
-        predictor.update(int(symbols[t]))
+    for t, point in enumerate(generator.random(n)):
+        below = _row(predictor).cumsum()
+        symbols[t] = symbol = int((below / below[-1]).searchsorted(point, "right"))
+        predictor.update(symbol)
     return symbols.view(Symbols)

@@ -1,6 +1,7 @@
 """The offline length of what an `order` model has coded, and the bound on its regret."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from math import fsum, inf
 
 import numpy as np
@@ -18,6 +19,15 @@ def context_lengths(source: OrderSource) -> dict[int, int]:
     return dict(zip(lengths.tolist(), numbers.tolist(), strict=True))
 
 
+def contexts_along(symbols: list[int], k: int, line_end: int | None) -> Iterator[tuple[int, int]]:
+    """Each symbol, after the number of its context."""
+    numbers: dict[tuple[int, ...], int] = {}
+    context = start = (line_end or 0,) * k
+    for symbol in symbols:
+        yield numbers.setdefault(context, len(numbers)), symbol
+        context = start if symbol == line_end else (*context, symbol)[1:]
+
+
 def offline_bits(source: OrderSource, past: np.ndarray, online: float | None) -> float | None:
     """The sum of -log2 q over the contexts, after coding exactly `past` in `online` bits."""
     estimator, terms = source.conversion.estimator, []
@@ -31,11 +41,9 @@ def offline_bits(source: OrderSource, past: np.ndarray, online: float | None) ->
         for part in progress.slices("scoring", int(source.tally.usage.contexts), 1 << 16):
             terms.append(estimator.scores(counting.profiles(source.tally, part)).sum())
     else:
-        strings, line_end = defaultdict(list), source.line_end
-        context = start = (max(line_end, 0),) * source.k
-        for symbol in past.tolist():
+        strings = defaultdict(list)
+        for context, symbol in contexts_along(past.tolist(), source.k, source.line_end):
             strings[context].append(symbol)
-            context = start if symbol == line_end else (*context, symbol)[1:]
         terms.extend(estimator.string_score(tuple(string)) for string in strings.values())
     return inf if -inf in terms else 0.0 - fsum(terms) / LN2
 

@@ -81,7 +81,7 @@ class Assembler:
             self._code(awaited=False)
             yield
         self.parts[-1].data += view
-        if self._in_flight:
+        if self._in_flight and (self._was_interrupted or self._pipeline.has_result()):
             self._code(awaited=False)
             yield
 

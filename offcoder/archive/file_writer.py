@@ -7,7 +7,6 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator
-from functools import partial
 from typing import IO, Any
 
 from offcoder import forks
@@ -78,8 +77,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
 
     def write(self, data: Buffer) -> int:
         view = byte_view(data)
-        kept = memoryview(bytes(view)) if self._turns.is_taken_by_a_caller() else view
-        self._turns.take(partial(self._write, kept))
+        self._turns.take(self._write, view)
         return len(view)
 
     def _write(self, view: memoryview) -> None:

@@ -68,8 +68,8 @@ class Salvage:
                 self._report("a header is damaged, and was repaired")
                 return found[0], position + found[1]
         for settings in container.PRESET_SETTINGS.values():
-            if self._decoding.budget().codec(settings).runs_alone(1, 0):
-                continue  # too slow for a guess
+            if self._decoding.budget().codec(settings).is_slow:
+                continue
             frame, payload = self._frame(position + PRESET_HEADER_BYTES, settings, 0)
             if isinstance(frame, Frame) and is_sound(frame, self._contents(frame, payload)):
                 self._report("a header is damaged, and was repaired")

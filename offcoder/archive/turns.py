@@ -4,6 +4,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 
 
@@ -17,27 +18,28 @@ class Turns:
         self._waiting: deque[Callable[[], None]] = deque()
         self._frame: int | None = None
 
-    def is_taken_by_a_caller(self) -> bool:
+    def _is_taken_by_a_caller(self) -> bool:
         """The stack is asked, since an interrupt can keep any flag from being cleared."""
-        frame: FrameType | None = sys._getframe(1) if self._frame else None
+        frame: FrameType | None = sys._getframe(1)
         while frame:
             if id(frame) == self._frame and frame.f_code is Turns._serve.__code__:
                 return True
             frame = frame.f_back
         return False
 
-    def take(self, call: Callable[[], None]) -> None:
+    def take(self, call: Callable[..., None], *views: memoryview) -> None:
         with self.lock:
-            if self.is_taken_by_a_caller():
-                self._waiting.append(call)
+            if self._frame and self._is_taken_by_a_caller():
+                copies = (memoryview(bytes(view)) for view in views)
+                self._waiting.append(partial(call, *copies))
                 return
-            self._serve(call)
+            self._serve(call, *views)
             while self._waiting:
                 self._serve(lambda: None)
 
-    def _serve(self, call: Callable[[], None]) -> None:
+    def _serve(self, call: Callable[..., None], *views: memoryview) -> None:
         self._frame = id(sys._getframe())
         while self._waiting:  # any that an interrupt has left behind
             self._waiting.popleft()()
-        call()
+        call(*views)
         self._frame = None

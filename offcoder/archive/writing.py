@@ -67,7 +67,7 @@ class Compressor:
         self._check_takes_data()
         for _ in self.assembler.add(view):
             pass
-        return self._take_output()
+        return b"" if self.assembler.parts[0].coded is None else self._take_output()
 
     def sync(self) -> bytes:
         """Return enough of the archive to decode all that was taken. The compressor goes on."""

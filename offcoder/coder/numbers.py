@@ -12,14 +12,27 @@ MAGNITUDES, FIRST_MASS = 32, 0.125
 
 
 @kernel
-def _code(coder: Coder, number: int, masses: np.ndarray) -> int:
-    return code_choice(coder, number, masses, sum_of(masses, 0, len(masses)))
+def _code_chain(coder: Coder, numbers: np.ndarray, masses: np.ndarray) -> None:
+    previous = 0
+    for i in range(len(numbers)):
+        row = masses[previous]
+        numbers[i] = previous = code_choice(coder, numbers[i], row, sum_of(row, 0, len(row)))
+        row[previous] += 1
+
+
+def code_chain(stream: Stream, numbers: np.ndarray, masses: np.ndarray) -> None:
+    """Code int64 `numbers`, or fill them. Each has the row of `masses` that the one before names.
+
+    The first has row 0. A number is counted in its row.
+    """
+    stream.reserve(len(numbers) * Source.most_bytes_per_symbol)
+    _code_chain(stream.coder, numbers, masses)
 
 
 def code_number(stream: Stream, number: int, masses: np.ndarray) -> int:
     """Code `number`, or decode one, with a chance in proportion to its entry in `masses`."""
-    stream.reserve(Source.most_bytes_per_symbol)
-    return _code(stream.coder, number, masses)
+    code_chain(stream, chain := np.array([number]), np.array([masses]))
+    return int(chain[0])
 
 
 @kernel

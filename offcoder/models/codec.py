@@ -71,6 +71,8 @@ class BlockCodec(ABC):
     supplies = Supplies()
     carries_on = False
     """Whether it has `start_run`."""
+    is_slow = False
+    """Whether decoding takes too long to try it on a guess."""
     splits_from = MAX_BLOCK_SIZE + 1
     """The length from which one block can use several threads."""
     fills_threads_from = MAX_BLOCK_SIZE + 1

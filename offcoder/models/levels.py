@@ -7,7 +7,7 @@ Retuning a level adds a row, and moves the level to it.
 import functools
 from typing import NamedTuple
 
-from offcoder.spec import Spec, whole_number
+from offcoder.spec import Spec, Value, whole_number
 
 
 class Preset(NamedTuple):
@@ -51,6 +51,10 @@ def model_at(level: int, name: str = "") -> str:
         for own in preset.levels
         if name in ("", Spec.parse(preset.model).name)
     )[1]
+
+
+def keys_at(level: int, name: str) -> dict[str, Value]:
+    return dict(Spec.parse(model_at(level, name)).params)
 
 
 def by_level(model: str) -> str:

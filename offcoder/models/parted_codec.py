@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,10 +32,10 @@ class _Part(NamedTuple):
     code: bytes
 
 
-def _parts(cursor: varint.Cursor, lengths: list[int]) -> Iterator[_Part]:
+def _parts(cursor: varint.Cursor, cuts: list[int]) -> Iterator[_Part]:
     """As far as the payload goes."""
     with suppress(TruncatedError):
-        for length in lengths:
+        for length in np.diff(cuts).tolist():
             size, start = varint.decode(cursor.read), cursor.position
             cursor.position += size or length
             yield _Part(length, size, bytes(cursor.data[start : cursor.position]))
@@ -53,9 +52,9 @@ class PartedCodec(BlockCodec):
         self._short, self._short_size = short, short_size
         self.carries_on, self.splits_from = short.carries_on, part_size + 1
 
-    def _lengths(self, length: int) -> list[int]:
+    def _cuts(self, length: int) -> list[int]:
         count = -(-length // self._part_size)
-        return [b - a for a, b in pairwise(length * i // count for i in range(count + 1))]
+        return [length * i // count for i in range(count + 1)]
 
     def memory(self, length: int) -> int:
         if length <= self._short_size:
@@ -75,7 +74,7 @@ class PartedCodec(BlockCodec):
         rest = repeats.removed_from(whole)
         jobs = [
             Job(self._encode_part, (part,), len(part), self._inner.memory(len(part)))
-            for part in np.split(rest, np.cumsum(self._lengths(len(rest))[:-1], dtype=int))
+            for part in np.split(rest, self._cuts(len(rest))[1:-1])
         ]
         return b"".join([repeats.tobytes(), *run_within_job(jobs, DEFAULT_MEMORY_LIMIT)])
 
@@ -93,7 +92,7 @@ class PartedCodec(BlockCodec):
         repeats = Repeats.read(cursor.read, length)
         jobs = [
             Job(self._decode_part, (part, left), part.length, self._inner.memory(part.length))
-            for part in _parts(cursor, self._lengths(repeats.rest_length))
+            for part in _parts(cursor, self._cuts(repeats.rest_length))
         ]
         if cursor.position != len(payload) and not is_cut:
             raise DamagedError("the parts do not fill their block")

@@ -7,6 +7,7 @@ import pytest
 from support import ROOT, VALUES, ideal_bits, partitions, strings, text
 
 import offcoder
+from offcoder.analysis import prefixes
 
 
 @pytest.mark.parametrize("estimator", sorted({row["estimator"] for row in VALUES["worst_case"]}))
@@ -58,13 +59,42 @@ def test_good_turings_sequences():
     assert (gaps[1] - gaps[0]) / 1500 == pytest.approx(log(20 / 9) / 3, abs=1e-3)
 
 
-def test_regret_after_each_prefix():
-    data = text(40)
-    curve = offcoder.regret_curve(data, "good-turing", model="order:k=1")
-    prefixes = [offcoder.measure(data[:n], "good-turing", model="order:k=1") for n in curve.n]
-    assert curve.n.tolist() == list(range(1, 41))
-    assert curve.regret_bits == pytest.approx([m.ideal_regret_bits for m in prefixes], abs=1e-9)
-    assert curve.bound_bits == pytest.approx([m.bound_bits for m in prefixes])
+@pytest.mark.parametrize("points", [None, 7, 1])
+@pytest.mark.parametrize("k", [0, 2])
+@pytest.mark.parametrize(
+    ("estimator", "conversion", "d"),
+    [
+        ("good-turing", "n1", 4),
+        ("ristad", "lim:horizon=9", 4),
+        ("nml", "plugin", 4),
+        ("map", "n1", 2),
+        ("map:class=given,sources=1|0;0|1", "n1", 2),
+        ("kneser-ney", "n1", 4),
+        ("witten-bell", "mix:horizon=5,tail=uniform", 4),
+    ],
+)
+def test_regret_after_each_prefix(estimator, conversion, d, k, points, monkeypatch):
+    monkeypatch.setattr(prefixes, "BATCH_CLASSES", 5)
+    symbols, method = [byte % d for byte in text(40)], (estimator, conversion, d)
+    curve = offcoder.regret_curve(symbols, *method, model=f"order:k={k}", points=points)
+    assert len(curve.n) == (points or 40) and curve.n[-1] == 40
+    wholes = [offcoder.measure(symbols[:n], *method, model=f"order:k={k}") for n in curve.n]
+    for field, own in ("ideal_regret_bits", curve.regret_bits), ("bound_bits", curve.bound_bits):
+        expected = np.array([getattr(whole, field) for whole in wholes], float)
+        assert own == pytest.approx(expected, abs=1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize("estimator", ["ristad", "witten-bell"])
+def test_a_curve_starts_its_contexts_afresh_on_each_line(estimator):
+    data, conversion = b"a b a\nb b\na b a\n", "mix:horizon=3,tail=uniform"
+    options = {"model": "order:k=2", "alphabet": "tokens:split=space"}
+    curve = offcoder.regret_curve(data, estimator, conversion, **options)
+    whole = offcoder.measure(data, estimator, conversion, **options)
+    assert curve.regret_bits[-1] == pytest.approx(whole.ideal_regret_bits)
+
+
+def test_the_curve_of_nothing():
+    assert [len(part) for part in offcoder.regret_curve(b"", "nml")] == [0, 0, 0]
 
 
 def test_normalizers():

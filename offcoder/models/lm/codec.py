@@ -35,6 +35,7 @@ def _is_text(data: bytes) -> bool:
 
 class LmCodec(BlockCodec):
     block_size, largest_block, fills_threads_from = 1 << 20, 16 << 20, 0
+    is_slow = True
 
     def __init__(
         self,

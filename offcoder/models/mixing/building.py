@@ -18,6 +18,8 @@ from offcoder.models.mixing.structure import STRUCTURE, Structure
 from offcoder.models.mixing.tabular import Tabular
 
 LINE_BYTES = 64
+STAGE_BYTES = 7 << 20
+"""The tables of the structure and the refiner."""
 LOG_ODDS_WEIGHT = 2.0
 """What the weights of all the lanes' log-odds sum to at the start."""
 HALF_CONFIDENT_STATE = 16
@@ -59,10 +61,10 @@ def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start:
     """For `length` bytes, with so many `lines` in its table. It stands at byte `start`."""
     contexts, (selectors, sets) = len(recipe.contexts), _selectors(recipe)
     lanes = recipe.lanes
-    course = record(engine.COURSE)
-    course.lines, course.correction_rate = lines, recipe.correction_rate
-    course.record_end = -1
-    course.early_rate, course.late_rate = recipe.early_rate, recipe.late_rate
+    progress = record(engine.PROGRESS)
+    progress.lines, progress.correction_rate = lines, recipe.correction_rate
+    progress.record_end = -1
+    progress.early_rate, progress.late_rate = recipe.early_rate, recipe.late_rate
     # A match model's state ends with the bit it expects.
     chances = [seeds] * contexts + [np.tile([0.25, 0.75], STATES // 2)] * len(recipe.matches)
     weights = aligned_zeros(sets * INPUTS * lanes, np.float32)
@@ -76,9 +78,9 @@ def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start:
     features.jump(places.view(np.recarray)[0], PADDING + start)
     return Mixer(
         Shape(width(lanes), width(contexts), width(len(selectors)), width(INPUTS * lanes)),
-        course,
+        progress,
         _contexts(recipe),
-        aligned_zeros(course.lines * 2 * BUCKET, np.uint16),
+        aligned_zeros(progress.lines * 2 * BUCKET, np.uint16),
         histories().following,
         (np.concatenate(chances) * (CERTAIN - 2) + 1).astype(np.int64) << COUNT_BITS,
         selectors,
@@ -104,4 +106,5 @@ def weight_sets(recipe: Recipe) -> int:
 
 def memory_of(recipe: Recipe, length: int, lines: int) -> int:
     weights = 4 * INPUTS * recipe.lanes * weight_sets(recipe)
-    return LINE_BYTES * lines + weights + min(32 * length, 4 << recipe.match_bits) + length
+    matches, stages = min(32 * length, 4 << recipe.match_bits), STAGE_BYTES * recipe.refines
+    return LINE_BYTES * lines + weights + matches + stages + length

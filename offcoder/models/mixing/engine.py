@@ -73,7 +73,7 @@ CURSOR = np.dtype(
     + [("checks", np.uint16, MOST_LANES)]
 )
 """How far a cursor is in its byte. `node` is negative once the byte is complete."""
-COURSE = record_type(
+PROGRESS = record_type(
     lines=np.int64,  # of the table
     lead=np.int64,  # the cursor that stands at the next byte
     done=np.int64,
@@ -96,7 +96,7 @@ class Shape(NamedTuple):
 
 class Mixer(NamedTuple):
     shape: Shape
-    course: Record
+    progress: Record
     contexts: np.ndarray
     table: np.ndarray
     following: np.ndarray
@@ -147,7 +147,7 @@ def request_buckets(mixer: Mixer, cursor: Record) -> None:
     spread = wrapping_multiply_add(max(cursor.node, 0), GOLDEN, 0) >> 40
     for i in range(len(mixer.shape.contexts)):
         digest = cursor.digests[i]
-        line = (multiply_high(digest, mixer.course.lines) ^ spread & PAGE_LINES - 1) * (2 * BUCKET)
+        line = (multiply_high(digest, mixer.progress.lines) ^ spread & PAGE_LINES - 1) * (2 * BUCKET)
         cursor.buckets[i], cursor.checks[i] = line, digest >> 20 ^ spread >> 6
         prefetch(mixer.table, line)
 
@@ -235,10 +235,8 @@ def mix(mixer: Mixer, cursor: Record, inputs: tuple[Vector, Vector, Vector], fac
     )
     for i in range(len(mixer.shape.selectors)):
         selector = mixer.selectors[i]
-        start = (cursor.bases[i] + (facts >> selector.shift & selector.mask)) * (
-            INPUTS * len(lanes)
-        )
-        mixer.selected[i] = start
+        mixer.selected[i] = cursor.bases[i] + (facts >> selector.shift & selector.mask)
+        start = mixer.selected[i] * (INPUTS * len(lanes))
         a = a + load(weights, start, lanes)
         b = b + load(weights, start + len(lanes), lanes)
         c = c + load(weights, start + 2 * len(lanes), lanes)
@@ -252,9 +250,9 @@ def mix(mixer: Mixer, cursor: Record, inputs: tuple[Vector, Vector, Vector], fac
 def train(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], error: Any, rate: Any) -> None:
     lanes, weights = mixer.shape.lanes, mixer.weights
     for i in range(len(mixer.shape.selectors)):
-        start = mixer.selected[i]
+        number = mixer.selected[i]
+        start = number * (INPUTS * len(lanes))
         note_set(mixer.journal, start)
-        number = uint64(start) // uint64(INPUTS * len(lanes))
         change = stages.paced(mixer.refiner, number, error * rate, error)
         a, b, c = inputs[0] * change, inputs[1] * change, inputs[2] * change
         store(weights, start, load(weights, start, lanes) + a)
@@ -315,7 +313,7 @@ def close_byte(mixer: Mixer, cursor: Record, past: Past, models: np.ndarray) -> 
     byte = ~cursor.node
     features.observe(past, byte)
     stages.observe_more(mixer.more_features, mixer.journal, past, byte)
-    if byte == mixer.course.record_end:
+    if byte == mixer.progress.record_end:
         features.forget(past.place)
     for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
         matches.follow(models[i], past, byte)
@@ -329,7 +327,7 @@ def take_turn(
     """Code the decisions of one bucket, and request the next."""
     cursor, models = mixer.cursors[side], matched.models[side]
     past = Past(mixer.places[side], mixer.history)
-    correction_rate = np.float32(mixer.course.correction_rate / (1 << 32))
+    correction_rate = np.float32(mixer.progress.correction_rate / (1 << 32))
     node, depth, cell = cursor.node, cursor.depth, 1
     if not depth and len(mixer.shape.inputs):
         open_byte(mixer, cursor, past, matched, side, tree)
@@ -359,26 +357,26 @@ def take_turn(
 def run(
     coder: Coder, symbols: np.ndarray, sides: int, tree: Tree, mixer: Mixer, matched: Matches
 ) -> None:
-    """Code `symbols` as one stripe or as two. The cursor `course.lead` stands at their start."""
-    course, stripe = mixer.course, len(symbols) // sides
+    """Code `symbols` as one stripe or as two. The cursor `progress.lead` stands at their start."""
+    progress, stripe = mixer.progress, len(symbols) // sides
     if sides == 2:
-        features.jump(mixer.places[1 - course.lead], mixer.places[course.lead].position + stripe)
-        for match in matched.models[1 - course.lead]:
+        features.jump(mixer.places[1 - progress.lead], mixer.places[progress.lead].position + stripe)
+        for match in matched.models[1 - progress.lead]:
             match.source = match.length = 0
     for t in range(stripe):
-        early = course.early_rate * RATE_SPAN / (course.done + sides * t + RATE_SPAN)
-        rate = np.float32((course.late_rate + early) * (STEPS_PER_NAT / (1 << 32)))
+        early = progress.early_rate * RATE_SPAN / (progress.done + sides * t + RATE_SPAN)
+        rate = np.float32((progress.late_rate + early) * (STEPS_PER_NAT / (1 << 32)))
         for i in range(sides):
-            cursor = mixer.cursors[uint64(course.lead ^ i)]
+            cursor = mixer.cursors[uint64(progress.lead ^ i)]
             cursor.node, cursor.depth = 0, 0
             cursor.path = tree.paths[uint64(symbols[uint64(t + i * stripe)])]
-        side = course.lead
+        side = progress.lead
         while mixer.cursors[uint64(side)].node >= 0:
             take_turn(coder, tree, mixer, matched, uint64(side), rate)
-            interval.settle(coder, t + stripe * (side ^ course.lead))
+            interval.settle(coder, t + stripe * (side ^ progress.lead))
             side ^= mixer.cursors[uint64(side ^ 1)].node >= 0
         for i in range(sides):
-            symbols[uint64(t + i * stripe)] = ~mixer.cursors[uint64(course.lead ^ i)].node
-    course.lead ^= sides - 1
-    course.done += len(symbols)
+            symbols[uint64(t + i * stripe)] = ~mixer.cursors[uint64(progress.lead ^ i)].node
+    progress.lead ^= sides - 1
+    progress.done += len(symbols)
     coder.registers.symbol += len(symbols)

@@ -75,7 +75,7 @@ OUTLINE = byte_table(
 
 PLACE = np.dtype(
     [(field, np.int64) for field in ("position", "last_8", "line", "previous_line")]
-    + [(field, np.int64) for field in ("record", "candidate", "votes")]
+    + [(field, np.int64) for field in ("record_length", "candidate", "votes")]
     + [("features", np.int64, FEATURES), ("last_seen", np.int64, 256), ("last_gap", np.int64, 256)]
 )
 """What one cursor knows."""
@@ -89,7 +89,7 @@ class Past(NamedTuple):
 @inline
 def jump(place: Record, position: int) -> None:
     place.position = place.line = place.previous_line = position
-    place.record = max(place.record, 1)
+    place.record_length = max(place.record_length, 1)
 
 
 @inline

@@ -10,7 +10,7 @@ from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError
 from offcoder.models.base import Model
-from offcoder.models.levels import checked_level, model_at
+from offcoder.models.levels import checked_level, keys_at
 from offcoder.models.method import Method
 from offcoder.models.mixing.building import lines_for, memory_of, new_mixer
 from offcoder.models.mixing.matches import new_matches, table_sizes
@@ -27,7 +27,7 @@ from offcoder.models.parts.decisions import (
     tree_for_any_text,
     tree_of_bits,
 )
-from offcoder.spec import Spec, whole_number
+from offcoder.spec import whole_number
 
 if TYPE_CHECKING:
     from offcoder.conversions.base import Conversion
@@ -59,7 +59,7 @@ def _reused(number: int, length: int) -> Source:
     recipe, source = RECIPES[number], _spares(number).take()
     models = source.engine.matches.models
     models["mask"], models["checks"] = table_sizes(len(recipe.matches), length, recipe.match_bits)
-    source.engine.mixer.course["lines"] = lines_for(recipe, length)
+    source.engine.mixer.progress["lines"] = lines_for(recipe, length)
     return source.expect(length)
 
 
@@ -72,7 +72,7 @@ class Mixing(Model):
     def __init__(self, level: int | None = None, recipe: int | None = None, far: int = 0) -> None:
         level, given = checked_level(level), recipe is not None or far
         if recipe is None:
-            keys = Spec.parse(model_at(level, "mixing")).params
+            keys = keys_at(level, "mixing")
             recipe, far = int(keys["recipe"]), far or int(keys.get("far", 0))
         if recipe not in RECIPES:
             raise SettingsError(f"unknown mixing recipe {recipe!r}")

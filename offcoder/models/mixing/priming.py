@@ -63,7 +63,7 @@ class Primed(Model):
         start = len(self.text) - len(self._counted)
         indexed = len(self.text) if self.lessons else start
         mixer = new_mixer(recipe, usual_seeds(), room, lines or self._lines(length), start)
-        mixer.course["record_end"] = self.record_end
+        mixer.progress["record_end"] = self.record_end
         mixer.history[PADDING : PADDING + indexed] = np.frombuffer(self.text, np.uint8)[:indexed]
         engine = Engine(
             self._tree, mixer, matches.new_matches(recipe.matches, room, recipe.match_bits)

@@ -50,14 +50,14 @@ def _start(coder: Coder, mode: int, size: int) -> None:
 @kernel
 def _code(desk: Desk, mode: int, size: int, keeps_lessons: bool) -> int:
     """From `size` bytes of text to the size of their code, or the reverse. Or else FAILED."""
-    coder, own = desk.coder, desk.state.engine
-    end, last_position = own.mixer.course.record_end, size + LOOKAHEAD_BYTES
+    coder, parts = desk.coder, desk.state.engine
+    end, last_position = parts.mixer.progress.record_end, size + LOOKAHEAD_BYTES
     result, false_ends = FAILED, 0
     _start(coder, mode, size)
     for t in range(LONGEST_RECORD + 1):
         is_last = mode == ENCODE and t == size
         desk.symbol[0] = end if is_last else desk.text[t]
-        engine.run(coder, window(desk.symbol, 0, 1), 1, own.tree, own.mixer, own.matches)
+        engine.run(coder, window(desk.symbol, 0, 1), 1, parts.tree, parts.mixer, parts.matches)
         desk.text[t] = desk.symbol[0]
         if coder.registers.position > last_position:
             break

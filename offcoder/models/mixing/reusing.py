@@ -32,16 +32,16 @@ def rewindable(start: Engine, longest: int) -> Rewindable:
     journal = new_journal(
         longest, buckets, DEEPEST * len(shape.selectors), start.matches.models.shape[1]
     )
-    parts = mixer.maps, mixer.course.base, mixer.cursors, mixer.places, start.matches.models
+    parts = mixer.maps, mixer.progress.base, mixer.cursors, mixer.places, start.matches.models
     small = tuple(part.reshape(-1).view(np.int64) for part in parts)
     sets = weights_by_set(mixer)
     # Most sets are never touched, and their pages of zeros cost nothing.
     first_weights, used = np.zeros(sets.shape, np.float32), used_sets(mixer)
     first_weights[used] = sets[used]
-    own = start._replace(mixer=mixer._replace(journal=journal))
+    journalled = start._replace(mixer=mixer._replace(journal=journal))
     followers = getattr(mixer.more_features, "followers", np.zeros(0, np.uint16))
     return Rewindable(
-        own, first_weights.reshape(-1), followers, small, tuple(part.copy() for part in small)
+        journalled, first_weights.reshape(-1), followers, small, tuple(part.copy() for part in small)
     )
 
 
@@ -66,11 +66,11 @@ def rewind(state: Rewindable, keeps_lessons: bool) -> None:
     if not keeps_lessons:
         undo_weights(mixer.journal, mixer.weights, state.first_weights, mixer.shape.inputs)
     undo_tables(mixer.journal, mixer.table, state.engine.matches.table, state.followers)
-    end = mixer.places[mixer.course.lead].position
+    end = mixer.places[mixer.progress.lead].position
     for i in range(int(keeps_lessons), len(state.small)):
         _copy(state.first_small[i], state.small[i])
     # A second match model can point at the byte that is still to come.
-    for position in range(mixer.places[mixer.course.lead].position, end):
+    for position in range(mixer.places[mixer.progress.lead].position, end):
         mixer.history[position] = 0
 
 

@@ -90,7 +90,7 @@ def _observe(state: Record, past: Past, byte: int) -> None:
     features[f.SHORT_SHAPE] = features[f.SHAPE] & 0xFFFFFF
     features[f.MORE_KINDS] = (features[f.MORE_KINDS] << 3 | kind) & 0xFFFFFF
     features[f.ROUGH_COLUMN] = features[f.COLUMN] >> 3
-    above = place.position - place.record
+    above = place.position - place.record_length
     corners = int64(history[uint64(above - 1)]) & 3 | int64(history[uint64(above + 1)]) >> 5 << 2
     features[f.AROUND] = (corners << 3 | byte & 7) << 8 | history[uint64(above)]
 

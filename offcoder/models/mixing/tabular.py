@@ -24,7 +24,7 @@ def _guess_record_length(place: Record, byte: int) -> None:
         if place.votes <= 0:
             place.candidate, place.votes = gap, 1
         elif place.votes > VOTES_TO_WIN:
-            place.record, place.votes = gap, VOTES_TO_WIN
+            place.record_length, place.votes = gap, VOTES_TO_WIN
     place.last_seen[byte], place.last_gap[byte] = place.position, gap
 
 
@@ -44,8 +44,8 @@ def observe_tabular(followers: np.ndarray, journal: Any, past: Past, byte: int) 
     followers[pair] = followers[pair] << 8 | byte
     features[f.FOLLOWERS] = followers[place.last_8 & 0xFFFF]
     _guess_record_length(place, byte)
-    above = place.position - place.record
-    features[f.RECORDS_ABOVE] = past.history[above] | int64(past.history[above - place.record]) << 8
+    above = place.position - place.record_length
+    features[f.RECORDS_ABOVE] = past.history[above] | int64(past.history[above - place.record_length]) << 8
 
 
 class Tabular(NamedTuple):

@@ -4,6 +4,7 @@ import numpy as np
 
 from offcoder.coder.given import as_symbols
 from offcoder.coder.interval import MEASURE
+from offcoder.coder.sources import drive
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.models.order.source import OrderSource
@@ -27,6 +28,9 @@ class OrderPredictor(OrderSource):
     def update(self, symbol: int) -> None:
         self.code(self._meter, as_symbols([symbol], self.alphabet_size).astype(np.int32))
 
-    @property
-    def last_row_sum(self) -> float:
-        return float(self._progress["row_sum"])
+    def row_sums(self, symbols: np.ndarray) -> np.ndarray:
+        """Take `symbols`, and return the sum of the row before each."""
+        self._note_row_sums(sums := np.empty(len(symbols)))
+        drive(self, Stream(MEASURE), symbols)
+        self._note_row_sums(sums[:0])
+        return sums

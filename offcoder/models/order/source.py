@@ -1,6 +1,6 @@
 """The loop that codes each symbol in its context."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,12 @@ PROGRESS = record_type(
 )
 
 
+class _Notes(NamedTuple):
+    progress: Record
+    row_sums: np.ndarray
+    """Of as many of a stream's first symbols as there is room for."""
+
+
 @inline
 def _charge_faint(coder: Coder, mass: float, total: float, before: tuple[float, float]) -> None:
     coder.registers.bits, coder.registers.mass = before
@@ -74,9 +80,9 @@ def _code_symbol(
 
 
 @kernel
-def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, progress: Record) -> int:
+def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, notes: _Notes) -> int:
     """Code from `progress.done` on. With no symbols, only weigh the next."""
-    order = len(tally.recent)
+    order, progress = len(tally.recent), notes.progress
     while progress.done < len(symbols) or not len(symbols):
         if not counting.has_room(tally, 1):
             return FULL
@@ -89,6 +95,8 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, progress: 
         unit = weigh(rule, memory, profile, masses)
         total = total_mass(profile, masses)
         progress.row_sum = 1.0 if progress.normalized else total * unit
+        if coder.registers.symbol < len(notes.row_sums):
+            notes.row_sums[coder.registers.symbol] = progress.row_sum
         progress.total = total if progress.normalized else 1.0 / unit
         if not len(symbols):
             break
@@ -125,6 +133,10 @@ class OrderSource(Source):
             counting.new_tally(estimator.d, labelled, k, self._ready.memory, False)
         )
         self.steps = 0
+        self._note_row_sums(np.zeros(0))
+
+    def _note_row_sums(self, sums: np.ndarray) -> None:
+        self._notes: Any = Packed(_Notes(self._progress, sums))
 
     def _use(self, ready: ReadyRule, normalized: bool) -> None:
         self._ready, self._forms = ready, RuleForms(ready.rule)
@@ -137,7 +149,7 @@ class OrderSource(Source):
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         self._progress["done"], rule = 0, self._forms.after(self.steps)
-        while (status := _run(stream.coder, symbols, self._tally, rule, self._progress)) == FULL:
+        while (status := _run(stream.coder, symbols, self._tally, rule, self._notes)) == FULL:
             self._check_size()
             self._tally = Packed(counting.enlarged(self.tally, 1))
         self.steps += int(self._progress["done"])
@@ -152,7 +164,8 @@ class OrderSource(Source):
                 f"rat cannot code symbol {self.steps}, where the ratios of "
                 f"{self.conversion.estimator.spec} sum to {self._progress.row_sum:.6g}; n1 can"
             )
-        self._check_size()
+        if len(symbols) > 1:  # a single step is checked when it fills a table
+            self._check_size()
 
     def freeze(self) -> None:
         self._progress.frozen = True
@@ -162,8 +175,8 @@ class OrderSource(Source):
         self.tally.recent.fill(symbol)
 
     @property
-    def line_end(self) -> int:
-        return int(self._progress.line_end)
+    def line_end(self) -> int | None:
+        return None if self._progress.line_end < 0 else int(self._progress.line_end)
 
     def _check_size(self) -> None:
         if counting.bytes_used(self.tally) > TABLE_LIMIT:

@@ -8,13 +8,13 @@ bytes are neighbours, so only its shape is stored.
 import functools
 import string
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
 
 from offcoder.coder.interval import DECODE
-from offcoder.coder.numbers import code_number
+from offcoder.coder.numbers import code_chain, code_number
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
@@ -41,15 +41,10 @@ class Tree(NamedTuple):
 
 def _code_leaves(stream: Stream, counts: np.ndarray, order: list[int]) -> list[int]:
     """Code which symbols occur, each flag predicted from the one before."""
-    seen, leaves, flag = np.full((2, 2), 0.5), [], 0
-    for symbol in order:
-        previous, flag = flag, code_number(stream, int(counts[symbol] > 0), seen[flag])
-        seen[previous, flag] += 1
-        if flag:
-            leaves.append(symbol)
-    if not leaves:
+    code_chain(stream, flags := np.minimum(counts[order], 1), np.full((2, 2), 0.5))
+    if not flags.any():
         raise DamagedError("the data is damaged")
-    return leaves
+    return list(compress(order, flags.tolist()))
 
 
 def byte_counts(symbols: np.ndarray) -> np.ndarray:

@@ -7,15 +7,15 @@ from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError
 from offcoder.models.base import OfBytes
-from offcoder.models.codec import BlockCodec, Settings, Work, check_memory
-from offcoder.models.levels import by_level, checked_level, model_at
+from offcoder.models.codec import BlockCodec, Settings, Work
+from offcoder.models.levels import by_level, checked_level, keys_at
 from offcoder.models.method import Method
 from offcoder.models.mixer_codec import mixer_codec
 from offcoder.models.parted_codec import PartedCodec
 from offcoder.models.parts.decisions import FITTED_FROM
 from offcoder.models.parts.probe import looks_random
 from offcoder.models.sorting.text import LONGEST_TEXT, decode_text, encode_text
-from offcoder.spec import Spec, whole_number
+from offcoder.spec import whole_number
 
 QUICK, THOROUGH = 1, 2
 RECIPE = 1
@@ -31,7 +31,7 @@ class Sorting(OfBytes):
     uses_estimator = decodes_with_estimator = False
 
     def __init__(self, level: int | None = None, form: int | None = None) -> None:
-        usual = Spec.parse(model_at(checked_level(level), "sorting")).params["form"]
+        usual = keys_at(checked_level(level), "sorting")["form"]
         self._form = whole_number("form", usual if form is None else form, QUICK, THOROUGH)
         self.spec = by_level(self.full_spec) if form is None else self.full_spec
 
@@ -93,7 +93,6 @@ class _PartCodec(BlockCodec):
         return stream.shortest_bytes()
 
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
-        check_memory(self.memory(length), memory_limit)
         if is_cut:  # no byte can be had without all the rows
             return b""
         return decode_text(Stream(DECODE, payload), length, self._is_thorough).tobytes()
