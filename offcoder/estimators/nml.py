@@ -1,23 +1,24 @@
 """Normalized maximum likelihood (Shtarkov 1987): each string's best likelihood, over their sum."""
 
 from math import e
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from offcoder.estimators.dirichlet import DirichletRule
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.rule import LANES, ReadyRule
 from offcoder.kernels.exact import log
-from offcoder.kernels.jit import inline, kernel
+from offcoder.kernels.jit import inline, kernel, uint64
+from offcoder.kernels.vectors import Vector, convert, load, store, with_lane
 
 SERIES_FROM = 128
 SMALL_GAINS = np.array([(r + 1) ** (r + 1) / r**r for r in range(SERIES_FROM)])
 
 
 @inline
-def _series_gain(r: int) -> float:
+def _series_gain(r: Any) -> Any:
     """(r + 1)^(r + 1) / r^r, to double precision from SERIES_FROM on."""
     middle = r + 0.5
     inverse = 1.0 / middle
@@ -27,7 +28,20 @@ def _series_gain(r: int) -> float:
 
 @inline
 def _gain(r: int) -> float:
-    return SMALL_GAINS[r] if r < SERIES_FROM else _series_gain(r)
+    return SMALL_GAINS[uint64(r)] if r < SERIES_FROM else _series_gain(r)
+
+
+@inline
+def _gains(counts: np.ndarray, start: int) -> Vector:
+    """Of some falling counts."""
+    gains = convert(load(counts, start, LANES), np.float64)
+    if counts[uint64(start)] >= SERIES_FROM:
+        gains = _series_gain(gains)
+    if counts[uint64(start + len(LANES) - 1)] < SERIES_FROM:
+        for i in range(len(LANES)):
+            if counts[uint64(start + i)] < SERIES_FROM:
+                gains = with_lane(gains, i, SMALL_GAINS[uint64(counts[uint64(start + i)])])
+    return gains
 
 
 class NmlRule(NamedTuple):
@@ -39,12 +53,12 @@ class NmlRule(NamedTuple):
         return total
 
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
-        for j in range(len(masses)):
-            masses[j] = profile.sizes[j] * _series_gain(profile.counts[j])
-        j = len(masses) - 1
-        while j >= 0 and profile.counts[j] < SERIES_FROM:
-            masses[j] = profile.sizes[j] * SMALL_GAINS[profile.counts[j]]
-            j -= 1
+        whole = len(masses) - len(masses) % len(LANES)
+        for start in range(0, whole, len(LANES)):
+            sizes = convert(load(profile.sizes, start, LANES), np.float64)
+            store(masses, start, sizes * _gains(profile.counts, start))
+        for j in range(whole, len(masses)):
+            masses[uint64(j)] = profile.sizes[uint64(j)] * _gain(profile.counts[uint64(j)])
         return 1.0 / _gain(profile.n)
 
 

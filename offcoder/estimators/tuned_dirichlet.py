@@ -13,14 +13,14 @@ from offcoder.estimators.machinery.rule import ReadyRule, first_best, rebase
 from offcoder.estimators.machinery.states import LONGEST
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import exp, log, log_gamma
-from offcoder.kernels.jit import kernel
+from offcoder.kernels.jit import inline, kernel
 from offcoder.kernels.vectors import load, store
 
 ALPHAS = np.array([1 / (1 << k) for k in range(9)])
 LOG_CHOICES = log(len(ALPHAS))
 AFTER_THE_FIRST = vectors.width(len(ALPHAS) - 1)
-OUT_OF_THE_RACE = -12.0
-"""One symbol changes the ratio of two likelihoods by at most 256², which is below e^12."""
+OUT_OF_THE_RACE = -0.75
+"""For each halving between two α, one symbol at most doubles the ratio of their likelihoods."""
 SERIES_FROM = 64
 """From this count on, and this many symbols for each of the alphabet, all α nearly agree."""
 
@@ -30,6 +30,11 @@ def _tabulate(rising: np.ndarray, scale: float) -> None:
     for r in range(len(rising)):
         for k, alpha in enumerate(ALPHAS):
             rising[r, k] = log_gamma(r + scale * alpha) - log_gamma(scale * alpha)
+
+
+@inline
+def _scale(memory: np.ndarray, profile: Profile, k: int) -> float:
+    return (exp(memory[k]) if memory[k] else 1.0) / (profile.n + profile.d * ALPHAS[k])
 
 
 class TunedDirichletRule(NamedTuple):
@@ -55,12 +60,13 @@ class TunedDirichletRule(NamedTuple):
         return best - LOG_CHOICES
 
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
-        for j in range(len(masses)):
-            masses[j] = 0.0
         best = first_best(memory)
+        scale = _scale(memory, profile, best)
+        for j in range(len(masses)):
+            masses[j] = scale * profile.sizes[j] * (profile.counts[j] + ALPHAS[best])
         for k, alpha in enumerate(ALPHAS):
-            if k == best or (not self.fitted and memory[k] > OUT_OF_THE_RACE):
-                scale = (exp(memory[k]) if memory[k] else 1.0) / (profile.n + profile.d * alpha)
+            if k != best and memory[k] > OUT_OF_THE_RACE * abs(k - best) and not self.fitted:
+                scale = _scale(memory, profile, k)
                 for j in range(len(masses)):
                     mass = scale * profile.sizes[j] * (profile.counts[j] + alpha)
                     masses[j] = mass if mass > masses[j] else masses[j]
@@ -75,11 +81,14 @@ class TunedDirichletRule(NamedTuple):
             s = (a - b) / (a + b)
             z = s * s
             gains = s * (2 + z * (2 / 3 + z * (2 / 5 + z * (2 / 7))))
-            store(memory, 1, load(memory, 1, AFTER_THE_FIRST) + gains)
+            others = load(memory, 1, AFTER_THE_FIRST) + gains
+            top = max(memory[0], vectors.greatest(others))
+            memory[0] -= top
+            store(memory, 1, others - top)
         else:
             for k, alpha in enumerate(ALPHAS):
                 memory[k] += log((r + alpha) / (n + d * alpha))
-        rebase(memory)
+            rebase(memory)
 
 
 class TunedDirichlet(Estimator):

@@ -20,7 +20,7 @@ VALUES = {
     "partitions": lambda: [partitions.log_partitions(*length) for length in LENGTHS],
     "first asymptotic": lambda: partitions.FIRST_ASYMPTOTIC,
     "faint and tied": lambda: [interval.TINY, interval.LARGEST_SCALE, rule.LOG_FAINT, rule.TIE],
-    "tuned": lambda: [tuned_dirichlet.OUT_OF_THE_RACE, tuned_dirichlet.SERIES_FROM],
+    "tuned": lambda: tuned_dirichlet.SERIES_FROM,
     "resets": lambda: [backoff.CHECK_EVERY, *map(tally._block_words, (16, 32))],
     "ctw": lambda: [ctw.BETA_LIMIT, ctw._slots(5, 999, 24), ctw._slots(48, 10**6, 32)],
     "ctw nodes": lambda: ctw.NODE_BYTES,
