@@ -72,6 +72,12 @@ class Shading:
         """With `merged`, neighbours of one shade are one run."""
         return (self._line(index, merged) for index in range(len(self._line_bits)))
 
+    def plain_lines(self) -> Iterator[Line]:
+        """Each as one run without a shade."""
+        spans = zip(pairwise(self._line_starts.tolist()), self._line_bits.tolist(), strict=True)
+        for number, ((start, stop), bits) in enumerate(spans, 1):
+            yield Line(number, bits, [Run(_shown(self._text[start:stop].rstrip(b"\r\n")), bits, 0)])
+
     def dearest(self, merged: bool) -> list[Line]:
         order = np.argsort(-self._line_bits, kind="stable")[:MOST_DEAREST]
         return [self._line(index, merged) for index in order.tolist()]

@@ -131,7 +131,7 @@ def _report(shading: "Shading", summary: str, with_text: bool) -> Iterator[str]:
             yield f"{line.number:6} {line.bits:6,.0f}  {''.join(map(shaded, line.runs)).rstrip()}\n"
 
     if with_text:
-        yield from table(shading.lines(merged=True))
+        yield from table(shading.lines(merged=True) if has_colour else shading.plain_lines())
         yield "\n"
     yield "The dearest lines\n"
     yield from table(shading.dearest(merged=True))

@@ -147,7 +147,9 @@ def request_buckets(mixer: Mixer, cursor: Record) -> None:
     spread = wrapping_multiply_add(max(cursor.node, 0), GOLDEN, 0) >> 40
     for i in range(len(mixer.shape.contexts)):
         digest = cursor.digests[i]
-        line = (multiply_high(digest, mixer.progress.lines) ^ spread & PAGE_LINES - 1) * (2 * BUCKET)
+        line = (multiply_high(digest, mixer.progress.lines) ^ spread & PAGE_LINES - 1) * (
+            2 * BUCKET
+        )
         cursor.buckets[i], cursor.checks[i] = line, digest >> 20 ^ spread >> 6
         prefetch(mixer.table, line)
 
@@ -360,7 +362,9 @@ def run(
     """Code `symbols` as one stripe or as two. The cursor `progress.lead` stands at their start."""
     progress, stripe = mixer.progress, len(symbols) // sides
     if sides == 2:
-        features.jump(mixer.places[1 - progress.lead], mixer.places[progress.lead].position + stripe)
+        features.jump(
+            mixer.places[1 - progress.lead], mixer.places[progress.lead].position + stripe
+        )
         for match in matched.models[1 - progress.lead]:
             match.source = match.length = 0
     for t in range(stripe):

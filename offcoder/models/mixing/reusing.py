@@ -41,7 +41,11 @@ def rewindable(start: Engine, longest: int) -> Rewindable:
     journalled = start._replace(mixer=mixer._replace(journal=journal))
     followers = getattr(mixer.more_features, "followers", np.zeros(0, np.uint16))
     return Rewindable(
-        journalled, first_weights.reshape(-1), followers, small, tuple(part.copy() for part in small)
+        journalled,
+        first_weights.reshape(-1),
+        followers,
+        small,
+        tuple(part.copy() for part in small),
     )
 
 

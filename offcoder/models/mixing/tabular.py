@@ -45,7 +45,9 @@ def observe_tabular(followers: np.ndarray, journal: Any, past: Past, byte: int) 
     features[f.FOLLOWERS] = followers[place.last_8 & 0xFFFF]
     _guess_record_length(place, byte)
     above = place.position - place.record_length
-    features[f.RECORDS_ABOVE] = past.history[above] | int64(past.history[above - place.record_length]) << 8
+    features[f.RECORDS_ABOVE] = (
+        past.history[above] | int64(past.history[above - place.record_length]) << 8
+    )
 
 
 class Tabular(NamedTuple):
