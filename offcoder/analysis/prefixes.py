@@ -105,14 +105,15 @@ def _growth_of_counts(
     grown = np.empty(np.diff(ends, prepend=0).max(), np.int32)
     room = max(BATCH_CLASSES, len(tally.masses))
     while reached.prefix < len(ends):
-        prefixes, contexts, lengths, starts = np.zeros((4, room + 1), np.int64)
+        prefixes, contexts, lengths, starts = numbers = np.zeros((4, room + 1), np.int64)
         counts, sizes = np.empty((2, room), np.int32)
         batch = _Batch(prefixes, contexts, Profiles(starts, counts, sizes, lengths, text.d))
         reached.copied = 0
         while _count(symbols, ends, tally, grown, batch, reached) == TALLY_IS_FULL:
             tally = counting.enlarged(tally, 1)
-        used = [array[: reached.copied].copy() for array in (prefixes, contexts, lengths)]
-        yield Growth(*used, estimator.scores(batch.profiles._replace(lengths=used[-1])))
+        prefixes, contexts, lengths = numbers[:3, : reached.copied].copy()
+        scores = estimator.scores(batch.profiles._replace(lengths=lengths))
+        yield Growth(prefixes, contexts, lengths, scores)
         progress.report("tracing", int(reached.done), len(symbols))
 
 

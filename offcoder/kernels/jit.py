@@ -32,20 +32,23 @@ def kernel(function: Function) -> Function:
     It takes numbers, contiguous arrays, records, tuples of those, and tuples that are `Packed`.
     It returns a number or nothing. Other kernels can call it too.
     """
-    entries: dict[tuple[Any, ...], tuple[Any, struct.Struct]] = {}
+
+    @functools.cache
+    def entry_for(layouts: tuple[Any, ...]) -> tuple[Any, struct.Struct]:
+        address, result = _machine_code(function, layouts)
+        return _Entry(address), struct.Struct(result)
 
     @functools.wraps(function)
     def run(*given: Any) -> Any:
         # The first word takes the result. `alive` holds what the others point to.
-        words, alive = array("q", [0]), cast(list[Any], [])
+        words = array("q", [0])
+        alive: list[Any] = []
         layouts = tuple([arguments.pass_argument(value, words, alive) for value in given])
-        if layouts not in entries:
-            address, result = _machine_code(function, layouts)
-            entries[layouts] = _Entry(address), struct.Struct(result)
-        entry, result_format = entries[layouts]
+        entry, result_format = entry_for(layouts)
         if entry(words.buffer_info()[0]):
             raise IndexError(f"the kernel {function.__qualname__} went out of bounds")
-        return next(iter(result_format.unpack_from(words)), None)
+        result = result_format.unpack_from(words)
+        return result[0] if result else None
 
     program.ROLES[function] = program.ROLES[run] = Role.INLINED
     return cast(Function, run)
