@@ -74,6 +74,7 @@ FREE = {
         "*SECONDS_FOR_A_BYTE*",
         "* (BYTES_FOR_A_BYTE, *",
         "* COPIES *",
+        "* STAGE_BYTES *",
         "* USUAL_MEMORY *",
     ],
     "a default, whose value an archive stores": [
@@ -92,6 +93,7 @@ FREE = {
     "any value in a range does the same": [
         "* ESCAPED *",
         "* NO_NODE *",
+        "* OUT_OF_THE_RACE *",
         "* MOST_DIGITS *",
         "* LEVELS_IN_A_BUCKET *",
         "*/trie.py (EMPTY_LINK, *",

@@ -43,14 +43,10 @@ class Method:
 
 
 def in_process(function: Callable[[], bytes]) -> Run:
-    """Time a call, and find the most memory it allocates."""
-    tracemalloc.start()
-    try:
-        began = time.perf_counter()
-        output = function()
-        return Run(output, time.perf_counter() - began, tracemalloc.get_traced_memory()[1])
-    finally:
-        tracemalloc.stop()
+    """Time a call. If memory is being traced, find the most that it allocates."""
+    began = time.perf_counter()
+    output = function()
+    return Run(output, time.perf_counter() - began, tracemalloc.get_traced_memory()[1])
 
 
 class Own(Method):

@@ -1,18 +1,22 @@
 """Running each method on each sample, and adding up."""
 
 import threading
+import tracemalloc
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from statistics import median
 from typing import Any, NamedTuple
 
 from offcoder import progress
 from offcoder.bench.inputs import Sample
-from offcoder.bench.methods import Method, Own
+from offcoder.bench.methods import Method, Own, Run
 from offcoder.errors import OffcoderError
 from offcoder.parallel import Job, Pipeline
 
 TOTAL = "total"
+REPEATING_SECONDS, MOST_REPEATS = 0.5, 5
 _alone = threading.Lock()
 """Memory is traced for the whole process, so a worker measures one thing at a time."""
 
@@ -52,14 +56,27 @@ def _result(
     return Result(*names, *sizes, rate, entropy, regret, *speeds, *seconds, peak_mib)
 
 
+def _measured(job: Callable[[], Run]) -> Run:
+    """A short job is timed again, since tracing and the first touch of memory would distort it."""
+    tracemalloc.start()
+    try:
+        first = job()
+    finally:
+        tracemalloc.stop()
+    repeats = min(int(REPEATING_SECONDS / first.seconds), MOST_REPEATS)
+    return first._replace(
+        seconds=median([job().seconds for _ in range(repeats)] or [first.seconds])
+    )
+
+
 def run_one(sample: Sample, method: Method) -> Result | Failure:
     """The result, or why there is none."""
     data = sample.read()
     try:
         with _alone, progress.quietly():
             method.prepare(data)
-            packed = method.compress(data)
-            restored = method.decompress(packed.output)
+            packed = _measured(partial(method.compress, data))
+            restored = _measured(partial(method.decompress, packed.output))
             if restored.output != data:
                 raise OffcoderError("decoding gave other bytes")
             regret = method.regret_bits(data)
