@@ -8,13 +8,18 @@ import random
 import sys
 import zlib
 from collections import Counter
+from functools import cache
 
-from support import text
+from golden import cases, lm_cases, networks, record_cases
+from golden.inputs import contents
+from support import noise, text
 
 import offcoder
 from offcoder.archive import format as container
 from offcoder.archive.walking import Walker
 from offcoder.dictionaries import stored
+from offcoder.models.mixer_codec import mixer_codec
+from offcoder.models.parted_codec import PartedCodec
 
 FLUSHED = {"flushed": True}
 KINDS = [
@@ -60,6 +65,35 @@ def sample(options, size):
     return data, archive
 
 
+@cache
+def dictionary():
+    return offcoder.train(text(9000).splitlines())
+
+
+def richer_samples():
+    """For what plain text does not reach: repeats, runs, tags, parts, a network, a dictionary."""
+    cases.define_users_estimator()
+    varied = contents("mixed")[-6000:] + contents("refrains")[-5000:] + text(400) * 3
+    for options in [
+        *({"level": level} for level in (1, 2, 9)),
+        {"dictionary": dictionary()},
+        {"model": "golden"},
+        {"model": "ngram:n=2", "estimator": "golden", "alphabet": "seen"},
+        {
+            "model": "ngram",
+            "estimator": "good-turing",
+            "conversion": "smooth",
+            "alphabet": "tokens",
+        },
+        {"model": "order:k=1", "estimator": "pitman-yor", "alphabet": "chars"},
+    ]:
+        data = varied if "level" in options else contents("scripts")[:400]
+        yield data, offcoder.compress(data, **options)
+    for options in {"level": 1}, {"dictionary": dictionary()}:
+        yield b"".join(record_cases.PIECES), record_cases.flushed(record_cases.PIECES, **options)
+    yield text(300), lm_cases.by_network(text(300), f"lm:path={networks.tiny()}")
+
+
 def parts(archive):
     walker = Walker(io.BytesIO(archive))
     for item in walker.walk():
@@ -69,7 +103,8 @@ def parts(archive):
 
 def outcome(archive, data):
     try:
-        restored = offcoder.decompress(archive, memory_limit=MEMORY_LIMIT)
+        supplies = {"dictionary": dictionary(), "model_path": networks.tiny()}
+        restored = offcoder.decompress(archive, memory_limit=MEMORY_LIMIT, **supplies)
     except offcoder.OffcoderError as error:
         return type(error).__name__
     assert restored == data, archive.hex()
@@ -121,6 +156,35 @@ def forged_dictionaries(sound, count):
     return outcomes
 
 
+def damaged_parts(count):
+    """Straight to the codec, whose parts are made small. Any bytes may come, but no other error."""
+    draw, outcomes = random.Random(0), Counter()
+    data = text(3000) + noise(3000) + text(3000, 1) + text(900) * 2
+    codecs = [PartedCodec(inner, 3000, inner, 0) for inner in map(mixer_codec, (4, 6))]
+    samples = [(codec, codec.encode(data)) for codec in codecs]
+    for _ in range(count):
+        codec, payload = draw.choice(samples)
+        is_cut, payload = draw.random() < 0.3, scrambled(draw, payload)
+        payload = payload[: draw.randrange(len(payload))] if is_cut else payload
+        try:
+            assert len(codec.decode(payload, len(data), MEMORY_LIMIT, is_cut)) <= len(data)
+            outcomes["some bytes"] += 1
+        except offcoder.OffcoderError as error:
+            outcomes[type(error).__name__] += 1
+    return outcomes
+
+
+def damaged_records(count):
+    draw, outcomes, records = random.Random(0), Counter(), text(9000, 1).splitlines()
+    for record in draw.choices(records, k=count):
+        try:
+            assert dictionary().unpack(scrambled(draw, dictionary().pack(record))) == record
+            outcomes["right bytes"] += 1
+        except offcoder.OffcoderError as error:
+            outcomes[type(error).__name__] += 1
+    return outcomes
+
+
 def every_cut_and_flip():
     outcomes = Counter()
     for options in KINDS:
@@ -137,6 +201,7 @@ def every_cut_and_flip():
 def mutations(count, seed=0):
     draw, outcomes = random.Random(seed), Counter()
     samples = [sample(options, size) for options in KINDS for size in (300, 3300)]
+    samples += richer_samples()
     for _ in range(count):
         data, archive = draw.choice(samples)
         outcomes[outcome(draw.choice([scrambled, forged])(draw, archive), data)] += 1
@@ -144,5 +209,8 @@ def mutations(count, seed=0):
 
 
 if __name__ == "__main__":
-    print(dict(mutations(*map(int, sys.argv[1:]))))
-    print(dict(forged_dictionaries(bytes(offcoder.train(text(9000).splitlines())), 100)))
+    count, *seed = map(int, sys.argv[1:])
+    print("archives:", dict(mutations(count, *seed)), flush=True)
+    print("parts:", dict(damaged_parts(count // 50)), flush=True)
+    print("records:", dict(damaged_records(count)), flush=True)
+    print("dictionaries:", dict(forged_dictionaries(bytes(dictionary()), count // 200)))
