@@ -22,8 +22,7 @@ from queue import Queue
 from mutation_plan import FILES, FREE, INSIDE_FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
-CHECK = "from golden import cases; cases.check_all({first!r}.split('|'))"
-SECONDS = 900
+CHECK = "from golden import cases; cases.check_all({first!r}.split('|'), most_seconds=90)"
 
 
 def changed(value):
@@ -82,7 +81,7 @@ def is_noticed(copies, label, file, source, first):
     try:
         command = [sys.executable, "-c", CHECK.format(first=first)]
         options = {"cwd": copy, "env": os.environ | paths, "capture_output": True}
-        result = subprocess.run(command, timeout=SECONDS, **options)
+        result = subprocess.run(command, **options)
         last_case = (result.stdout.decode().splitlines() or ["the import"])[-1]
         print(f"{label}: {'fails ' + last_case if result.returncode else 'SURVIVES'}", flush=True)
         return bool(result.returncode)

@@ -5,6 +5,7 @@ the encoder's blocks must have the stored digest. Headers are pinned apart, sinc
 may spell the same settings more fully.
 """
 
+import faulthandler
 import hashlib
 import json
 import re
@@ -87,6 +88,7 @@ for name in "2047", "2048":
 for number, level in (7, 3), (6, 9):
     for name in "mixed", "2047":
         ARCHIVES[f"recipe-{number}-{name}"] = name, {"level": level}
+ARCHIVES["recipe-6-repeated"] = "repeated", {"level": 9}
 for level in 8, 9:
     ARCHIVES[f"far-{level}"] = "far", {"level": level}
 
@@ -274,8 +276,11 @@ def check_value(name):
     assert values.digest(name) == stored_digests()[f"value: {name}"]
 
 
-def check_all(patterns):
-    """Without pytest, naming each case before it is tried. Those that match come first."""
+def check_all(patterns, most_seconds=None):
+    """Without pytest, naming each case before it is tried. Those that match come first.
+
+    A case that takes more than `most_seconds` ends the process, as one that never ends would not.
+    """
     define_users_estimator()
     checks = {name: [check_stored] * (name in ARCHIVES) + [check_encoder] for name in ENCODED}
     checks |= {name: [check_records] for name in record_cases.NAMES}
@@ -289,6 +294,8 @@ def check_all(patterns):
         check_value(name)
     for name in dict.fromkeys(n for p in [*patterns, ""] for n in checks if re.search(p, n)):
         print(name, flush=True)
+        if most_seconds:
+            faulthandler.dump_traceback_later(most_seconds, exit=True)
         for check in checks[name]:
             check(name)
 

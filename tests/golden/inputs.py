@@ -115,6 +115,7 @@ MAKERS = {
     "run": lambda: b"a" * 3000,
     "long": lambda: rotations(420),
     "longer": lambda: rotations(1100),
+    "repeated": lambda: rotations(12),
     "medley": medley,
     "records-65536": lambda: records(1 << 16, 5),
     "records-65537": lambda: records((1 << 16) + 1, 5),

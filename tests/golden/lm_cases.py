@@ -1,4 +1,4 @@
-"""Golden blocks of `lm`. On a tiny network the mixer would win, so these force the network."""
+"""Golden blocks of `lm`. On a tiny network the mixer would win, so most force the network."""
 
 import offcoder
 from golden import networks
@@ -14,6 +14,8 @@ from offcoder.models.registry import find_model
 CASES = {
     "lm-tiny": (contents("little-babble") + contents("scripts"), "window=128,streams=5", None),
     "lm-tiny-crlf": (TEXT[:600].replace(b"\n", b"\r\n"), "n=3", "kneser-ney"),
+    "lm-wide": (TEXT[:300] * 3, "n=4", "kneser-ney"),
+    "lm-by-mixer": (TEXT[:900], "n=3", None),
 }
 """The contents, the model's keys and the estimator."""
 REAL = "lm-real", TEXT[:2200]
@@ -35,16 +37,21 @@ def by_network(data, model, estimator=None):
     return header + container.write_frame(frame) + payload + end
 
 
+def network(name):
+    return networks.wide() if name == "lm-wide" else networks.tiny()
+
+
 def encoded(name):
     data, keys, estimator = CASES[name]
-    return by_network(data, f"lm:path={networks.tiny()},{keys}", estimator)
+    model = f"lm:path={network(name)},{keys}"
+    if name == "lm-by-mixer":
+        return offcoder.compress(data, model=model)
+    return by_network(data, model, estimator)
 
 
 def check(name):
     assert encoded(name) == path(name).read_bytes()
-    assert (
-        offcoder.decompress(path(name).read_bytes(), model_path=networks.tiny()) == CASES[name][0]
-    )
+    assert offcoder.decompress(path(name).read_bytes(), model_path=network(name)) == CASES[name][0]
 
 
 def check_real():

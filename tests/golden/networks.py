@@ -100,4 +100,10 @@ def _kept():
 
 @functools.cache
 def tiny():
-    return write(_kept().name)
+    return write(Path(_kept().name, "tiny"))
+
+
+@functools.cache
+def wide():
+    """With so many tokens that their masses are summed in two steps."""
+    return write(Path(_kept().name, "wide"), vocab_size=4200)

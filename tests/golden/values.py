@@ -4,13 +4,17 @@ import hashlib
 
 import numpy as np
 
-from offcoder.coder import interval
-from offcoder.estimators import tuned_dirichlet
+from offcoder.alphabets import characters, gaps
+from offcoder.coder import interval, tolerance
+from offcoder.conversions import smooth
+from offcoder.estimators import fitted_discounts, fitted_weights, tuned_dirichlet
 from offcoder.estimators.machinery import partitions, rule
 from offcoder.kernels import exact
-from offcoder.models import backoff, ctw, released
-from offcoder.models.mixing import matches, tabular
-from offcoder.models.parts import probe, tally
+from offcoder.models import backoff, ctw, levels, released
+from offcoder.models.lm import architecture, catalogue, codec, products, source, vocabulary
+from offcoder.models.mixing import matches, recipes, structure, tabular
+from offcoder.models.parts import probe, repeats, tally
+from offcoder.models.sorting import cutting, estimator, text, words
 
 LENGTHS = [(1000, 1000), (1001, 1001)]
 LENGTHS += [((1 << bits) + 5, parts) for bits, parts in [(17, 256), (18, 256), (19, 3), (20, 3)]]
@@ -31,6 +35,40 @@ VALUES = {
         released.CLASS_KEYS,
         released.MIX_WORK,
         sorted(released.HEDGED),
+    ],
+    "methods": lambda: [[row.number, row.model, row.estimator] for row in levels.PRESETS[:10]],
+    "tables of recipes": lambda: [
+        [recipes.RECIPES[n].table_mib, recipes.RECIPES[n].match_bits] for n in range(1, 8)
+    ],
+    "brackets": lambda: structure.CLOSER,
+    "repeats": lambda: [repeats.SHORTEST, repeats.PLACE],
+    "sorted words": lambda: [
+        text.LONGEST_TEXT,
+        words.MOST_WORDS,
+        *words.MARKS,
+        cutting.MOST_PROBES,
+    ],
+    "visits": lambda: [estimator.SLOW_RATES, estimator.VISIT_CLASS],
+    "characters": lambda: [
+        characters.CODES,
+        gaps.ROLE,
+        np.array(characters.IDEOGRAPHS_AND_KANA),
+        np.array(characters.LATER_INVISIBLE),
+        np.array(characters.LATER_SYMBOLS),
+    ],
+    "bounds of fitting": lambda: [
+        fitted_discounts.LEAST,
+        fitted_discounts.MOST,
+        fitted_weights.LEAST_ODDS,
+        fitted_weights.MOST_ODDS,
+    ],
+    "floors": lambda: [tolerance.FLOOR, tolerance.BINARY_FLOOR, smooth.SHIFT, smooth.NEGLIGIBLE],
+    "listed networks": lambda: [[name, *row] for name, row in catalogue.LISTED.items()][:2],
+    "networks": lambda: [architecture.SERIES_TERMS, products.FAINTEST, vocabulary.STAND_INS],
+    "what a network gets": lambda: [
+        list(codec.NOT_TEXT),
+        [codec.MOST_NOT_TEXT, codec.NOISY_BITS, codec.JUDGED_FROM],
+        [source.SHORTEST_STRETCH, source.PASS_ROWS, source.PRODUCTS_FOR_A_BYTE, source.FREE_BYTES],
     ],
 }
 

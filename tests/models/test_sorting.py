@@ -14,6 +14,7 @@ from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.lanes import OUTCOMES
 from offcoder.coder.numbers import code_amounts
 from offcoder.coder.stream import Stream
+from offcoder.kernels.machine import GOLDEN, SPREADER
 from offcoder.models.sorting import cutting, digits, model, transform, vocabulary, words
 from offcoder.models.sorting.estimator import code_transform
 from offcoder.models.sorting.runs import SLACK
@@ -107,6 +108,17 @@ def test_words_spell_their_text_and_survive_listing(data, kind):
     assert b"".join(spelt(spellings[symbols])) == data * 4
     assert np.array_equal(np.bincount(symbols), counts) and counts.min() == counts[0] == 1
     assert np.array_equal(vocabulary.spellings_of(vocabulary.listing(spellings)), spellings)
+
+
+def test_words_that_are_made_to_collide_are_spelt():
+    letters = np.random.default_rng(0).integers(ord("a"), ord("z") + 1, (400_000, 8), np.uint8)
+    letters[:, 0] = ord(" ")
+    digests = letters.view(np.int64)[:, 0] * GOLDEN + (np.array([8 << 56]) * SPREADER)
+    colliding = letters[digests.view(np.uint64) >> 46 < 200]
+    found, symbols = cutting.split(data := np.tile(colliding, (400, 1)).ravel(), cutting.COARSE)
+    kept = (found.spellings[:, words.LENGTH] == 8).sum()
+    assert 150 < kept <= 200 + cutting.MOST_PROBES < len(colliding)
+    assert np.array_equal(words.join(found.spellings, symbols, len(data)), data)
 
 
 def test_frequent_words_are_symbols_and_rare_ones_are_spelt():

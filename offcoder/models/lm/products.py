@@ -19,7 +19,8 @@ from offcoder.kernels.vectors import Vector, convert, load, load_spread, store
 
 GROUP, TILE, QUAD = 64, 32, 4
 """A tile meets a quad of inputs at a time."""
-GROUP_WORDS, LINE_WORDS = GROUP // 4, CACHE_LINE // 4
+GROUP_WORDS = GROUP // 4
+LINE_WORDS = CACHE_LINE // 4
 TILE_WORDS = TILE * GROUP_WORDS
 """Of one tile, for each group."""
 GROUP_LANES, TILE_LANES, QUAD_LANES = map(vectors.width, (GROUP, TILE, QUAD))
