@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from offcoder.models.user import model
     from offcoder.plugins import load_plugin
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "Compressor", "Decoder", "Decompressor", "Dictionary", "Encoder", "Measurement",
     "OffcoderError", "WorstCase", "bernoulli_estimates", "bernoulli_losses", "compare", "compress",

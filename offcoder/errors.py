@@ -1,5 +1,7 @@
 """The errors that offcoder raises on purpose. Each message is one line."""
 
+from typing import ClassVar
+
 
 class OffcoderError(Exception):
     """Bad data, or work that cannot be done."""
@@ -65,7 +67,15 @@ class BusyError(OffcoderError, OSError):
 class MissingExtraError(OffcoderError):
     """An optional dependency is not installed."""
 
+    PACKAGES: ClassVar = {
+        "plot": "matplotlib",
+        "lm": "huggingface_hub safetensors tokenizers",
+        "dask": "distributed",
+    }
+
     @classmethod
     def of(cls, extra: str, purpose: str) -> "MissingExtraError":
-        remedy = f"in offcoder's folder, pip install '.[{extra}]'"
+        remedy = (
+            f"pip install {cls.PACKAGES[extra]}, or in offcoder's folder pip install '.[{extra}]'"
+        )
         return cls(f"{purpose} needs the {extra} extra: {remedy}")

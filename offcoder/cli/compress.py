@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import offcoder
+from offcoder import progress
 from offcoder.cli import console, options
 from offcoder.cli.inputs import CHANGED, READ_BYTES, Input
 from offcoder.cli.transfer import Pieces, Transfer
@@ -39,6 +40,8 @@ def run_compress(
     scheduler: str | None,
     **destination: Any,
 ) -> int:
+    from offcoder.models.registry import DEFAULT_MODEL, takes_level
+
     transfer = Transfer(compressing=True, **destination)
     transfer.check_usage(files)
     chosen: dict[str, Any] = {
@@ -54,7 +57,12 @@ def run_compress(
     settings = codec.settings
     if transfer.rm and codec.needs:
         raise click.ClickException(f"--rm is refused: decoding would need {codec.needs}")
-    if transfer.verbose and (model or estimator or conversion or alphabet):
+    is_chosen = model or estimator or conversion or alphabet
+    if level and is_chosen and not takes_level(model or DEFAULT_MODEL):
+        progress.log.warning(
+            "the level has no effect on the model %s; it has on -m mixing", settings.model
+        )
+    if transfer.verbose and is_chosen:
         used = settings.model, settings.estimator, settings.conversion, settings.alphabet
         console.say("model {}, estimator {}, conversion {}, alphabet {}".format(*used))
 

@@ -41,10 +41,15 @@ def _kind_of(text: str) -> tuple[type[Model], Spec, float | None]:
     return MODELS[spec.name], Spec(spec.name, keys), checked_tolerance(given[0]) if given else None
 
 
-def find_model(text: str, level: int | None = None) -> Model:
-    """`level` goes to a built-in model that takes one, unless `text` has keys of its own."""
+def takes_level(text: str) -> bool:
+    """Some built-in models do, unless `text` has keys of its own."""
     kind, spec, _ = _kind_of(text)
-    if level is not None and not (spec.params or kind.is_users) and "level" in keys_of(kind):
+    return not (spec.params or kind.is_users) and "level" in keys_of(kind)
+
+
+def find_model(text: str, level: int | None = None) -> Model:
+    kind, spec, _ = _kind_of(text)
+    if level is not None and takes_level(text):
         spec = Spec(spec.name, {"level": level})
     return kind(**spec.arguments(kind))
 

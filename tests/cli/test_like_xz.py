@@ -53,3 +53,9 @@ def test_zeros_after_an_archive():
 def test_keeping_and_removing_is_a_usage_error(source, folder, options):
     assert "-k and --rm" in refused(*options, source, status=2)
     assert list(folder.iterdir()) == [source]
+
+
+def test_a_level_without_effect_is_named():
+    assert b"no effect" in run("-9", "-e", "ristad", input=b"abc").stderr
+    for options in ["-e", "ristad"], ["-9"], ["-9", "-e", "ristad", "-m", "mixing"]:
+        assert b"no effect" not in run(*options, input=b"abc").stderr

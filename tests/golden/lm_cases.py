@@ -15,7 +15,7 @@ CASES = {
     "lm-tiny": (contents("little-babble") + contents("scripts"), "window=128,streams=5", None),
     "lm-tiny-crlf": (TEXT[:600].replace(b"\n", b"\r\n"), "n=3", "kneser-ney"),
     "lm-wide": (TEXT[:300] * 3, "n=4", "kneser-ney"),
-    "lm-by-mixer": (TEXT[:900], "n=3", None),
+    "lm-by-mixer": (TEXT[:900] + bytes(100), "n=3", None),
 }
 """The contents, the model's keys and the estimator."""
 REAL = "lm-real", TEXT[:2200]

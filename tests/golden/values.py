@@ -12,9 +12,10 @@ from offcoder.estimators.machinery import partitions, rule
 from offcoder.kernels import exact
 from offcoder.models import backoff, ctw, levels, released
 from offcoder.models.lm import architecture, catalogue, codec, products, source, vocabulary
-from offcoder.models.mixing import matches, recipes, structure, tabular
-from offcoder.models.parts import probe, repeats, tally
+from offcoder.models.mixing import matches, recipes, refining, structure, tabular
+from offcoder.models.parts import decisions, probe, repeats, tally
 from offcoder.models.sorting import cutting, estimator, text, words
+from offcoder.models.sorting import vocabulary as sorted_vocabulary
 
 LENGTHS = [(1000, 1000), (1001, 1001)]
 LENGTHS += [((1 << bits) + 5, parts) for bits, parts in [(17, 256), (18, 256), (19, 3), (20, 3)]]
@@ -41,6 +42,9 @@ VALUES = {
         [recipes.RECIPES[n].table_mib, recipes.RECIPES[n].match_bits] for n in range(1, 8)
     ],
     "brackets": lambda: structure.CLOSER,
+    "highest knot": lambda: refining.HIGHEST,
+    "usual counts": lambda: decisions.USUAL_COUNTS,
+    "last mark": lambda: sorted_vocabulary.LAST_MARK,
     "repeats": lambda: [repeats.SHORTEST, repeats.PLACE],
     "sorted words": lambda: [
         text.LONGEST_TEXT,
