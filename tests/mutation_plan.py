@@ -149,6 +149,7 @@ INSIDE_FUNCTIONS = {
     "models/mixing/histories.py": [("* 3 // 5", "* 2 // 3")],
     "models/parts/decisions.py": [("< FITTED_FROM", "<= FITTED_FROM")],
     "models/parts/tally.py": [("(7 if capacity", "(8 if capacity"), ("else 5)", "else 6)")],
+    "models/sorting/tree.py": [("& 0xFFFF", "& 0x7FFF"), ("key << 9", "key << 8")],
     "models/ctw.py": [("wanted = 16 *", "wanted = 8 *")],
     "models/released.py": [("// 128", "// 64"), ("64 + estimator.d // 16", "64")],
 }

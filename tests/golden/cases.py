@@ -226,6 +226,7 @@ for alphabet in "tokens", "tokens:split=space":
 for level in 1, 2, 3, 9:
     ENCODED[f"level-{level}-babble"] = "babble" if level > 2 else "two-parts", {"level": level}
 ENCODED["sorting-counting"] = "counting", {"level": 2}
+ENCODED["sorting-many-words"] = "many-words", {"level": 1}
 ENCODED["far-parts"] = "far-parts", {"level": 8}
 for name in "noise", "noise-repeated":
     ENCODED[name] = name, recipe(1)

@@ -78,6 +78,14 @@ def babble(size):
     return b"".join(map(words.__getitem__, picks.tolist()))[:size]
 
 
+def many_words():
+    """More than 2^15 that each occur thrice, some of them with the last byte of all."""
+    letters = drawn(4 * 50_000, b"abcdefghijklmnopqrstuvwxyz")
+    words = [b" " + letters[i : i + 4] for i in range(0, len(letters), 4)]
+    words += [b" %c%c" % (first, last) for first in b"\xc3\xff" for last in range(128, 132)]
+    return b"".join(words + words[::-1] + words[1::2] + words[::2])
+
+
 def every_character():
     """Those of the planes in use, each between letters, so that its kind decides the tokens."""
     codes = [
@@ -140,6 +148,7 @@ MAKERS = {
     "zeros": lambda: bytes(1300),
     "many-zeros": lambda: bytes((1 << 18) + 50),
     "cycle": lambda: b"01" + b"021" * 1500 + drawn(9000, b"0000000000000000000000000000000012"),
+    "many-words": many_words,
     "markup": markup,
     "refrains": refrains,
     "mixed": lambda: medley() + markup() + SCRIPTS.encode() * 5,
