@@ -9,11 +9,15 @@ from offcoder.analysis.measure import convert, costs_of_text
 from offcoder.analysis.prefixes import offline_and_bound_bits
 from offcoder.analysis.text import Reading, Text
 from offcoder.coder.coding import MAX_SYMBOLS, Symbols
-from offcoder.coder.given import as_symbols
-from offcoder.coder.sources import Predictor
+from offcoder.coder.given import as_symbols, bad_row
+from offcoder.coder.interval import MEASURE
+from offcoder.coder.sources import Predictor, Source, drive
+from offcoder.coder.stream import Stream
 from offcoder.models.method import DEFAULT_CONVERSION
 from offcoder.models.registry import DEFAULT_MODEL
 from offcoder.spec import whole_number
+
+COSTS_AT_ONCE = 1 << 18
 
 
 class RegretCurve(NamedTuple):
@@ -48,14 +52,27 @@ def regret_along_text(
     ends = _even_ends(length, count)
     if not length:
         return RegretCurve(ends[1:], np.zeros(0), np.zeros(0))
-    with progress.quietly():
-        costs = costs_of_text(text, model, estimator, conversion)
-    online = np.add.reduceat(costs, ends[:-1]).cumsum(dtype=np.longdouble).astype(np.float64)
+    if text.line_end is not None:
+        predictor.restart_after(text.line_end)
+    online = _online_bits(predictor, text.symbols, ends[1:])
     offline, bounds = offline_and_bound_bits(
         predictor.conversion, predictor.k, text, ends[1:], online
     )
     with np.errstate(invalid="ignore"):  # both lengths can be infinite
         return RegretCurve(ends[1:], online - offline, bounds)
+
+
+def _online_bits(source: Source, symbols: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Of the prefixes with these lengths."""
+    bits, before = np.empty(len(ends)), np.longdouble(0)
+    for part in progress.even_slices("tracing", len(symbols), COSTS_AT_ONCE):
+        (stream := Stream(MEASURE)).keep_costs(part.stop - part.start)
+        with progress.quietly():
+            drive(source, stream, symbols[part])
+        sums = before + stream.costs.cumsum(dtype=np.longdouble)
+        first, stop = ends.searchsorted([part.start, part.stop], "right")
+        bits[first:stop], before = sums[ends[first:stop] - 1 - part.start], sums[-1]
+    return bits
 
 
 class RateCurve(NamedTuple):
@@ -85,16 +102,18 @@ def normalizers(
     return convert(estimator, "rat", d).row_sums(array)
 
 
-def _row(predictor: Predictor) -> np.ndarray:
+def _row(predictor: Predictor, step: int) -> np.ndarray:
     row = np.asarray(predictor.probabilities(), np.float64)
-    return row / row.sum()
+    if not (row.min() >= 0 and 0 < (total := row.sum()) < np.inf):
+        raise bad_row(row, step)
+    return row / total
 
 
 def cumulative_probability(symbols: Any, predictor: Predictor) -> float:
     """The probability of the strings of this length up to `symbols`, in lexicographic order."""
     below, own = 0.0, 1.0
-    for symbol in as_symbols(symbols, len(predictor.probabilities())).tolist():
-        row = _row(predictor)
+    for t, symbol in enumerate(as_symbols(symbols, len(predictor.probabilities())).tolist()):
+        row = _row(predictor, t)
         below, own = below + own * row[:symbol].sum(), own * row[symbol]
         predictor.update(symbol)
     return float(below + own)
@@ -105,7 +124,7 @@ def sample(predictor: Predictor, n: int, seed: Any = None) -> np.ndarray:
     generator = np.random.default_rng(seed)
     symbols = np.zeros(whole_number("n", n, 0, MAX_SYMBOLS), np.int32)
     for t, point in enumerate(generator.random(n)):
-        below = _row(predictor).cumsum()
+        below = _row(predictor, t).cumsum()
         symbols[t] = symbol = int((below / below[-1]).searchsorted(point, "right"))
         predictor.update(symbol)
     return symbols.view(Symbols)

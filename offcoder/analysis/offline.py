@@ -19,11 +19,11 @@ def context_lengths(source: OrderSource) -> dict[int, int]:
     return dict(zip(lengths.tolist(), numbers.tolist(), strict=True))
 
 
-def contexts_along(symbols: list[int], k: int, line_end: int | None) -> Iterator[tuple[int, int]]:
+def contexts_along(symbols: np.ndarray, k: int, line_end: int | None) -> Iterator[tuple[int, int]]:
     """Each symbol, after the number of its context."""
     numbers: dict[tuple[int, ...], int] = {}
     context = start = (line_end or 0,) * k
-    for symbol in symbols:
+    for symbol in map(int, symbols.tolist()):
         yield numbers.setdefault(context, len(numbers)), symbol
         context = start if symbol == line_end else (*context, symbol)[1:]
 
@@ -42,7 +42,7 @@ def offline_bits(source: OrderSource, past: np.ndarray, online: float | None) ->
             terms.append(estimator.scores(counting.profiles(source.tally, part)).sum())
     else:
         strings = defaultdict(list)
-        for context, symbol in contexts_along(past.tolist(), source.k, source.line_end):
+        for context, symbol in contexts_along(past, source.k, source.line_end):
             strings[context].append(symbol)
         terms.extend(estimator.string_score(tuple(string)) for string in strings.values())
     return inf if -inf in terms else 0.0 - fsum(terms) / LN2

@@ -67,7 +67,7 @@ class Compressor:
         self._check_takes_data()
         for _ in self.assembler.add(view):
             pass
-        return b"" if self.assembler.parts[0].coded is None else self._take_output()
+        return self._take_output()
 
     def sync(self) -> bytes:
         """Return enough of the archive to decode all that was taken. The compressor goes on."""
@@ -93,6 +93,8 @@ class Compressor:
 
     def _take_output(self) -> bytes:
         parts = self.assembler.parts
+        if parts and parts[0].coded is None:
+            return b""
         ready = list(takewhile(bool, (part.coded or b"" for part in parts)))
         output = b"".join(ready)
         try:

@@ -58,10 +58,8 @@ def run_compress(
     if transfer.rm and codec.needs:
         raise click.ClickException(f"--rm is refused: decoding would need {codec.needs}")
     is_chosen = model or estimator or conversion or alphabet
-    if level and is_chosen and not takes_level(model or DEFAULT_MODEL):
-        progress.log.warning(
-            "the level has no effect on the model %s; it has on -m mixing", settings.model
-        )
+    if chosen["level"] and is_chosen and not takes_level(model or DEFAULT_MODEL):
+        progress.log.warning("the level has no effect here: the model is %s", settings.model)
     if transfer.verbose and is_chosen:
         used = settings.model, settings.estimator, settings.conversion, settings.alphabet
         console.say("model {}, estimator {}, conversion {}, alphabet {}".format(*used))

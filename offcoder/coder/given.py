@@ -77,7 +77,7 @@ def _as_floats(rows: Any, step: int) -> np.ndarray:
         ) from error
 
 
-def _bad_row(row: np.ndarray, step: int) -> InputError:
+def bad_row(row: np.ndarray, step: int) -> InputError:
     bad = row[~(np.isfinite(row) & (row >= 0))]
     fault = f"hold {bad[0]}" if len(bad) else "are too large" if row.any() else "are all zero"
     return InputError(f"the probabilities at step {step} {fault}")
@@ -99,7 +99,7 @@ class Rows(Source):
         rows = np.ascontiguousarray(self.rows[self._used : self._used + len(symbols)])
         done = _code_rows(stream, symbols, rows, self._scratch)
         if done < len(symbols):
-            raise _bad_row(rows[done], self._first_step + self._used + done)
+            raise bad_row(rows[done], self._first_step + self._used + done)
         self._used += done
 
 
@@ -119,7 +119,7 @@ class Fixed(Source):
         scratch = kernels.group_scratch(len(row))
         self._total = kernels.tabulate(self._row, scratch, self._shares, self._guesses)
         if not self._total:
-            raise _bad_row(row, step)
+            raise bad_row(row, step)
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         if stream.tolerance:
@@ -158,6 +158,6 @@ class Stepwise(Source):
                 )
             rows = np.array([row], np.float64)
             if not _code_rows(stream, symbols[i : i + 1], rows, self._scratch):
-                raise _bad_row(row, self._step)
+                raise bad_row(row, self._step)
             self._predictor.update(int(symbols[i]))
             self._step += 1

@@ -13,7 +13,7 @@ An argument that is itself a tuple is passed as the address of its words.
 
 import struct
 from array import array
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 import numpy as np
 
@@ -42,6 +42,10 @@ class Packed(Generic[State]):
         layout = _append(value, self.words)
         self.layout = _tuple_layouts.setdefault(layout, TupleLayout(layout))
         self.address = self.words.buffer_info()[0]
+
+    def __reduce__(self) -> NoReturn:
+        """A copy would hold the addresses of the original's arrays."""
+        raise TypeError("the state of a compiled model cannot be pickled or copied")
 
 
 def pass_argument(value: Any, words: array, alive: list[Any]) -> Layout:

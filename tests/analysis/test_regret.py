@@ -1,13 +1,16 @@
+import copy
+import pickle
 import runpy
 from collections import Counter
 from math import log, sqrt
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from support import ROOT, VALUES, ideal_bits, partitions, strings, text
 
 import offcoder
-from offcoder.analysis import prefixes
+from offcoder.analysis import along, prefixes
 
 
 @pytest.mark.parametrize("estimator", sorted({row["estimator"] for row in VALUES["worst_case"]}))
@@ -75,6 +78,7 @@ def test_good_turings_sequences():
 )
 def test_regret_after_each_prefix(estimator, conversion, d, k, points, monkeypatch):
     monkeypatch.setattr(prefixes, "BATCH_CLASSES", 5)
+    monkeypatch.setattr(along, "COSTS_AT_ONCE", 17)
     symbols, method = [byte % d for byte in text(40)], (estimator, conversion, d)
     curve = offcoder.regret_curve(symbols, *method, model=f"order:k={k}", points=points)
     assert len(curve.n) == (points or 40) and curve.n[-1] == 40
@@ -91,6 +95,30 @@ def test_a_curve_starts_its_contexts_afresh_on_each_line(estimator):
     curve = offcoder.regret_curve(data, estimator, conversion, **options)
     whole = offcoder.measure(data, estimator, conversion, **options)
     assert curve.regret_bits[-1] == pytest.approx(whole.ideal_regret_bits)
+
+
+def test_a_curve_does_not_score_what_cannot_be_normalized():
+    lengths = []
+
+    @offcoder.estimator("flat", of="string", score=True, ratio=lambda _, d: np.ones(d))
+    def flat(string, alphabet_size):
+        lengths.append(len(string))
+        return 0.0
+
+    assert np.isnan(offcoder.regret_curve(text(200), "flat").regret_bits[9:]).all()
+    assert max(lengths) < 9
+
+
+@pytest.mark.parametrize("row", [[0, 0], [np.nan, 1], [np.inf, 1], [-1, 2]])
+def test_a_bad_row_is_not_sampled(row):
+    with pytest.raises(offcoder.OffcoderError, match="at step 0"):
+        offcoder.sample(SimpleNamespace(probabilities=lambda: row), 8, 1)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, pickle.dumps])
+def test_a_compiled_predictor_cannot_be_copied(duplicate):
+    with pytest.raises(TypeError, match="pickled or copied"):
+        duplicate(offcoder.convert("nml"))
 
 
 def test_the_curve_of_nothing():

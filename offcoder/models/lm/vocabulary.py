@@ -12,7 +12,8 @@ from offcoder.errors import NetworkError
 from offcoder.models.lm.architecture import Unsupported
 
 _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
-STAND_INS = {256 + i: byte for i, byte in enumerate(sorted({*range(max(_VISIBLE))} - {*_VISIBLE}))}
+_HIDDEN = bytes(range(256)).translate(None, bytes(_VISIBLE))
+STAND_INS = dict(enumerate(_HIDDEN, 256))
 """A byte-level vocabulary writes the other bytes as the characters from 256 on."""
 CHUNK = re.compile(r"(?s).{8192}.{0,8192}?(?<=\S)(?= \S)|.{1,16384}")
 """Where it can, a chunk ends before a space, as tokens do."""

@@ -108,8 +108,7 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, notes: _No
         if not progress.frozen:
             learn(rule, memory, profile, place[0])
             counting.count(tally.usage, tally.pool, head, symbol, place)
-        for _ in range(order if symbol == progress.line_end else 1):
-            counting.remember(tally.recent, symbol)
+        counting.remember_in_line(tally.recent, symbol, progress.line_end)
         progress.done += 1
     return DONE
 

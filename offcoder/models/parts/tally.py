@@ -191,6 +191,13 @@ def remember(recent: np.ndarray, symbol: int) -> None:
 
 
 @inline
+def remember_in_line(recent: np.ndarray, symbol: int, line_end: int) -> None:
+    """The end of a line fills the whole context."""
+    for _ in range(len(recent) if symbol == line_end else 1):
+        remember(recent, symbol)
+
+
+@inline
 def _block_words(capacity: int) -> int:
     return 2 + capacity * (7 if capacity > INDEXED_ABOVE else 5)
 
