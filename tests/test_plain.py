@@ -46,6 +46,12 @@ def test_golden_archive(name):
     assert plain.decode(QUICK[name]) == contents(cases.ARCHIVES[name][0])
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["stripes", "recipe-6-repeated", "records-65536"])
+def test_long_golden_archive(name):
+    assert plain.decode(cases.path(name).read_bytes()) == contents(cases.ARCHIVES[name][0])
+
+
 @pytest.mark.parametrize("level", record_cases.FLUSHED_LEVELS)
 def test_golden_run(level):
     archive = record_cases.flushed_path(level).read_bytes()

@@ -51,6 +51,7 @@ def digests():
     return found
 
 
+@pytest.mark.long
 def test_a_generic_cpu_gives_the_same_archives():
     features = np._core._multiarray_umath
     optional = [name for name in features.__cpu_dispatch__ if features.__cpu_features__[name]]

@@ -23,6 +23,13 @@ def test_fuzzing_with_bounds_checked():
     assert flips["DamagedError"] > 3000 and mutations["DamagedError"] > 1000
 
 
+@pytest.mark.long
+def test_more_fuzzing_with_bounds_checked():
+    jobs = "fuzz.mutations(10_000, seed=1), fuzz.damaged_parts(300), fuzz.damaged_records(10_000)"
+    printed = python(f"import fuzz; print(list(map(dict, [{jobs}])))", NUMBA_BOUNDSCHECK="1")
+    assert all(outcomes["DamagedError"] > 100 for outcomes in ast.literal_eval(printed.decode()))
+
+
 @pytest.mark.parametrize("order", [[0, 2], [0, 1], [1, 2], [0, 1, 1, 2], [1, 0, 2], []])
 def test_a_block_lost_repeated_or_moved(order):
     (settings, _), *blocks = fuzz.parts(offcoder.compress(text(500) * 3, block_size=500))

@@ -120,6 +120,7 @@ def test_a_folder_a_source_totals_and_missing_peers(source, folder):
 
 
 @needs_corpora
+@pytest.mark.long
 def test_peers_agree_with_the_published_sizes():
     with (CORPORA / "peers.csv").open() as file:
         published = {row["file"]: row for row in csv.DictReader(file)}

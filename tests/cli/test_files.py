@@ -227,6 +227,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(source, folder, arguments, s
 @needs_corpora
 @pytest.mark.parametrize("estimator", ["ristad", "good-turing", "nml"])
 @pytest.mark.parametrize("k", [0, 2])
+@pytest.mark.long
 def test_the_corpora_come_back(estimator, k):
     files = sorted(CORPORA.glob("*/*"))
     archives = run("-c", "-e", estimator, "-m", f"order:k={k}", *files).stdout

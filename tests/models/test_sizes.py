@@ -9,7 +9,7 @@ from support import CORPORA, needs_corpora
 
 import offcoder
 
-pytestmark = needs_corpora
+pytestmark = [needs_corpora, pytest.mark.long]
 TEXTS = ["canterbury/alice29.txt", "calgary/book1", "silesia/dickens", "silesia/reymont"]
 TEXTS += ["silesia/xml", "large/bible.txt", "large/world192.txt"]
 
