@@ -4,6 +4,7 @@ import hashlib
 import json
 
 import numpy as np
+import pytest
 from golden import lm_cases
 from support import ROOT, python, text
 
