@@ -43,7 +43,7 @@ def peer_jobs(symbols, model, rows=None):
 
 def own_jobs(symbols, fresh):
     bits = offcoder.encode(symbols, fresh())
-    verified(offcoder.decode(bits, fresh(), len(symbols)), symbols)
+    verified(offcoder.decode(bits, fresh(), len(symbols)).astype(np.int32).data, symbols)
     return (
         lambda: offcoder.encode(symbols, fresh()),
         lambda: offcoder.decode(bits, fresh(), len(symbols)),

@@ -25,7 +25,7 @@ from offcoder.models.mixing.seeds import usual_seeds
 from offcoder.models.mixing.source import Engine, EngineSource
 from offcoder.models.parts.decisions import Tree, byte_counts, tree_of_all_bytes
 
-COUNTED_BYTES = 640 << 10
+COUNTED_BYTES = 384 << 10
 """The end of the text that fills the tables of contexts. The match models see all of it."""
 LONGEST_RECORD = 1 << 16
 TABLE_SHARE = 4
