@@ -98,6 +98,7 @@ FREE = {
         "* ESCAPED *",
         "* NO_NODE *",
         "* UNSEEN *",
+        "*/bayes.py NEGLIGIBLE *",
         "* _HIDDEN 256",
         "* FOR_SHORT_STRINGS 4",  # recipes 3 and 4 differ only on long strings
         "*/records.py FAILED *",

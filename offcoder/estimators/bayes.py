@@ -14,10 +14,13 @@ from offcoder.estimators.machinery.states import Structure
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import exp, exp_of_lanes, log, log_add
 from offcoder.kernels.jit import inline
+from offcoder.kernels.machine import count_ones
 from offcoder.kernels.vectors import Vector, load, store
 from offcoder.spec import Spec, Value, defaults_of
 
 SUM, LARGEST, FITTED = range(3)
+NEGLIGIBLE = -300.0
+"""The log of a term so far below the largest that it changes no bit of their sum."""
 
 
 @inline
@@ -43,7 +46,8 @@ class ClassRule(NamedTuple):
 
     def score(self, profile: Profile) -> float:
         tops = _log_terms(self, profile, 0)
-        for start in range(0, len(self.terms), len(LANES)):
+        store(self.terms, 0, tops)
+        for start in range(len(LANES), len(self.terms), len(LANES)):
             terms = _log_terms(self, profile, start)
             store(self.terms, start, terms)
             tops = vectors.maximum(tops, terms)
@@ -52,7 +56,9 @@ class ClassRule(NamedTuple):
             return top
         sums = exp_of_lanes(load(self.terms, 0, LANES) - top)
         for start in range(len(LANES), len(self.terms), len(LANES)):
-            sums = sums + exp_of_lanes(load(self.terms, start, LANES) - top)
+            terms = load(self.terms, start, LANES) - top
+            if count_ones(vectors.at_most(terms, NEGLIGIBLE)) < len(LANES):
+                sums = sums + exp_of_lanes(terms)
         return top + log(vectors.total(sums))
 
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
