@@ -9,6 +9,7 @@ from pathlib import Path
 
 from offcoder.bench import corpora
 
+COMMAND = Path(sys.executable).with_name("offcoder")
 SEVEN_TEXTS = ["canterbury/alice29.txt", "calgary/book1", "large/bible.txt", "large/world192.txt"]
 SEVEN_TEXTS += ["silesia/dickens", "silesia/reymont", "silesia/xml"]
 

@@ -8,7 +8,6 @@ import bz2
 import io
 import os
 import subprocess
-import sys
 import tempfile
 import warnings
 from functools import partial
@@ -18,7 +17,7 @@ import fsspec
 import numpy as np
 import zarr
 from distributed import LocalCluster
-from harness import Benchmark, verified
+from harness import COMMAND, Benchmark, verified
 from zarr.codecs.numcodecs import BZ2
 
 import offcoder
@@ -26,7 +25,6 @@ import offcoder.adapters.fsspec
 from offcoder.adapters.dask import DaskExecutor
 from offcoder.adapters.zarr import OffcoderCodec
 
-COMMAND = Path(sys.executable).with_name("offcoder")
 SIZES = 300, 1_000_000, 10_000_000
 CHUNKS = 100
 LEVEL = {"level": 1}

@@ -7,9 +7,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from harness import Benchmark
+from harness import COMMAND, Benchmark
 
-COMMAND = Path(sys.executable).with_name("offcoder")
 PEER = partial(subprocess.run, [sys.executable, "-c", "import numpy"], check=True)
 
 

@@ -9,6 +9,7 @@ import sys
 import zlib
 from collections import Counter
 from functools import cache
+from itertools import cycle, islice
 
 from golden import cases, lm_cases, networks, record_cases
 from golden.inputs import contents
@@ -174,15 +175,20 @@ def damaged_parts(count):
     return outcomes
 
 
-def damaged_records(count):
-    draw, outcomes, records = random.Random(0), Counter(), text(9000, 1).splitlines()
-    for record in draw.choices(records, k=count):
+def damaged_records(packer, records):
+    """Each is refused, or comes back whole."""
+    draw, outcomes = random.Random(0), Counter()
+    for record in records:
         try:
-            assert dictionary().unpack(scrambled(draw, dictionary().pack(record))) == record
+            assert packer.unpack(scrambled(draw, packer.pack(record))) == record
             outcomes["right bytes"] += 1
         except offcoder.OffcoderError as error:
             outcomes[type(error).__name__] += 1
     return outcomes
+
+
+def damaged_lines(count):
+    return damaged_records(dictionary(), islice(cycle(text(9000, 1).splitlines()), count))
 
 
 def every_cut_and_flip():
@@ -212,5 +218,5 @@ if __name__ == "__main__":
     count, *seed = map(int, sys.argv[1:])
     print("archives:", dict(mutations(count, *seed)), flush=True)
     print("parts:", dict(damaged_parts(count // 50)), flush=True)
-    print("records:", dict(damaged_records(count)), flush=True)
+    print("records:", dict(damaged_lines(count)), flush=True)
     print("dictionaries:", dict(forged_dictionaries(bytes(dictionary()), count // 200)))

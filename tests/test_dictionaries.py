@@ -95,12 +95,7 @@ def test_the_wrong_dictionary_or_none(dictionary, other):
 
 
 def test_a_damaged_record(dictionary):
-    draw = random.Random(0)
-    for record in OTHERS * 10:
-        try:
-            assert dictionary.unpack(fuzz.scrambled(draw, dictionary.pack(record))) == record
-        except offcoder.OffcoderError:
-            continue
+    assert fuzz.damaged_records(dictionary, OTHERS * 10)["DamagedError"]
 
 
 def test_a_damaged_or_forged_dictionary(other):

@@ -7,7 +7,7 @@ scored again.
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from math import inf, nan
 from typing import NamedTuple
 
@@ -133,7 +133,7 @@ def _growth_of_strings(
     steps = contexts_along(text.symbols, k, text.line_end)
     for prefix, (start, stop) in enumerate(pairwise([0, *ends.tolist()])):
         waiting = {}
-        for _, (context, symbol) in zip(range(start, stop), steps, strict=False):
+        for context, symbol in islice(steps, stop - start):
             waiting[context] = strings[context]
             strings[context].append(symbol)
         yield Growth(

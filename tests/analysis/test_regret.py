@@ -81,7 +81,8 @@ def test_regret_after_each_prefix(estimator, conversion, d, k, points, monkeypat
     monkeypatch.setattr(along, "COSTS_AT_ONCE", 17)
     symbols, method = [byte % d for byte in text(40)], (estimator, conversion, d)
     curve = offcoder.regret_curve(symbols, *method, model=f"order:k={k}", points=points)
-    assert len(curve.n) == (points or 40) and curve.n[-1] == 40
+    ends = {None: list(range(1, 41)), 7: [6, 11, 17, 23, 29, 34, 40], 1: [40]}
+    assert curve.n.tolist() == ends[points]
     wholes = [offcoder.measure(symbols[:n], *method, model=f"order:k={k}") for n in curve.n]
     for field, own in ("ideal_regret_bits", curve.regret_bits), ("bound_bits", curve.bound_bits):
         expected = np.array([getattr(whole, field) for whole in wholes], float)
