@@ -10,10 +10,10 @@ from typing import Any
 
 import xxhash
 
-from offcoder import forks
 from offcoder.errors import EstimatorError
-from offcoder.progress import log
 from offcoder.registry import DEFINED, Scope, privately
+from offcoder.system import forks
+from offcoder.system.progress import log
 
 GROUPS = "offcoder.estimators", "offcoder.models"
 Sources = tuple[tuple[str, bytes], ...]

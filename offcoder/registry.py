@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from offcoder import forks
 from offcoder.errors import SettingsError, UnknownNameError
+from offcoder.system import forks
 
 T = TypeVar("T")
 Scope = dict[str, dict[str, Any]]

@@ -1,6 +1,6 @@
 import pytest
 
-from offcoder import resources
+from offcoder.system import resources
 
 GIB = 1 << 30
 GROUPS = {

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.analysis.measure import convert, costs_of_text
 from offcoder.analysis.prefixes import offline_and_bound_bits
 from offcoder.analysis.text import Reading, Text
@@ -16,6 +15,7 @@ from offcoder.coder.stream import Stream
 from offcoder.models.method import DEFAULT_CONVERSION
 from offcoder.models.registry import DEFAULT_MODEL
 from offcoder.spec import whole_number
+from offcoder.system import progress
 
 COSTS_AT_ONCE = 1 << 18
 

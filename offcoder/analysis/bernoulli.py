@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.analysis.coins import DEVIATIONS, METHODS, coins_of, estimate, sum_losses
 from offcoder.analysis.intervals import Interval, interval_sum, intervals
 from offcoder.coder.given import as_symbols
 from offcoder.errors import LimitError, SettingsError
 from offcoder.estimators.machinery.source_classes import find_class
 from offcoder.spec import whole_number
+from offcoder.system import progress
 
 MOST_TERMS = 4e10
 

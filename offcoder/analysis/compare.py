@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from offcoder import plugins, progress
+from offcoder import plugins
 from offcoder.analysis.measure import Measurement, measure_text
 from offcoder.analysis.text import Reading, Text, is_bytes, refuse
 from offcoder.conversions.registry import CONVERSIONS, suitable_conversions
@@ -13,8 +13,9 @@ from offcoder.estimators.registry import ESTIMATORS, find_entry, find_estimator
 from offcoder.models.base import Model
 from offcoder.models.method import DEFAULT_CONVERSION, Method
 from offcoder.models.registry import DEFAULT_MODEL, find_model
-from offcoder.parallel import Job, Pipeline
 from offcoder.spec import Spec
+from offcoder.system import progress
+from offcoder.system.parallel import Job, Pipeline
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -6,10 +6,10 @@ from math import fsum, inf
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.kernels.exact import LN2
 from offcoder.models.order.source import OrderSource
 from offcoder.models.parts import tally as counting
+from offcoder.system import progress
 
 
 def context_lengths(source: OrderSource) -> dict[int, int]:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.analysis.offline import contexts_along
 from offcoder.analysis.text import Text
 from offcoder.coder.sources import symbol_type
@@ -25,6 +24,7 @@ from offcoder.kernels.jit import inline, int64, kernel
 from offcoder.kernels.memory import Record, grown, record, record_type
 from offcoder.models.parts import tally as counting
 from offcoder.models.parts.tally import Tally
+from offcoder.system import progress
 
 BATCH_CLASSES = 1 << 16
 SYMBOLS_AT_ONCE = 1 << 20

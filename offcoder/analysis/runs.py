@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.analysis.text import Text
 from offcoder.coder.given import Fixed, as_symbols, check_row_count
 from offcoder.coder.interval import MEASURE
@@ -15,6 +14,7 @@ from offcoder.models.codec import DEFAULT_MEMORY_LIMIT
 from offcoder.models.method import DEFAULT_CONVERSION, Method
 from offcoder.models.order.source import OrderSource
 from offcoder.models.registry import find_model
+from offcoder.system import progress
 
 Names = tuple[str | None, str | None, str | None]
 """Of the model, the estimator and the conversion."""

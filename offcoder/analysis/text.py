@@ -14,8 +14,8 @@ from offcoder.coder.given import as_symbols
 from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.errors import InputError, LimitError, SettingsError
 from offcoder.models.side_text import SIDE_TEXT
-from offcoder.progress import log
 from offcoder.spec import whole_number
+from offcoder.system.progress import log
 
 
 class Text(NamedTuple):

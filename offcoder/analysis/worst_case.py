@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.conversions.base import Conversion
 from offcoder.conversions.graph import MOST_EDGES
 from offcoder.conversions.horizons import MOST_WORK
@@ -29,6 +28,7 @@ from offcoder.kernels.exact import LN2, log
 from offcoder.kernels.jit import kernel
 from offcoder.models.method import DEFAULT_CONVERSION
 from offcoder.spec import whole_number
+from offcoder.system import progress
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from offcoder.archive import format as container
 from offcoder.archive.blocks import encode_block, encode_piece, store_block
 from offcoder.buffers import Buffer
 from offcoder.models.codec import RUN_BYTES, BlockCodec, Run
-from offcoder.parallel import Job, Pipeline
+from offcoder.system.parallel import Job, Pipeline
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -5,7 +5,6 @@ import os
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
-from offcoder import progress
 from offcoder.archive.blocks import Pieces, decode_block
 from offcoder.archive.format import Frame
 from offcoder.archive.limits import Budget, chosen_limits
@@ -13,7 +12,8 @@ from offcoder.archive.walking import Walker
 from offcoder.errors import LimitError, OffcoderError
 from offcoder.models.codec import BlockCodec, Settings, Supplies
 from offcoder.models.dictionary_codec import checked_dictionary
-from offcoder.parallel import Job, Pipeline
+from offcoder.system import progress
+from offcoder.system.parallel import Job, Pipeline
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

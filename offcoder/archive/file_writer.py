@@ -9,7 +9,6 @@ import weakref
 from collections.abc import Iterator
 from typing import IO, Any
 
-from offcoder import forks
 from offcoder.archive.appending import Claim
 from offcoder.archive.assembling import Assembler
 from offcoder.archive.plain_file import ArchiveFile
@@ -17,6 +16,7 @@ from offcoder.archive.sink import Sink
 from offcoder.archive.turns import Turns
 from offcoder.buffers import Buffer, byte_view
 from offcoder.errors import BusyError, OffcoderError
+from offcoder.system import forks
 
 _writers: weakref.WeakSet["FileWriter"] = weakref.WeakSet()
 _files: dict[int, IO[bytes]] = {}

@@ -3,7 +3,6 @@
 import functools
 from typing import NamedTuple
 
-from offcoder import resources
 from offcoder.archive.format import Frame
 from offcoder.errors import (
     DamagedError,
@@ -23,6 +22,7 @@ from offcoder.models.codec import (
 )
 from offcoder.models.registry import find_codec
 from offcoder.spec import whole_number
+from offcoder.system import resources
 
 DEFAULT_WORK_LIMIT = 30
 """Seconds for a whole call, beyond what its blocks earn. The longest set-up takes 10."""

@@ -13,7 +13,7 @@ from offcoder.archive.limits import Limits, check_fits_in_memory
 from offcoder.buffers import Buffer, byte_view
 from offcoder.errors import OffcoderError, TruncatedError
 from offcoder.models.codec import Settings
-from offcoder.parallel import Job
+from offcoder.system.parallel import Job
 
 
 def joined(pieces: Iterable[Buffer], limits: Limits) -> bytes:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from offcoder.errors import OffcoderError
-from offcoder.progress import log
+from offcoder.system.progress import log
 
 TIMEOUT_SECONDS = 30
 

@@ -5,7 +5,6 @@ import tracemalloc
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from offcoder import progress
 from offcoder.alphabets.registry import find_alphabet
 from offcoder.analysis.compare import combinations
 from offcoder.analysis.measure import measure
@@ -15,6 +14,7 @@ from offcoder.archive.writing import compress
 from offcoder.models.codec import DEFAULT_BLOCK_SIZE
 from offcoder.models.parts.probe import looks_random
 from offcoder.models.registry import DEFAULT_MODEL, find_model
+from offcoder.system import progress
 
 DEFAULT_LEVELS = (1, 6, 9)
 WARM_UP_BYTES = 4096

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 import offcoder
-from offcoder import progress
 from offcoder.alphabets.registry import ALPHABETS
 from offcoder.analysis.compare import combinations
 from offcoder.models.levels import PRESETS
 from offcoder.models.registry import MODELS, find_model
-from offcoder.parallel import Job
+from offcoder.system import progress
+from offcoder.system.parallel import Job
 
 TEXT = b"Small jobs that call every kernel, on a text that is long enough for all. " * 3000
 SHORT = TEXT[:200]

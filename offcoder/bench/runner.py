@@ -9,11 +9,11 @@ from functools import partial
 from statistics import median
 from typing import Any, NamedTuple
 
-from offcoder import progress
 from offcoder.bench.inputs import Sample
 from offcoder.bench.methods import Method, Own, Run
 from offcoder.errors import OffcoderError
-from offcoder.parallel import Job, Pipeline
+from offcoder.system import progress
+from offcoder.system.parallel import Job, Pipeline
 
 TOTAL = "total"
 REPEATING_SECONDS, MOST_REPEATS = 0.5, 5

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from offcoder.progress import log
+from offcoder.system.progress import log
 
 ACCESS_LIST = "system.posix_acl_access"
 

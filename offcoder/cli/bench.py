@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from offcoder import progress
 from offcoder.cli import console, options, reports
 from offcoder.cli.reports import Column
+from offcoder.system import progress
 
 COLUMNS = [
     Column("method", "method"),
@@ -72,7 +72,7 @@ def bench(
     """
     from offcoder.bench import inputs, methods, runner
     from offcoder.bench.peers import find_peers
-    from offcoder.parallel import Pipeline
+    from offcoder.system.parallel import Pipeline
 
     levels = sorted({*levels, *(int(flag.removeprefix("at_")) for flag, on in flags.items() if on)})
     chosen = methods.own_methods(levels, estimators, conversions, models, alphabet)

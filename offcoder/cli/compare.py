@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from offcoder import progress
 from offcoder.cli import console, options, reports
 from offcoder.cli.reports import Column
+from offcoder.system import progress
 
 if TYPE_CHECKING:
     from offcoder.analysis.compare import Combination
@@ -61,7 +61,7 @@ def compare(
     from offcoder.analysis.text import with_size
     from offcoder.cli.texts import Texts, read
     from offcoder.models.registry import find_model
-    from offcoder.parallel import Pipeline
+    from offcoder.system.parallel import Pipeline
 
     with_regret = {
         model.spec

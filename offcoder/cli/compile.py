@@ -16,8 +16,8 @@ def compile_kernels(everything: bool, lm: bool) -> None:
     """
     from offcoder.bench.rehearsal import rehearsals
     from offcoder.kernels import cache
-    from offcoder.parallel import Pipeline
-    from offcoder.resources import usable_cores
+    from offcoder.system.parallel import Pipeline
+    from offcoder.system.resources import usable_cores
 
     folder = cache.writable_folder()
     if not folder:

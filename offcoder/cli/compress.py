@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 import offcoder
-from offcoder import progress
 from offcoder.cli import console, options
 from offcoder.cli.inputs import CHANGED, READ_BYTES, Input
 from offcoder.cli.transfer import Pieces, Transfer
+from offcoder.system import progress
 
 
 @click.command()

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from offcoder import progress
 from offcoder.errors import OffcoderError, SettingsError
+from offcoder.system import progress
 
 STANDARD = "-"
 LABEL_WIDTH = 28

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from offcoder.cli.attributes import copy_attributes
 from offcoder.errors import OffcoderError
-from offcoder.staging import staged
+from offcoder.system.staging import staged
 
 Write = Callable[[bytes], None]
 STDOUT = 1

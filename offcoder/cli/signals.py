@@ -5,8 +5,8 @@ import os
 import signal
 from typing import NoReturn
 
-from offcoder import staging
 from offcoder.cli import console
+from offcoder.system import staging
 
 ENDING = "INT TERM HUP QUIT BREAK XCPU ALRM VTALRM PROF USR1 USR2 IO PWR"
 """Those that end a program unless it answers them."""

@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 import offcoder
-from offcoder import progress
 from offcoder.cli import console, options, outputs
 from offcoder.cli.inputs import opened, with_folders_opened
+from offcoder.system import progress
 
 
 @click.command()

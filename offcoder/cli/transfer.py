@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
-from offcoder import progress
 from offcoder.cli import console, outputs
 from offcoder.cli.console import STANDARD
 from offcoder.cli.inputs import Input, opened, with_folders_opened
 from offcoder.cli.options import PROTECTED
 from offcoder.errors import OffcoderError
+from offcoder.system import progress
 
 SUFFIX = ".ofc"
 Pieces = Generator[bytes, None, None]

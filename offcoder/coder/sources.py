@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.coder.interval import DECODE
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError, TruncatedError
+from offcoder.system import progress
 
 MAX_ALPHABET = 1 << 24
 LARGEST_SLICE = 1 << 16

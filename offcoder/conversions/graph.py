@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder import forks
 from offcoder.estimators.machinery.states import (
     Layer,
     Structure,
@@ -15,6 +14,7 @@ from offcoder.estimators.machinery.states import (
     state_counts,
     states_up_to,
 )
+from offcoder.system import forks
 
 MOST_EDGES = 1 << 25
 MOST_KEPT_NODES = 1 << 21

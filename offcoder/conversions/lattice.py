@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder import forks, progress
 from offcoder.conversions.graph import Graph, graph_of
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile, most_classes
@@ -27,6 +26,7 @@ from offcoder.estimators.machinery.rule import (
 )
 from offcoder.kernels.exact import exp, log, log_add
 from offcoder.kernels.jit import inline, kernel, uint64
+from offcoder.system import forks, progress
 
 BATCH_NODES = 128
 NODE, LOG_G, TAIL_MEMORY = range(3)

@@ -15,7 +15,7 @@ from offcoder.dictionaries import stored
 from offcoder.errors import DamagedError
 from offcoder.models.mixing.priming import LONGEST_RECORD
 from offcoder.models.mixing.records import Records
-from offcoder.staging import staged
+from offcoder.system.staging import staged
 
 CHECK_BYTES = 3
 CODED, STORED, ARCHIVED = range(3)

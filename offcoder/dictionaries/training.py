@@ -8,7 +8,6 @@ from itertools import accumulate
 import numpy as np
 import xxhash
 
-from offcoder import progress
 from offcoder.archive.writing import compress
 from offcoder.buffers import Buffer, byte_view
 from offcoder.coder.interval import ENCODE
@@ -20,6 +19,7 @@ from offcoder.models.mixing.priming import LONGEST_RECORD, Lessons, Primed
 from offcoder.models.mixing.records import Records
 from offcoder.models.mixing.reusing import used_sets, weights_by_set
 from offcoder.models.parts.decisions import byte_counts
+from offcoder.system import progress
 
 RECIPE_OF_LEVEL = dict(zip(range(1, 10), (5, 5, 5, 5, 5, 5, 2, 2, 3), strict=True))
 DRAWN_BYTES = 4 << 20

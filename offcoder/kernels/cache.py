@@ -11,8 +11,8 @@ from pathlib import Path
 
 import xxhash
 
-from offcoder import forks
-from offcoder.staging import staged
+from offcoder.system import forks
+from offcoder.system.staging import staged
 
 PACKAGE = Path(__file__).parent.parent
 SUFFIX = ".kernel"

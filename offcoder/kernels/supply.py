@@ -6,10 +6,10 @@ from typing import Any
 
 import xxhash
 
-from offcoder import forks
 from offcoder.kernels import cache, program
 from offcoder.kernels.arguments import Layout
 from offcoder.kernels.target import current_target
+from offcoder.system import forks
 
 _addresses: dict[str, int] = {}
 

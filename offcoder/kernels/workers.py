@@ -17,11 +17,11 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from offcoder import forks, progress
 from offcoder.errors import OffcoderError
 from offcoder.kernels.program import Part
 from offcoder.kernels.target import Target
-from offcoder.resources import usable_cores
+from offcoder.system import forks, progress
+from offcoder.system.resources import usable_cores
 
 COMPILING = "compiling kernels; later runs load them from a cache"
 MOST_WORKERS = 8

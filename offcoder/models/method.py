@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from offcoder import forks
 from offcoder.spec import Spec
+from offcoder.system import forks
 
 if TYPE_CHECKING:
     from offcoder.conversions.base import Conversion

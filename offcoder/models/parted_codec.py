@@ -17,7 +17,7 @@ from offcoder.models.codec import (
     check_memory,
 )
 from offcoder.models.parts.repeats import Repeats
-from offcoder.parallel import Job, run_within_job
+from offcoder.system.parallel import Job, run_within_job
 
 FAR_BLOCK_SIZE = 192 << 20
 COPIES = 3

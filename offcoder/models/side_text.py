@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offcoder import progress, varint
+from offcoder import varint
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.sources import drive
 from offcoder.coder.stream import Stream
@@ -10,6 +10,7 @@ from offcoder.errors import DamagedError
 from offcoder.models.codec import DEFAULT_MEMORY_LIMIT
 from offcoder.models.method import USUAL_METHOD, Method
 from offcoder.models.mixing.model import Mixing
+from offcoder.system import progress
 from offcoder.varint import Read
 
 RECIPE = 1

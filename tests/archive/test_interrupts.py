@@ -9,9 +9,9 @@ import pytest
 from support import text
 
 import offcoder
-import offcoder.parallel
+import offcoder.system.parallel
 
-WRITER_FILES = str(Path(offcoder.__file__).parent / "archive"), offcoder.parallel.__file__
+WRITER_FILES = str(Path(offcoder.__file__).parent / "archive"), offcoder.system.parallel.__file__
 PIECES = [text(900)[start : start + 300] for start in (0, 300, 600)]
 
 

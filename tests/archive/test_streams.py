@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from support import noise, text
 
 import offcoder
-from offcoder import parallel, resources
 from offcoder.archive import decoding
 from offcoder.archive import format as container
 from offcoder.coder.stream import Stream
 from offcoder.models.parts.probe import looks_random
+from offcoder.system import parallel, resources
 
 DATA = text(10_000)
 PROSE = "Zażółć gęślą jaźń. 素早い狐。 Быстрая лиса!\nnaïve café, 42\n" * 60

@@ -8,7 +8,7 @@ from support import ROOT, VALUES, log_good_turing, log_ristad, refused, round_tr
 
 import offcoder
 from offcoder import OffcoderError
-from offcoder.progress import Forecast
+from offcoder.system.progress import Forecast
 
 FORMULAS = {"ristad": log_ristad, "good-turing": log_good_turing}
 SHIFTED = """

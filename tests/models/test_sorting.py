@@ -204,7 +204,7 @@ def test_text_is_smaller_than_with_bzip2(level):
 def test_one_block_uses_two_threads_both_ways_and_gives_the_same_bytes(monkeypatch):
     data = text(LONGEST_TEXT + 9999)
     archive, meeting = offcoder.compress(data, 1, threads=1), threading.Barrier(2, timeout=60)
-    monkeypatch.setattr("offcoder.resources.usable_cores", lambda: 2)
+    monkeypatch.setattr("offcoder.system.resources.usable_cores", lambda: 2)
     for name in "encode_text", "decode_text":
         step = getattr(model, name)
         monkeypatch.setattr(

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.estimators.machinery.profile import Profiles, profiles_of
 from offcoder.estimators.machinery.rule import ReadyRule, Rule, score_all
 from offcoder.estimators.machinery.states import Layer, Structure, layers, longest_within
 from offcoder.kernels.exact import log_binomial, log_sum
 from offcoder.kernels.jit import kernel
 from offcoder.spec import Spec, defaults_of
+from offcoder.system import progress
 
 SUM_EDGES = 1 << 26
 """The work spent on a sum over all strings before it counts as out of reach."""

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.errors import EstimatorError
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.rule import FAINT, LOG_FAINT
 from offcoder.estimators.machinery.states import Layer, layers, longest_within
 from offcoder.kernels.exact import log_sum
 from offcoder.plugins import described
+from offcoder.system import progress
 
 CACHE_BYTES = 1 << 25
 ROUNDING = 1e-9

@@ -5,9 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from offcoder import forks
 from offcoder.errors import MissingExtraError, NetworkError, OffcoderError, SettingsError
 from offcoder.models.lm.architecture import Unsupported
+from offcoder.system import forks
 
 if TYPE_CHECKING:
     from offcoder.models.lm.loading import Network

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from offcoder import progress
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
 from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, BlockCodec, Settings, Work
 from offcoder.models.method import Method
 from offcoder.models.mixer_codec import mixer_codec
+from offcoder.system import progress
 
 if TYPE_CHECKING:
     from offcoder.models.lm.source import LmSource

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.kernels.memory import aligned_zeros, grown
 from offcoder.models.lm.architecture import Architecture, Unsupported, architecture_of, padded
 from offcoder.models.lm.products import GROUP, TILE, TILE_WORDS, new_inputs, put_rows
 from offcoder.models.lm.state import MATRIX, Weights
 from offcoder.models.lm.tensors import Tensors, as_floats
 from offcoder.models.lm.vocabulary import Vocabulary
+from offcoder.system import progress
 
 ROWS_AT_ONCE = 4 * TILE
 HASH_DIGITS = 32

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from offcoder import parallel, progress
 from offcoder.coder.interval import DECODE
 from offcoder.coder.numbers import code_number, code_size
 from offcoder.coder.sources import CutShort, Source
@@ -24,6 +23,7 @@ from offcoder.models.lm.runner import Runner
 from offcoder.models.lm.state import MOST_ROWS, PAGE
 from offcoder.models.ngram.counting import Counting
 from offcoder.models.ngram.trie import MOST_DIGITS
+from offcoder.system import parallel, progress
 
 if TYPE_CHECKING:
     from offcoder.models.lm.loading import Network

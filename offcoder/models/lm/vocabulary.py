@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.errors import NetworkError
 from offcoder.models.lm.architecture import Unsupported
+from offcoder.system import progress
 
 _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _HIDDEN = bytes(range(256)).translate(None, bytes(_VISIBLE))

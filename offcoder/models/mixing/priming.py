@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.coder.interval import MEASURE
 from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
@@ -24,6 +23,7 @@ from offcoder.models.mixing.reusing import Spares, weights_by_set
 from offcoder.models.mixing.seeds import usual_seeds
 from offcoder.models.mixing.source import Engine, EngineSource
 from offcoder.models.parts.decisions import Tree, byte_counts, tree_of_all_bytes
+from offcoder.system import progress
 
 COUNTED_BYTES = 384 << 10
 """The end of the text that fills the tables of contexts. The match models see all of it."""

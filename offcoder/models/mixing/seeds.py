@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from offcoder import forks
 from offcoder.coder.numbers import code_number
 from offcoder.coder.stream import Stream
 from offcoder.kernels.exact import exp_of_array, log
 from offcoder.models.method import USUAL_METHOD, Method
 from offcoder.models.mixing.histories import HIGHEST_COUNT, histories
+from offcoder.system import forks
 
 if TYPE_CHECKING:
     from offcoder.conversions.base import Conversion

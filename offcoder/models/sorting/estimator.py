@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.coder.interval import Coder, decoding
 from offcoder.coder.lanes import COUNTED, EDGE_LANES, EDGES, OUTCOMES, code_lane
 from offcoder.coder.stream import Stream
@@ -28,6 +27,7 @@ from offcoder.kernels.vectors import Vector, Width, lane, load, store, with_lane
 from offcoder.models.sorting.runs import code_run, new_tallies
 from offcoder.models.sorting.tree import CHOICE_BITS, CHOICE_MASK, Tree, tree_of
 from offcoder.models.sorting.words import Words
+from offcoder.system import progress
 
 COUNTS, LAST, FOLLOWERS, FAST, SLOW, ESTIMATES = range(6)
 WEIGHTS = 8

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from offcoder import progress
 from offcoder.coder.numbers import code_amounts, code_size, code_uniformly
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
@@ -17,6 +16,7 @@ from offcoder.models.sorting.words import (
     SPELLING,
     Words,
 )
+from offcoder.system import progress
 
 LONGEST_TEXT = 4 << 20
 

@@ -1,0 +1,1 @@
+"""What any program needs: threads, progress, forks, resources, locks, files that appear whole."""
