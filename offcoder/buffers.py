@@ -17,5 +17,7 @@ def byte_view(data: Buffer) -> memoryview:
             raise TypeError("an array of Python objects holds addresses, not data")
         # Dates and times have no format in the buffer protocol.
         return np.ascontiguousarray(data).reshape(-1).view(np.uint8).data
+    if isinstance(data, str):
+        raise TypeError("bytes are needed, not a str: encode it first")
     view = memoryview(data)
     return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())

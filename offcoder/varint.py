@@ -31,7 +31,7 @@ def decode(read: Read) -> int:
 class Cursor:
     """A `Read` over bytes in memory."""
 
-    def __init__(self, data: bytes | bytearray, position: int = 0) -> None:
+    def __init__(self, data: bytes, position: int = 0) -> None:
         self.data, self.position = data, position
 
     def read(self, size: int) -> bytes:
@@ -39,3 +39,6 @@ class Cursor:
             raise TruncatedError(CUT_SHORT)
         self.position += size
         return bytes(self.data[self.position - size : self.position])
+
+    def peek(self, most: int) -> bytes:
+        return self.data[self.position : self.position + most]

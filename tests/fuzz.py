@@ -3,7 +3,6 @@
 NUMBA_BOUNDSCHECK=1 python tests/fuzz.py 100000
 """
 
-import io
 import random
 import sys
 import zlib
@@ -62,7 +61,7 @@ def sample(options, size):
         pieces = [compressor.compress(part) + compressor.sync() for part in (data[:99], data[99:])]
         return data, b"".join(pieces) + compressor.flush()
     archive = offcoder.compress(data, block_size=size * 2 // 3, **options)
-    assert any(isinstance(item, container.Frame) and item.coded_size for item, _ in parts(archive))
+    assert any(block.coded_size for block, _ in parts(archive)[1:])
     return data, archive
 
 
@@ -96,10 +95,9 @@ def richer_samples():
 
 
 def parts(archive):
-    walker = Walker(io.BytesIO(archive))
-    for item in walker.walk():
-        if isinstance(item, container.Settings | container.Frame):
-            yield item, walker.read(item.payload_size) if isinstance(item, container.Frame) else b""
+    """The settings, and then each block's header with its payload."""
+    first, *items = iter(Walker(archive).walk().__next__, None)
+    return [(first.after.settings, b""), *((i.block, bytes(i.payload)) for i in items if i.block)]
 
 
 def outcome(archive, data):
@@ -133,7 +131,7 @@ def forged(draw, archive):
         payload = scrambled(draw, payload) if draw.random() < 0.6 else payload
         length = draw.choice([frame.length] * 5 + [frame.length + 1, 2047, 2048, 9000])
         pieces += [
-            container.write_frame(frame._replace(length=length, coded_size=len(payload))),
+            container.write_block_header(frame._replace(length=length, coded_size=len(payload))),
             payload,
         ]
     return b"".join([*pieces, container.write_end(sum(frame.length for frame, _ in blocks))])

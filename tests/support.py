@@ -24,6 +24,7 @@ VALUES = json.loads((DATA / "values.json").read_text())
 """Exact values, computed from the definitions in rational arithmetic."""
 
 needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="set OFFCODER_CORPORA")
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no such thing")
 
 
 def run(*args, status=0, env=None, **options):

@@ -1,8 +1,11 @@
 import copy
+import gc
 import io
 import json
 import multiprocessing
+import os
 import random
+import weakref
 import zlib
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
@@ -167,3 +170,33 @@ def test_a_file_takes_one_dictionary(dictionary, other, folder):
     with pytest.raises(offcoder.OffcoderError, match=f"needs the dictionary {dictionary.id}"):
         offcoder.open("a.ofc", "ab", dictionary=other)
     assert run("-dc", "--salvage", "a.ofc", status=1).stdout == OTHERS[0] * 2
+
+
+def test_saving_replaces_no_other_dictionary(tmp_path):
+    first, second = (offcoder.train([sample] * 9) for sample in (b"one", b"two"))
+    for _ in range(2):
+        first.save(path := tmp_path / "a.ofd")
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        second.save(path)
+    assert offcoder.Dictionary.load(path).id == first.id and list(tmp_path.iterdir()) == [path]
+    assert os.name != "posix" or path.stat().st_mode & 0o777 == 0o600
+    second.save(path, overwrite=True)
+    assert offcoder.Dictionary.load(path).id == second.id
+
+
+def test_the_tables_are_freed_without_the_collector():
+    stored = bytes(offcoder.train([b"one"] * 9))
+    gc.disable()
+    try:
+        dropped = offcoder.Dictionary(stored)
+        offcoder.compress(dropped.pack(b"one"), dictionary=dropped)
+        table = weakref.ref(dropped.model.spares.idle[0].engine.mixer.table)
+        del dropped
+        assert table() is None
+    finally:
+        gc.enable()
+
+
+def test_a_str_is_named():
+    with pytest.raises(TypeError, match="encode it first"):
+        offcoder.train([b"one"]).pack("text")

@@ -3,14 +3,14 @@
 import numpy as np
 
 from offcoder import varint
-from offcoder.alphabets.base import Alphabet, Joiner, Split, TextCoder
+from offcoder.alphabets.base import Joiner, Side, Split, TextCoder, WithVocabulary, unknown
 from offcoder.alphabets.characters import CODES, decoded, encoded
 from offcoder.alphabets.pieces import ALONE, cut, join, spans_of
 from offcoder.errors import DamagedError
 from offcoder.varint import Cursor, Read
 
 
-class Chars(Alphabet):
+class Chars(WithVocabulary):
     """The characters of UTF-8 text"""
 
     name, largest, memory_per_byte, reads_utf8 = "chars", CODES, 20, True
@@ -19,9 +19,10 @@ class Chars(Alphabet):
         symbols, characters = cut(*decoded(data), np.full(CODES, ALONE, np.uint8))
         vocabulary = list(map(encoded, characters))
 
-        def side(coder: TextCoder) -> bytes:
-            steps = np.diff([0, *map(ord, characters)]).tolist()
-            return varint.encode(len(symbols)) + coder.write(b"".join(map(varint.encode, steps)))
+        def side(known: Split | None) -> Side:
+            codes = (ord(decoded(character)[0]) for character in unknown(vocabulary, known))
+            steps = b"".join(map(varint.encode, np.diff([0, *codes]).tolist()))
+            return Side(varint.encode(len(symbols)), [steps])
 
         d = len(vocabulary) or 1
         return Split(symbols, d, side, vocabulary, lambda: spans_of(symbols, vocabulary))

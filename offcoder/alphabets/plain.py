@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offcoder.alphabets.base import Alphabet, Joiner, Split, TextCoder
+from offcoder.alphabets.base import Alphabet, Joiner, Side, Split, TextCoder, unknown
 from offcoder.varint import Read
 
 
@@ -43,7 +43,12 @@ class Seen(Alphabet):
         every = bytes(range(256))
         seen = every.translate(None, every.translate(None, data))
         symbols = np.frombuffer(data.translate(bytes.maketrans(seen, every[: len(seen)])), np.uint8)
-        return Split(symbols, len(seen), lambda _: bytes([len(seen) - 1]) + seen, seen)
+
+        def side(known: Split | None) -> Side:
+            new = bytes(unknown(seen, known))
+            return Side(bytes([len(new) - (known is None)]) + new)
+
+        return Split(symbols, len(seen), side, seen)
 
     def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
         seen = read(read(1)[0] + 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from offcoder import varint
 from offcoder.alphabets import characters
-from offcoder.alphabets.base import Alphabet, Joiner, Spans, Split, TextCoder
+from offcoder.alphabets.base import Joiner, Side, Spans, Split, TextCoder, WithVocabulary, unknown
 from offcoder.alphabets.gaps import read_gaps, write_gaps
 from offcoder.alphabets.pieces import GAP, cut, join, spans_of
 from offcoder.coder.sources import MAX_ALPHABET
@@ -48,7 +48,7 @@ def _interleaved(tokens: np.ndarray, gaps: np.ndarray, d: int) -> np.ndarray:
     return numbers
 
 
-class Tokens(Alphabet):
+class Tokens(WithVocabulary):
     """Words, and each other visible character; or with split=space, as KenLM reads them"""
 
     name, largest, memory_per_byte, reads_utf8 = "tokens", MAX_ALPHABET, 32, True
@@ -83,17 +83,21 @@ class Tokens(Alphabet):
         count = _separate(numbers, len(words), np.array(ends_line, np.bool_), tokens, gaps)
         tokens, gaps, vocabulary = tokens[:count], gaps[: count + 1], self._first_tokens + words
 
-        def side(coder: TextCoder) -> bytes:
-            lists = AFTER_TOKEN.join(words) + BETWEEN_LISTS + AFTER_GAP.join(blanks)
-            sequence = write_gaps(gaps, 1 + len(blanks), tokens, vocabulary)
-            return varint.encode(count) + coder.write(lists) + coder.write(sequence)
+        def side(known: Split | None) -> Side:
+            old = known.gaps if known else ()
+            numbers = {gap: i for i, gap in enumerate(dict.fromkeys([b"", *old, *blanks]))}
+            renumbered = np.array([numbers[gap] for gap in [b"", *blanks]], np.int32).take(gaps)
+            new_words, new_gaps = unknown(words, known), list(numbers)[1 + len(old) :]
+            lists = AFTER_TOKEN.join(new_words) + BETWEEN_LISTS + AFTER_GAP.join(new_gaps)
+            sequence = write_gaps(renumbered, len(numbers), tokens, vocabulary)
+            return Side(varint.encode(count), [lists, sequence])
 
         def spans() -> Spans:
             numbers = _interleaved(tokens, gaps, len(vocabulary))
             starts, lengths = spans_of(numbers, [*vocabulary, b"", *blanks])
             return starts[1::2], lengths[1::2]
 
-        return Split(tokens, len(vocabulary) or 1, side, vocabulary, spans)
+        return Split(tokens, len(vocabulary) or 1, side, vocabulary, spans, blanks)
 
     def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
         count = varint.decode(read)

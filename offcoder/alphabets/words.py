@@ -3,7 +3,7 @@
 import numpy as np
 
 from offcoder import varint
-from offcoder.alphabets.base import Alphabet, Joiner, Split, TextCoder
+from offcoder.alphabets.base import Joiner, Side, Split, TextCoder, WithVocabulary, unknown
 from offcoder.alphabets.pieces import GAP, LETTER, cut, join, spans_of
 from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.errors import DamagedError
@@ -14,7 +14,7 @@ IS_LETTER = np.array([byte > 127 or bytes([byte]).isalnum() for byte in range(25
 AFTER_WORD, AFTER_GAP, BETWEEN_LISTS = b"\n", b"a", b"\0"
 
 
-class Words(Alphabet):
+class Words(WithVocabulary):
     """Runs of letters and digits, and the runs between them"""
 
     name, largest, memory_per_byte = "words", MAX_ALPHABET, 12
@@ -23,10 +23,11 @@ class Words(Alphabet):
         kinds = np.where(IS_LETTER, LETTER, GAP).astype(np.uint8)
         symbols, vocabulary = cut(data, np.frombuffer(data, np.uint8), kinds)
 
-        def side(coder: TextCoder) -> bytes:
-            words = AFTER_WORD.join(token for token in vocabulary if IS_LETTER[token[0]])
-            gaps = AFTER_GAP.join(token for token in vocabulary if not IS_LETTER[token[0]])
-            return varint.encode(len(symbols)) + coder.write(words + BETWEEN_LISTS + gaps)
+        def side(known: Split | None) -> Side:
+            new = unknown(vocabulary, known)
+            words = AFTER_WORD.join(token for token in new if IS_LETTER[token[0]])
+            gaps = AFTER_GAP.join(token for token in new if not IS_LETTER[token[0]])
+            return Side(varint.encode(len(symbols)), [words + BETWEEN_LISTS + gaps])
 
         d = len(vocabulary) or 1
         return Split(symbols, d, side, vocabulary, lambda: spans_of(symbols, vocabulary))

@@ -105,7 +105,7 @@ def costs(
     What a model codes ahead of the symbols is shared evenly among them.
     """
     given = _given_source(estimator, conversion, model, alphabet_size, frozen)
-    text, _ = _reading(given, alphabet, alphabet_size, encoding).both(symbols, train, frozen)
+    text, *_ = _reading(given, alphabet, alphabet_size, encoding).both(symbols, train, frozen)
     if given is None:
         return costs_of_text(text, model or DEFAULT_MODEL, estimator, conversion)
     return run_of_source(text, given, Stream(MEASURE)).costs()

@@ -52,9 +52,12 @@ def run_of_model(
         chosen.check_needs_no_method(estimator, conversion)
     if text.frozen and not chosen.can_freeze:
         raise SettingsError(f"{chosen.spec} cannot be frozen; the nearest that can is ngram")
-    both = text.symbols if text.train is None else np.concatenate([text.train, text.symbols])
-    ahead = stream if len(text.symbols) else Stream(MEASURE)  # no symbols cost no bits
-    source = chosen.start(method, text.d, ahead, both, DEFAULT_MEMORY_LIMIT)
+    known, ahead = text.symbols, stream if len(text.symbols) else Stream(MEASURE)
+    if text.train is not None:
+        # What a model wants to know in advance, it takes from the training text, and for nothing.
+        sample = np.concatenate([np.arange(min(text.d, 256), dtype=np.uint8), text.train])
+        known, ahead = np.resize(sample, len(sample) + len(text.symbols)), Stream(MEASURE)
+    source = chosen.start(method, text.d, ahead, known, DEFAULT_MEMORY_LIMIT)
     if text.line_end is not None:
         source.restart_after(text.line_end)
     _train(source, text)

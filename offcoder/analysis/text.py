@@ -13,7 +13,7 @@ from offcoder.buffers import byte_view
 from offcoder.coder.given import as_symbols
 from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.errors import InputError, LimitError, SettingsError
-from offcoder.models.side_text import SIDE_TEXT
+from offcoder.models.side_text import SIDE_TEXT, size_given
 from offcoder.spec import whole_number
 from offcoder.system.progress import log
 
@@ -47,9 +47,9 @@ class Reading(NamedTuple):
 
     def split(self, data: Any) -> Split:
         if self.alphabet is not None:
-            if self.alphabet_size is not None:
-                raise SettingsError("give an alphabet or an alphabet_size, not both")
             alphabet = find_alphabet(self.alphabet)
+            if alphabet.fixed and self.alphabet_size not in (None, alphabet.largest):
+                raise SettingsError(f"the alphabet {alphabet.name} has no other alphabet_size")
             return alphabet.split(self._utf8(data, alphabet))
         if self.encoding is not None:
             raise SettingsError("an encoding goes with an alphabet, such as tokens")
@@ -58,8 +58,15 @@ class Reading(NamedTuple):
         data = data if isinstance(data, Sequence | np.ndarray | memoryview) else list(data)
         if are_tokens(data):
             return _numbered(data.tolist() if isinstance(data, np.ndarray) else data)
-        d = self._size(256)
-        return Split(as_symbols(data, d), d)
+        symbols = as_symbols(data, self._size(MAX_ALPHABET))
+        return Split(
+            symbols, self._size(256 if _holds_bytes(data) else int(symbols.max(initial=0)) + 1)
+        )
+
+    def training(self, data: Any) -> Split:
+        if not len((split := self.split(data)).symbols):
+            raise InputError("there is nothing to train on: the training text has no symbol")
+        return split
 
     def _size(self, default: int) -> int:
         given = default if self.alphabet_size is None else self.alphabet_size
@@ -80,10 +87,10 @@ class Reading(NamedTuple):
     def text(self, data: Any, train: Any = None, frozen: bool = False) -> Text:
         return with_size(*self.both(data, train, frozen), data, self)
 
-    def both(self, data: Any, train: Any, frozen: bool) -> tuple[Text, Split]:
-        """The text without its size, which takes coding the side information, and its split."""
-        split = self.split(data)
-        return self.joined(split, None if train is None else self.split(train), frozen), split
+    def both(self, data: Any, train: Any, frozen: bool) -> tuple[Text, Split, Split | None]:
+        """The text without its size, which takes coding the side information, and the splits."""
+        split, earlier = self.split(data), None if train is None else self.training(train)
+        return self.joined(split, earlier, frozen), split, earlier
 
     def joined(self, split: Split, train: Split | None, frozen: bool) -> Text:
         """Both in one alphabet, of all the symbols that either has."""
@@ -92,26 +99,37 @@ class Reading(NamedTuple):
         line_end = None if self.alphabet is None else find_alphabet(self.alphabet).line_end
         if train is not None and (split.vocabulary is not None or train.vocabulary is not None):
             split, train = _in_one_vocabulary(split, train)
-        if (d := self._size(split.d)) < split.d:
-            raise SettingsError(f"there are {split.d:,} different tokens, more than alphabet_size")
+        needed = max(split.d, train.d if train else 0)
+        if (d := self._size(needed)) < needed:
+            raise SettingsError(f"there are {needed:,} different tokens, more than alphabet_size")
         earlier = None if train is None else train.symbols
         return Text(split.symbols, d, line_end=line_end, train=earlier, frozen=bool(frozen))
 
 
-def with_size(text: Text, split: Split, data: Any, reading: Reading) -> Text:
+def with_size(text: Text, split: Split, train: Split | None, data: Any, reading: Reading) -> Text:
     """With what bits per byte take, if `data` are bytes."""
     if reading.alphabet is None and not isinstance(data, bytes | bytearray | memoryview):
         return text
     size = len(
         data.encode("utf-8", "surrogateescape") if isinstance(data, str) else byte_view(data)
     )
-    return text._replace(size=size, side_bytes=len(split.side(SIDE_TEXT)) if size else 0)
+    if not size:
+        return text._replace(size=0)
+    side = split.side(train)
+    side_bytes = size_given(side, train.side(None)) if train else len(side.written(SIDE_TEXT))
+    return text._replace(size=size, side_bytes=side_bytes)
+
+
+def _holds_bytes(data: Any) -> bool:
+    if isinstance(data, np.ndarray):
+        return data.dtype == np.uint8
+    return is_bytes(data) and memoryview(data).format == "B"
 
 
 def is_bytes(data: Any) -> bool:
-    """An array of wider integers, or of strings, holds symbols."""
+    """An array of other integers than `uint8`, of booleans or of strings holds symbols."""
     if isinstance(data, np.ndarray):
-        return data.dtype.kind not in "OSTU" and (data.dtype.kind not in "iu" or data.itemsize == 1)
+        return data.dtype.kind not in "OSTUbiu" or data.dtype == np.uint8
     try:
         memoryview(data)
     except TypeError:

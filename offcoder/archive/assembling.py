@@ -1,16 +1,17 @@
-"""Cutting a stream into blocks and coding them, so that an interrupt at any line loses nothing.
+"""From contents to the records of an archive, so that an interrupt at any line loses nothing.
 
-All that matters is in one queue of parts, and each change to it is a single step. A block keeps its
-data until it has its code. So the jobs in flight are only a shortcut: after an interrupt they are
-dropped, and started again.
+Contents wait in a queue of *chunks*. A chunk keeps its data until its *record* has been written,
+and is framed only then. So the jobs in flight are only a shortcut, and what waits can go into a
+new archive at any time. The writer takes a record by setting `state`, which is a single step.
 """
 
 from collections import deque
 from collections.abc import Iterator
+from enum import Enum
 from typing import TYPE_CHECKING
 
-from offcoder.archive import format as container
-from offcoder.archive.blocks import encode_block, encode_piece, store_block
+from offcoder.archive.limits import affordable
+from offcoder.archive.records import Draft, Record, State
 from offcoder.buffers import Buffer
 from offcoder.models.codec import RUN_BYTES, BlockCodec, Run
 from offcoder.system.parallel import Job, Pipeline
@@ -20,152 +21,162 @@ if TYPE_CHECKING:
 
 SHORTEST_FLUSHED_BLOCK = 1 << 20
 """Less than this is flushed as a piece of a run, whose model carries on."""
+STORED = b""
+"""The code of a block that is stored as it is."""
+Kind = Enum("Kind", "BLOCK PIECE END")
 
 
-class Part:
-    """The header, a block, a piece or the end mark."""
+class Chunk:
+    """A piece may be empty: it then only makes sure that the archive stands in a run."""
 
-    def __init__(self, offset: int, coded: bytes | None = None, follows_run: bool = False) -> None:
-        self.offset, self.coded, self.follows_run = offset, coded, follows_run
-        self.marker: int | None = None
-        """Where in its code it starts an open run."""
-        self.reopens = False
-        """For a block: whether an open run follows, so that the archive may still end there."""
+    def __init__(self, number: int, start: int) -> None:
+        self.number, self.start, self.kind = number, start, Kind.BLOCK
         self.data: Buffer = bytearray()
-        self.written: list[int | None] = []
-        """For a file: the count that each call of its `write` returned."""
-
-    @property
-    def opening(self) -> bytes:
-        """For any part that does not carry on the run before it."""
-        return container.END_OF_RUN if self.follows_run else b""
-
-    def set_block(self, block: bytes) -> None:
-        self.marker = len(self.opening + block) if self.reopens else None
-        self.coded = self.opening + block + (container.OPEN_RUN if self.reopens else b"")
+        self.code: bytes | None = None
 
 
 class Assembler:
+    leaves_runs_open = False
+    """For an output that can seal them later."""
+
     def __init__(
         self, codec: BlockCodec, block_size: int, threads: int | None, executor: "Executor | None"
     ) -> None:
         self.codec, self.block_size, self._workers = codec, block_size, (threads, executor)
-        self.parts = deque([Part(0, container.write_header(codec.settings)), Part(0)])
-        """The last takes new data, and becomes the end mark. Take coded ones from the front."""
-        self._pipeline: Pipeline[bytes] = Pipeline(threads, executor)
-        self._in_flight: deque[Part] = deque()
+        self.state, self._chunks = State(), deque([Chunk(0, 0)])
+        """The last chunk takes new data."""
+        self._record: Record | None = None
+        self._end = -1
+        """The number of the latest chunk that was meant to be an end."""
+        self._pipeline: Pipeline[bytes | None] = Pipeline(threads, executor)
+        self._in_flight: deque[Chunk] = deque()
         self._was_interrupted = False
-        self._stays_open = False
-        self._run: tuple[Run, int] | None = None
-        """With the offset at which it started. There is none while a piece is being coded."""
 
     @property
     def size(self) -> int:
         """The bytes taken so far."""
-        return self.parts[-1].offset + len(self.parts[-1].data)
+        return self._chunks[-1].start + len(self._chunks[-1].data)
 
     @property
     def has_ended(self) -> bool:
-        return not self.parts or self.parts[-1].coded is not None
+        return self._end + 1 == self._chunks[-1].number > 0 and not self._chunks[-1].data
 
-    def successor(self) -> "Assembler":
-        """For another archive with the same settings."""
-        return Assembler(self.codec, self.block_size, *self._workers)
+    @property
+    def is_done(self) -> bool:
+        """Whether the end has been written too."""
+        return self.has_ended and self.state.records > self._end
 
     def add(self, view: memoryview) -> Iterator[None]:
-        """Take `view`, and pause whenever parts may have been coded."""
-        while len(view) >= (room := self.block_size - len(self.parts[-1].data)):
-            self.parts[-1].data += view[:room]
-            self._cut()
+        """Take `view`, and pause whenever records may be ready."""
+        while len(view) >= (room := self.block_size - len(self._chunks[-1].data)):
+            self._chunks[-1].data += view[:room]
+            self._cut(Kind.BLOCK)
             view = view[room:]
             self._code(awaited=False)
             yield
-        self.parts[-1].data += view
+        self._chunks[-1].data += view
         if self._in_flight and (self._was_interrupted or self._pipeline.has_result()):
             self._code(awaited=False)
             yield
 
-    def flush(self, leaves_open: bool) -> None:
-        """Code all that has been taken, and tell a reader not to wait for more.
+    def flush(self) -> None:
+        """Make records of all that has been taken, and tell a reader not to wait for more."""
+        size = len(self._chunks[-1].data)
+        if size >= SHORTEST_FLUSHED_BLOCK or (size and not self.codec.carries_on):
+            self._cut(Kind.BLOCK)
+        if len(self._chunks) > 1:
+            self._code(awaited=True)
+        self._cut(Kind.PIECE)
 
-        With `leaves_open`, the archive may end here without a reader taking it for cut short.
-        """
-        self._stays_open = leaves_open
-        if len(self.parts[-1].data) >= SHORTEST_FLUSHED_BLOCK or not self.codec.carries_on:
-            self._cut()
-        self._code(awaited=True)
-        *earlier, last = self.parts
-        if last.follows_run and not last.data:
-            return
-        part, current, self._run = Part(last.offset, b""), self._run, None
-        is_full = current and self.size - current[1] > RUN_BYTES
-        if is_full or not last.follows_run or (current is None and last.data):
-            part.coded, current = (
-                last.opening + (container.OPEN_RUN if leaves_open else container.RUN),
-                None,
-            )
-            part.follows_run, part.marker = (
-                last.follows_run,
-                len(last.opening) if leaves_open else None,
-            )
-        if last.data:
-            current = current or (self.codec.start_run(), last.offset)
-            piece = encode_piece(current[0], self.codec.settings, last.data, last.offset)
-            part.coded = (part.coded or b"") + piece
-        self.parts = deque([*earlier, part, Part(self.size, follows_run=True)])
-        self._run = current
-
-    def end(self) -> None:
-        self._stays_open = False
-        self._cut()
-        self._code(awaited=True)
-        self._mark_end()
-
-    def end_at_once(self) -> None:
-        """As `end`, and what has not been coded yet is stored as it is."""
-        self._stays_open = False
+    def end(self, at_once: bool = False) -> None:
+        """With `at_once`, what has not been coded yet is stored as it is."""
+        if self._chunks[-1].data:
+            self._cut(Kind.BLOCK)
+        if at_once:
+            self.abandon()
+            for chunk in self._waiting():
+                chunk.code = STORED
+        else:
+            self._code(awaited=True)
+        if not self.has_ended:
+            self._end = self._chunks[-1].number
+            self._cut(Kind.END)
         self.abandon()
-        self._cut()
-        for part in self._waiting():
-            part.set_block(store_block(self.codec.settings, part.data, part.offset))
-        self._mark_end()
 
     def abandon(self) -> None:
         """Stop the blocks in flight."""
         self._was_interrupted = True
         self._pipeline.close()
 
-    def _cut(self) -> None:
-        if self.parts[-1].data:
-            self._run, self.parts[-1].reopens = None, self._stays_open
-            self.parts.append(Part(self.size, follows_run=self._stays_open))
+    def start_anew(self, after: State) -> None:
+        """What waits goes into a new archive, which follows those that led to `after`."""
+        self.state = State(self.state.records, after.size, spent=after.spent)
 
-    def _mark_end(self) -> None:
-        self.parts[-1].coded = self.parts[-1].opening + container.write_end(self.size)
-        self._run = None
-        self._pipeline.close()
+    def next_record(self) -> Record | None:
+        """If it is ready. It stays the same object until `state` changes."""
+        last = self._record
+        if last and last.before is self.state:
+            return last
+        while self._chunks[0].number < self.state.records:
+            self._chunks.popleft()
+        chunk = self._chunks[0]
+        if len(self._chunks) == 1 or (chunk.kind is Kind.BLOCK and chunk.code is None):
+            return None
+        self._record = None  # a model that is interrupted in a piece is of no more use
+        self._record = self._framed(chunk, last.run if last and last.after is self.state else None)
+        return self._record
 
-    def _waiting(self) -> list[Part]:
-        return [part for part in list(self.parts)[:-1] if part.coded is None]
+    def _framed(self, chunk: Chunk, run: Run | None) -> Record:
+        draft = Draft(self.state, self.codec.settings, self.leaves_runs_open)
+        if chunk.kind is Kind.PIECE:
+            run = self._add_piece(draft, chunk.data, run)
+        elif chunk.kind is Kind.BLOCK:
+            run, was_open = None, draft.place.is_open
+            draft.end_run()
+            code = chunk.code or STORED
+            payload, draft.spent = affordable(self.codec, len(chunk.data), code, draft.spent)
+            draft.add_block(chunk.data, payload)
+            if was_open:  # once a log has been flushed, it may end after any record
+                draft.start_run()
+        else:
+            run = None
+            draft.end_archive()
+        return Record(draft.data, self.state, draft.state(), run)
+
+    def _add_piece(self, draft: Draft, data: Buffer, run: Run | None) -> Run | None:
+        _, offset, run_start, _ = draft.place
+        if run_start is None or (data and (not run or offset + len(data) > run_start + RUN_BYTES)):
+            run = None
+            draft.end_run()
+            draft.start_run()
+        if data:
+            run = run or self.codec.start_run()
+            draft.add_block(data, run.encode(data))
+        return run
+
+    def _cut(self, kind: Kind) -> None:
+        (last := self._chunks[-1]).kind = kind
+        self._chunks.append(Chunk(last.number + 1, self.size))
+
+    def _waiting(self) -> list[Chunk]:
+        cut = list(self._chunks)[:-1]
+        return [chunk for chunk in cut if chunk.kind is Kind.BLOCK and chunk.code is None]
 
     def _code(self, awaited: bool) -> None:
         if self._was_interrupted:
             self._pipeline.close()
             self._pipeline, self._in_flight = Pipeline(*self._workers), deque()
         self._was_interrupted = True
-        for part in self._waiting()[len(self._in_flight) :]:
-            self._in_flight.append(part)
-            size, is_last = len(part.data), part is self.parts[-2]
-            arguments = self.codec, part.data, part.offset
-            takes_turns = self.codec.runs_alone(size, part.offset) and self._pipeline.is_local
+        for chunk in self._waiting()[len(self._in_flight) :]:
+            self._in_flight.append(chunk)
+            size, is_last = len(chunk.data), chunk is self._chunks[-2]
+            takes_turns = self.codec.runs_alone(size, chunk.start) and self._pipeline.is_local
             is_awaited = takes_turns or (awaited and is_last)
-            job = Job(encode_block, arguments, size, self.codec.memory(size), is_awaited)
+            job = Job(self.codec.encode, (chunk.data,), size, self.codec.memory(size), is_awaited)
             self._accept(self._pipeline.feed(job))
         self._accept(self._pipeline.drain() if awaited else self._pipeline.ready())
         self._was_interrupted = False
 
-    def _accept(self, results: Iterator[bytes]) -> None:
-        for coded in results:
-            part = self._in_flight.popleft()
-            part.set_block(coded)
-            part.data = bytearray()
+    def _accept(self, codes: Iterator[bytes | None]) -> None:
+        for code in codes:
+            self._in_flight.popleft().code = code or STORED

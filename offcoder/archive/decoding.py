@@ -2,21 +2,23 @@
 
 import contextlib
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
-from offcoder.archive.blocks import Pieces, decode_block
-from offcoder.archive.format import Frame
+from offcoder.archive.blocks import RunDecoder, decode_block
+from offcoder.archive.format import BETWEEN_ARCHIVES, BlockHeader, Place
 from offcoder.archive.limits import Budget, chosen_limits
-from offcoder.archive.walking import Walker
+from offcoder.archive.walking import Item, Walker
 from offcoder.errors import LimitError, OffcoderError
-from offcoder.models.codec import BlockCodec, Settings, Supplies
+from offcoder.models.codec import BlockCodec, Supplies
 from offcoder.models.dictionary_codec import checked_dictionary
-from offcoder.system import progress
+from offcoder.system import locks, progress
 from offcoder.system.parallel import Job, Pipeline
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+ABANDONED = "the archive's writer has not closed it; all that it flushed is here"
 
 
 class Decoding:
@@ -38,72 +40,94 @@ class Decoding:
         self.limits = chosen_limits(memory_limit, output_limit, work_limit)
         self._threads, self._executor = threads, executor
         folder = None if model_path is None else os.path.abspath(model_path)  # noqa: PTH100
-        self._supplies = Supplies(folder, checked_dictionary(dictionary))
+        self.supplies = Supplies(folder, checked_dictionary(dictionary))
         self.pipeline()  # refuses a wrong number of threads now
 
     def budget(self) -> Budget:
-        return Budget(self.limits, self._supplies)
+        return Budget(self.limits, self.supplies)
 
     def pipeline(self) -> Pipeline[bytes]:
         return Pipeline(self._threads, self._executor, self.limits.memory)
 
-    def job(self, codec: BlockCodec, frame: Frame, payload: bytes, awaited: bool = False) -> Job:
-        return Job(
-            decode_block,
-            (codec, frame, payload, self.limits.memory),
-            size=len(payload),
-            memory=codec.memory(frame.length) if frame.coded_size else frame.length,
-            awaited=awaited
-            or (codec.runs_alone(frame.length, frame.offset) and not self._executor),
-        )
+    def survey(self, file: Any) -> int:
+        """Refuse at once a seekable file that is past a limit. Give the size of its contents.
 
-    def survey(self, file: Any) -> tuple[int, int]:
-        """Refuse at once a seekable file that is past a limit. Give its blocks and their bytes.
-
-        The count stops at any other fault, which `read_file` reports after the blocks before it.
+        The count stops at any other fault, which decoding reports after the blocks before it.
         """
-        start, budget, blocks = file.tell(), self.budget(), 0
+        start, budget = file.tell(), self.budget()
         try:
-            for item in Walker(file).survey():
-                if isinstance(item, Frame):
-                    budget.admit(item)
-                    blocks += 1
+            for _ in Walker(file).survey(budget.admit):
+                pass
         except LimitError:
             raise
         except OffcoderError:
             pass
         finally:
             file.seek(start)
-        return blocks, budget.output
+        return budget.output
 
     def read_file(
-        self, file: Any, frame: Frame | None = None, first_alone: bool = False
+        self, file: Any, place: Place = BETWEEN_ARCHIVES, first_alone: bool = False
     ) -> Generator[bytes, None, None]:
-        """The checked contents of each block, from the start or from the payload of `frame`."""
-        walker, budget, pieces = Walker(file), self.budget(), Pieces()
-        items = walker.walk(frame)
+        """The checked contents of each block, and b"" whenever there is no more for now."""
+        walker, budget = Walker(file, place, lambda: locks.has_writer(file)), self.budget()
+        has_warned = False
+        blocks = self.decoded(walker.walk(budget.admit), budget, not walker.can_seek, first_alone)
+        with contextlib.closing(blocks):
+            for contents in blocks:
+                if not contents and walker.has_met_abandoned and not has_warned:
+                    has_warned = True
+                    progress.log.warning(ABANDONED)
+                yield contents
+
+    def decoded(
+        self,
+        items: Iterator[Item | None],
+        budget: Budget,
+        may_wait: bool = False,
+        first_alone: bool = False,
+    ) -> Generator[bytes, None, None]:
+        """The contents of `items`, which `budget` has admitted, and b"" for each None.
+
+        With `may_wait` the items come from a pipe, which can stay silent for long after any mark.
+        With `first_alone`, nothing is read ahead until the first block has been taken.
+        """
+        run, held = RunDecoder(), list[Job]()
         with contextlib.closing(self.pipeline()) as pipeline:
+
+            def finished() -> Iterator[bytes]:
+                """A block is held back until it is known whether another can run beside it."""
+                if held:
+                    yield from pipeline.feed(held.pop()._replace(awaited=True))
+                yield from pipeline.drain()
+
             while True:
                 try:
-                    item = next(items, None)
-                    if isinstance(item, Frame):
-                        codec, payload = budget.admit(item), walker.read(item.payload_size)
-                    elif isinstance(item, Settings):
-                        budget.codec(item)
+                    item = next(items)
+                    if item and item.after.settings:
+                        codec = budget.codec(item.after.settings)
                 except (OffcoderError, OSError):
-                    yield from pipeline.drain()  # the blocks before the fault are still good
+                    yield from finished()  # the blocks before the fault are still good
                     raise
-                if isinstance(item, Frame) and item.run_start is None:
-                    yield from pipeline.feed(self.job(codec, item, payload, first_alone))
+                if not item:
+                    yield from finished()
+                    yield b""
+                elif not item.block:
+                    yield from finished() if may_wait else ()
+                elif item.block.run_start is not None:
+                    yield from finished()
+                    yield run.decode(codec, item.block, bytes(item.payload))
+                else:
+                    yield from pipeline.feed(held.pop()) if held else ()
+                    held.append(self._job(codec, item.block, bytes(item.payload)))
+                    yield from finished() if first_alone else ()
                     first_alone = False
-                    continue
-                if isinstance(item, Frame | None) or not walker.can_seek:
-                    yield from pipeline.drain()  # a pipe may now stay silent for long
-                if isinstance(item, Frame):
-                    yield pieces.decode(codec, item, payload)
-                elif item is None:
-                    if walker.is_unfinished:
-                        progress.log.warning(
-                            "the archive's writer has not closed it; all that it flushed is here"
-                        )
-                    return
+
+    def _job(self, codec: BlockCodec, block: BlockHeader, payload: bytes) -> Job:
+        return Job(
+            decode_block,
+            (codec, block, payload, self.limits.memory),
+            size=len(payload),
+            memory=codec.memory(block.length) if block.coded_size else block.length,
+            awaited=codec.runs_alone(block.length, block.offset) and not self._executor,
+        )

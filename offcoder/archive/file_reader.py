@@ -4,31 +4,28 @@ import bisect
 import contextlib
 import io
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import IO, NamedTuple
 
 from offcoder.archive.decoding import Decoding
-from offcoder.archive.format import Frame
+from offcoder.archive.format import BETWEEN_ARCHIVES, Place
 from offcoder.archive.limits import check_fits_in_memory
 from offcoder.archive.plain_file import ArchiveFile
 from offcoder.archive.reading import joined
 from offcoder.archive.walking import Walker, is_seekable
 from offcoder.buffers import Buffer, byte_view
 from offcoder.errors import OffcoderError
+from offcoder.system import locks
 
 
-class _Place(NamedTuple):
+class _Entry(NamedTuple):
+    """A place where decoding can start: before a block, or before a run."""
+
     start: int
-    """Where the block's contents begin."""
-    payload: int
-    """Where its payload begins in the file."""
-    frame: Frame
-
-
-def _first_needed(place: _Place) -> int:
-    """A piece depends on those before it in its run."""
-    frame = place.frame
-    return place.start - (0 if frame.run_start is None else frame.offset - frame.run_start)
+    """In the contents."""
+    position: int
+    """In the file."""
+    place: Place
 
 
 class FileReader(ArchiveFile, io.RawIOBase):
@@ -37,8 +34,9 @@ class FileReader(ArchiveFile, io.RawIOBase):
     def __init__(self, file: IO[bytes], owned: bool, decoding: Decoding) -> None:
         self._file, self._owned, self._decoding = file, owned, decoding
         self._origin = file.tell() if self.seekable() else 0
-        self._index: list[_Place] = []
-        self._size: int | None = None
+        self._index = [_Entry(0, self._origin, BETWEEN_ARCHIVES)]
+        self._frontier = self._index[0]
+        """After the last block that has been indexed."""
         self._blocks: Generator[bytes, None, None] | None = None
         self._block, self._block_start, self._position = memoryview(b""), 0, 0
         self._failure: BaseException | None = None
@@ -61,10 +59,10 @@ class FileReader(ArchiveFile, io.RawIOBase):
         if self.seekable():
             with contextlib.suppress(OffcoderError):  # raised again after the blocks before it
                 self._find(self._position + self._decoding.limits.memory)
-            check_fits_in_memory(self._indexed() - self._position, self._decoding.limits)
-            self._stop()
-            self._file.seek(self._origin)
-            self._decoding.survey(self._file)
+            check_fits_in_memory(self._frontier.start - self._position, self._decoding.limits)
+            if not self._blocks:  # a reader that follows a log surveys it only once
+                with self._looking_at(self._origin):
+                    self._decoding.survey(self._file)
         return joined(iter(lambda: self._take(None), b""), self._decoding.limits)
 
     def _take(self, size: int | None) -> memoryview:
@@ -94,61 +92,58 @@ class FileReader(ArchiveFile, io.RawIOBase):
         """Whether to decode on from `start`. Within a run there is no shorter way."""
         if self._position <= start:
             return self._position == start
-        place = self._find(self._position)
-        return place is not None and _first_needed(place) <= start
+        return self._find(self._position).start <= start
 
     def _restart(self) -> int:
         """Start decoding at the block that holds the position, and return where that begins."""
         self._stop()
-        start, frame = 0, None
-        if self._position:
-            if not (place := self._find(self._position)):
-                return self._position
-            start, payload, frame = self._find(_first_needed(place)) or place
-            self._file.seek(payload)
-        elif self.seekable():
-            self._file.seek(self._origin)
-        self._blocks = self._decoding.read_file(self._file, frame, first_alone=True)
-        return start
+        entry = self._find(self._position) if self._position else self._index[0]
+        if self.seekable():
+            self._file.seek(entry.position)
+        self._blocks = self._decoding.read_file(self._file, entry.place, first_alone=True)
+        return entry.start
 
     def _stop(self) -> None:
         if self._blocks:
             self._blocks.close()
         self._blocks = None
 
-    def _indexed(self) -> int:
-        return self._index[-1].start + self._index[-1].frame.length if self._index else 0
+    @contextlib.contextmanager
+    def _looking_at(self, position: int) -> Iterator[None]:
+        """The decoder reads the same file, and finds it where it left it."""
+        decoders_position = self._file.tell()
+        self._file.seek(position)
+        try:
+            yield
+        finally:
+            self._file.seek(decoders_position)
 
-    def _find(self, position: float) -> _Place | None:
-        """The block that holds `position`. Frames are read as far as needed, and remembered."""
-        if position >= self._indexed() and self._size is None:
-            decoders_place = self._file.tell()
-            try:
-                self._index_up_to(position)
-            finally:
-                self._file.seek(decoders_place)
-        if position >= self._indexed():
-            return None
-        return self._index[bisect.bisect(self._index, position, key=lambda p: p.start) - 1]
+    def _find(self, target: float) -> _Entry:
+        """The last entry up to `target`. The file is indexed as far as that needs."""
+        if target >= self._frontier.start:
+            with self._looking_at(self._frontier.position):
+                self._index_up_to(target)
+        return self._index[bisect.bisect(self._index, target, key=lambda entry: entry.start) - 1]
 
-    def _index_up_to(self, position: float) -> None:
-        last = self._index[-1] if self._index else None
-        self._file.seek(start := last.payload if last else self._origin)
-        walker = Walker(self._file)
-        for item in walker.survey(last.frame if last else None):
-            if isinstance(item, Frame) and not (last and item is last.frame):
-                self._index.append(_Place(self._indexed(), start + walker.consumed, item))
-                if position < self._indexed():
+    def _index_up_to(self, target: float) -> None:
+        start, origin, place = self._frontier
+        for item in Walker(self._file, place, lambda: locks.has_writer(self._file)).survey():
+            if item.block:
+                if item.block.run_start in (None, item.block.offset):
+                    self._index.append(_Entry(start, origin + item.start, item.before))
+                start += item.block.length
+                self._frontier = _Entry(start, origin + item.stop, item.after)
+                if target < start:
                     return
-        self._size = self._indexed()
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if whence not in (os.SEEK_SET, os.SEEK_CUR, os.SEEK_END):
             raise ValueError(f"invalid value for whence: {whence}")
         if whence == os.SEEK_END:
             self._find(float("inf"))
-        target = max(offset + (0, self._position, self._indexed())[whence], 0)
-        self._position = target if not target or self._find(target) else self._indexed()
+        if target := max(offset + (0, self._position, self._frontier.start)[whence], 0):
+            self._find(target)
+        self._position = min(target, self._frontier.start)
         return self._position
 
     def close(self) -> None:

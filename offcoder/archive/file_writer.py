@@ -3,23 +3,23 @@
 import atexit
 import contextlib
 import io
-import os
 import threading
 import weakref
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
-from offcoder.archive.appending import Claim
 from offcoder.archive.assembling import Assembler
+from offcoder.archive.log import Log
 from offcoder.archive.plain_file import ArchiveFile
-from offcoder.archive.sink import Sink
-from offcoder.archive.turns import Turns
+from offcoder.archive.reentry import ReentrantQueue
+from offcoder.archive.stream import StreamOutput
 from offcoder.buffers import Buffer, byte_view
 from offcoder.errors import BusyError, OffcoderError
 from offcoder.system import forks
 
+Output = Log | StreamOutput
 _writers: weakref.WeakSet["FileWriter"] = weakref.WeakSet()
-_files: dict[int, IO[bytes]] = {}
+_outputs: dict[int, Output] = {}
 """Held here so that the collector, which takes a cycle in any order, closes a writer first."""
 
 
@@ -32,9 +32,10 @@ def _finish_all() -> None:
 
 
 @forks.in_child
-def _unlock_all() -> None:
+def _leave_all_to_the_parent() -> None:
     for writer in _writers:
-        writer._turns.lock = threading.RLock()
+        writer._calls.lock, writer._is_inherited = threading.RLock(), True
+        writer._output.leave_to_the_parent()
 
 
 class FileWriter(ArchiveFile, io.BufferedIOBase):
@@ -42,18 +43,13 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
     is_closing = False
     """Set by a layer above, whose last flush need not cut the last block short."""
 
-    def __init__(
-        self, file: IO[bytes], owned: bool, claim: Claim | None, assembler: Assembler
-    ) -> None:
-        self._file, self._owned, self._claim = file, owned, claim
-        self._assembler, self._sink = assembler, Sink(file, claim)
-        self._earlier = 0
-        self._flushed: int | None = None
-        self._failed = self._is_meeting_text_layer = False
-        self._process = os.getpid()
-        self._turns = Turns()
+    def __init__(self, output: Output, assembler: Assembler) -> None:
+        self._output, self._file, self._assembler = output, output.file, assembler
+        self._has_failed = self._is_inherited = self._is_meeting_text_layer = False
+        self._calls = ReentrantQueue()
+        assembler.leaves_runs_open = output.can_seal
         _writers.add(self)
-        _files[id(self)] = file
+        _outputs[id(self)] = output
 
     def seekable(self) -> bool:
         self._check_open()
@@ -64,91 +60,81 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
 
     def tell(self) -> int:
         self._check_open()
-        return self._earlier + self._assembler.size
+        return self._assembler.size + (
+            self._is_meeting_text_layer and self._output.earlier.has_contents
+        )
 
     @contextlib.contextmanager
-    def meeting_text_layer(self, follows_text: bool) -> Iterator[None]:
+    def meeting_text_layer(self) -> Iterator[None]:
         """A new text layer writes a byte order mark only to a seekable file that stands at 0."""
-        self._is_meeting_text_layer, self._earlier = True, int(follows_text)
+        self._is_meeting_text_layer = True
         try:
             yield
         finally:
-            self._is_meeting_text_layer, self._earlier = False, 0
+            self._is_meeting_text_layer = False
 
     def write(self, data: Buffer) -> int:
         view = byte_view(data)
-        self._turns.take(self._write, view)
+        self._calls.call(self._write, view)
         return len(view)
 
     def _write(self, view: memoryview) -> None:
-        if self.closed or self._failed:
+        if self.closed or self._has_failed:
             raise ValueError("write to an archive that is closed or has failed")
-        self._process = os.getpid()
+        if self._is_inherited:
+            raise BusyError("the archive belongs to the parent: a forked child opens its own")
+        is_late = self._assembler.has_ended  # outer buffers can still empty after the program's end
         try:
-            self._take(view)
-        except OffcoderError as error:
-            self._fail(error)
+            for _ in self._assembler.add(view):
+                self._send()
+        except OffcoderError:
+            self._give_up()
             raise
+        if is_late:
+            self._end_at_once()
 
     def flush(self) -> None:
         """Put all that was written in the file, where it can be read even if this process dies."""
         self._check_open()
-        if not (self.is_closing or self._failed or self._assembler.has_ended):
-            self._turns.take(self._flush)
+        if not self.is_closing:
+            self._calls.call(self._flush)
 
     def _flush(self) -> None:
-        if self._failed or self._assembler.has_ended or self._process != os.getpid():
+        if self._has_failed or self._is_inherited or self._assembler.has_ended:
             return
         try:
-            self._assembler.flush(self._sink.can_close_runs)
-            self._write_out()
-            self._flushed = self._claim and self._claim.size()
-        except OffcoderError as error:
-            self._fail(error)
+            self._assembler.flush()
+            self._send()
+            self._output.flush()
+        except OffcoderError:
+            self._give_up()
             raise
 
-    def _take(self, view: memoryview) -> None:
-        is_late = self._assembler.has_ended  # outer buffers can still empty after the program's end
-        if is_late:
-            self._write_coded()
-            self._earlier, self._assembler = self.tell(), self._assembler.successor()
-        for _ in self._assembler.add(view):
-            self._write_coded()
-        if is_late:
-            self._end_at_once()
+    def _send(self) -> None:
+        while record := self._assembler.next_record():
+            if self._output.append(record):
+                self._assembler.state = record.after
+            else:
+                self._assembler.start_anew(self._output.recover())
 
-    def _write_coded(self) -> None:
-        """The last part stays in the queue, since it has the size."""
-        parts = self._assembler.parts
-        while parts[0].coded is not None:
-            self._sink.write(parts[0])
-            if len(parts) == 1:
-                return
-            parts.popleft()
-
-    def _fail(self, error: BaseException) -> None:
-        """Half an archive after a whole one would make later appends unreadable."""
-        self._failed = True
+    def _give_up(self) -> None:
+        self._has_failed = True
         self._assembler.abandon()
-        if (
-            self._claim
-            and (self._claim.start or self._flushed)
-            and not isinstance(error, BusyError)
-        ):
-            self._claim.undo(self._flushed)
+        self._output.give_up()
 
     def finish(self) -> None:
-        self._turns.take(self._finish)
+        """Complete the archive."""
+        self._calls.call(self._finish)
 
     def _finish(self) -> None:
-        """Complete the archive. A forked child that has not written leaves that to its parent."""
-        if self.closed or self._process != os.getpid() or self._failed:
+        if self.closed or self._is_settled():
             return
         try:
             self._assembler.end()
-            self._write_out()
-        except OffcoderError as error:
-            self._fail(error)
+            self._send()
+            self._output.flush()
+        except OffcoderError:
+            self._give_up()
             raise
         except BaseException:
             self._end_at_once()  # the caller wants to stop now, and still to keep the data
@@ -156,26 +142,20 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
 
     def _end_at_once(self) -> None:
         try:
-            self._assembler.end_at_once()
-            self._write_out()
-        except Exception as error:
-            self._fail(error)
+            self._assembler.end(at_once=True)
+            self._send()
+            self._output.flush()
+        except Exception:
+            self._give_up()
             raise
-
-    def _write_out(self) -> None:
-        self._write_coded()
-        if hasattr(self._file, "flush"):
-            self._file.flush()
 
     def _is_settled(self) -> bool:
         """Whether nothing more can be done for the archive."""
-        last = self._assembler.parts[-1]
-        is_whole = self._assembler.has_ended and self._sink.has_written(last)
-        return is_whole or self._failed or self._process != os.getpid()
+        return self._assembler.is_done or self._has_failed or self._is_inherited
 
     def close(self) -> None:
         """If an interrupt keeps this from completing the archive, the file stays open."""
-        self._turns.take(self._close)
+        self._calls.call(self._close)
 
     def _close(self) -> None:
         if self.closed:
@@ -187,20 +167,14 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
                 self._let_go()
 
     def _let_go(self) -> None:
+        assembler = self._assembler
         try:
-            if self._claim and self._process == os.getpid() and not self._file.closed:
-                if not self._failed:
-                    self._claim.remember_as_whole(
-                        self.tell(), self._assembler.codec.settings.dictionary
-                    )
-                self._claim.release()
+            self._output.close(assembler.state if assembler.is_done else None, assembler.size > 0)
         finally:
             self.is_closing = True
             super().close()
             _writers.discard(self)
-            _files.pop(id(self), None)
-            if self._owned:
-                self._file.close()
+            _outputs.pop(id(self), None)
 
 
 class TextWriter(io.TextIOWrapper):

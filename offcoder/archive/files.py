@@ -6,12 +6,13 @@ import io
 import os
 from typing import Any
 
-from offcoder.archive import appending
+from offcoder.archive import log
+from offcoder.archive.assembling import Assembler
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.file_reader import FileReader
-from offcoder.archive.file_writer import FileWriter, TextWriter
+from offcoder.archive.file_writer import FileWriter, Output, TextWriter
 from offcoder.archive.lines import BinaryReader, TextReader
-from offcoder.archive.walking import is_seekable
+from offcoder.archive.stream import StreamOutput
 from offcoder.archive.writing import Compressor
 from offcoder.errors import SettingsTypeError
 
@@ -49,13 +50,12 @@ def open(
         raise TypeError("file must be a path or a binary file object")
     if isinstance(engine, Decoding):
         return _reader(builtins.open(file, "rb") if owned else file, owned, engine, text)  # noqa: PTH123
-    file = appending.open_for_writing(file, mode[0]) if owned else file
-    try:
-        return _writer(file, owned, mode[0], engine, text)
-    except BaseException:
-        if owned:
-            file.close()
-        raise
+    writer = FileWriter(_output(file, owned, mode[0], engine.assembler), engine.assembler)
+    if not text:
+        return writer
+    # Nothing waits in the text layer, so finishing the archive alone loses nothing.
+    with writer.meeting_text_layer():
+        return TextWriter(writer, *text, write_through=True)  # type: ignore[type-var]
 
 
 def _reader(file: Any, owned: bool, decoding: Decoding, text: TextOptions | None) -> Any:
@@ -67,18 +67,14 @@ def _reader(file: Any, owned: bool, decoding: Decoding, text: TextOptions | None
     return reader
 
 
-def _writer(
-    file: Any, owned: bool, mode: str, compressor: Compressor, text: TextOptions | None
-) -> Any:
-    claim = appending.claim(file, mode, owned, compressor.assembler.codec.settings.dictionary)
-    writer: Any = FileWriter(file, owned, claim, compressor.assembler)
-    if not text:
-        return writer
-    follows_text = (
-        claim.holdings.has_contents
-        if claim
-        else mode == "a" and is_seekable(file) and file.tell() > 0
-    )
-    # Nothing waits in the text layer, so finishing the archive alone loses nothing.
-    with writer.meeting_text_layer(follows_text):
-        return TextWriter(writer, *text, write_through=True)
+def _output(file: Any, owned: bool, mode: str, assembler: Assembler) -> Output:
+    output = (log.by_path if owned else log.behind)(file, mode, assembler.codec)
+    if not output:
+        return StreamOutput(io.FileIO(file, mode) if owned else file, mode, owned)
+    try:
+        output.take(mode)
+        assembler.start_anew(output.recover())
+    except BaseException:
+        output.close()
+        raise
+    return output

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import xxhash
 
 from offcoder import varint
-from offcoder.errors import DamagedError, LimitError, OffcoderError
+from offcoder.errors import DamagedError, LimitError, OffcoderError, TruncatedError
 from offcoder.models.codec import MAX_BLOCK_SIZE, RUN_BYTES, Settings
 from offcoder.models.levels import PRESETS
-from offcoder.varint import Read
+from offcoder.varint import Cursor, Read
 
 MAGIC = b"\x89OFC"
 VERSION = 1
@@ -27,8 +27,8 @@ PRESET_SETTINGS = {preset.number: Settings(preset.model, preset.estimator) for p
 PRESET_NUMBERS = {settings: number for number, settings in PRESET_SETTINGS.items()}
 
 
-class Frame(NamedTuple):
-    """A block without its payload."""
+class BlockHeader(NamedTuple):
+    """Of a block, or of a piece of a run."""
 
     settings: Settings
     offset: int
@@ -39,30 +39,29 @@ class Frame(NamedTuple):
     check: bytes
     run_start: int | None = None
     """For a piece: the offset of the first piece in its run, on all of which it depends."""
-    is_in_open_run: bool = False
 
     @property
     def payload_size(self) -> int:
         return self.coded_size or self.length
 
+
+class Place(NamedTuple):
+    """All that the bytes so far have established. The default is the place before a header."""
+
+    settings: Settings | None = None
+    offset: int = 0
+    """The contents of this archive so far."""
+    run_start: int | None = None
+    """Within a run: the offset at which it started."""
+    is_open: bool = False
+    """Whether that run is open."""
+
     @property
-    def end(self) -> int:
-        return self.offset + self.length
+    def may_end(self) -> bool:
+        return self.settings is None or self.is_open
 
 
-class End(NamedTuple):
-    total: int
-
-
-class RunStart(NamedTuple):
-    is_open: bool
-
-
-class RunEnd(NamedTuple):
-    pass
-
-
-Item = Settings | Frame | End | RunStart | RunEnd
+BETWEEN_ARCHIVES = Place()
 
 
 def _crc(data: bytes) -> bytes:
@@ -117,75 +116,56 @@ def read_header(read: Read, foreign: str = NOT_AN_ARCHIVE) -> Settings:
     return Settings(model, estimator, conversion, alphabet, method == DESCRIBED_WITH_USER_CODE)
 
 
-def write_frame(frame: Frame) -> bytes:
-    return varint.encode(frame.length) + varint.encode(frame.coded_size) + frame.check
+def write_block_header(block: BlockHeader) -> bytes:
+    return varint.encode(block.length) + varint.encode(block.coded_size) + block.check
 
 
 def write_end(total: int) -> bytes:
     return b"\0" + varint.encode(total)
 
 
-def read_frame(read: Read, settings: Settings, offset: int) -> Frame | End | RunStart:
-    length, size = varint.decode(read), varint.decode(read)
-    if length == 0:
-        return End(size)
-    if (length, size) in (tuple(RUN), tuple(OPEN_RUN)):
-        return RunStart(size == OPEN_RUN[1])
-    if length > MAX_BLOCK_SIZE or size >= length:
+def header_at(data: bytes, position: int) -> bool:
+    """Whether a whole, sound header stands there. If it may yet become one, that is an error."""
+    if data[position : position + len(MAGIC)] != MAGIC:
+        return False
+    try:
+        return bool(read_header(Cursor(data, position).read))
+    except TruncatedError:
+        raise
+    except OffcoderError:
+        return False
+
+
+def read_item(
+    cursor: Cursor, place: Place, foreign: str = NOT_AN_ARCHIVE
+) -> tuple[BlockHeader | None, Place]:
+    """A header, a block's header or a mark, and the place after it. The caller reads a payload."""
+    settings, offset, run_start, is_open = place
+    if settings is None:
+        return None, Place(read_header(cursor.read, foreign))
+    if is_open and header_at(cursor.data, cursor.position):
+        return None, BETWEEN_ARCHIVES
+    length = varint.decode(cursor.read)
+    if run_start is not None and not length:
+        return None, Place(settings, offset)
+    size = varint.decode(cursor.read)
+    if run_start is None:
+        if not length:
+            return None, _after_the_end(size, offset)
+        if (length, size) in (tuple(RUN), tuple(OPEN_RUN)):
+            return None, Place(settings, offset, offset, size == OPEN_RUN[1])
+        longest, check_bytes = MAX_BLOCK_SIZE, CHECK_BYTES
+    else:
+        longest, check_bytes = run_start + RUN_BYTES - offset, PIECE_CHECK_BYTES
+    if not size < length <= longest:
         raise DamagedError(f"the block at byte {offset:,} is damaged: its lengths are impossible")
-    return Frame(settings, offset, length, size, read(CHECK_BYTES))
+    block = BlockHeader(settings, offset, length, size, cursor.read(check_bytes), run_start)
+    return block, Place(settings, offset + length, run_start, is_open)
 
 
-def read_piece(read: Read, before: Frame) -> Frame | RunEnd:
-    if not (length := varint.decode(read)):
-        return RunEnd()
-    size = varint.decode(read)
-    if before.end + length - (before.run_start or 0) > RUN_BYTES or size >= length:
+def _after_the_end(total: int, offset: int) -> Place:
+    if total != offset:
         raise DamagedError(
-            f"the block at byte {before.end:,} is damaged: its lengths are impossible"
+            f"the archive is damaged: it should hold {total:,} bytes, not {offset:,}"
         )
-    return before._replace(
-        offset=before.end, length=length, coded_size=size, check=read(PIECE_CHECK_BYTES)
-    )
-
-
-def before_a_run(settings: Settings, offset: int, is_open: bool = False) -> Frame:
-    """An empty piece, which the first of a run follows."""
-    return Frame(settings, offset, 0, 0, b"", offset, is_open)
-
-
-class Parser:
-    """Reads one archive an item at a time: its header, each frame, and its end mark.
-
-    The caller reads each payload. An item that is cut short changes nothing, and can be read again.
-    """
-
-    def __init__(self, after: Frame | None = None, foreign: str = NOT_AN_ARCHIVE) -> None:
-        self.settings = after.settings if after else None
-        self.offset = after.end if after else 0
-        self.ended, self._foreign = False, foreign
-        self.piece = after if after and after.run_start is not None else None
-        """Within a run: its latest piece, or an empty one."""
-
-    def next(self, read: Read) -> Item:
-        if self.settings is None:
-            self.settings = read_header(read, self._foreign)
-            return self.settings
-        item = (
-            read_piece(read, self.piece)
-            if self.piece
-            else read_frame(read, self.settings, self.offset)
-        )
-        if isinstance(item, Frame):
-            self.offset, self.piece = item.end, self.piece and item
-        elif isinstance(item, RunStart):
-            self.piece = before_a_run(self.settings, self.offset, item.is_open)
-        elif isinstance(item, RunEnd):
-            self.piece = None
-        elif item.total == self.offset:
-            self.ended = True
-        else:
-            raise DamagedError(
-                f"the archive is damaged: it should hold {item.total:,} bytes, not {self.offset:,}"
-            )
-        return item
+    return BETWEEN_ARCHIVES

@@ -1,9 +1,12 @@
 """What an archive may ask of its reader: memory, output and work."""
 
 import functools
+from math import ceil
 from typing import NamedTuple
 
-from offcoder.archive.format import Frame
+from offcoder.archive.blocks import payload_of
+from offcoder.archive.format import BlockHeader
+from offcoder.checks import SHORT_CHECK_BYTES
 from offcoder.errors import (
     DamagedError,
     EstimatorError,
@@ -14,10 +17,12 @@ from offcoder.errors import (
 )
 from offcoder.models.codec import (
     DEFAULT_MEMORY_LIMIT,
+    HEAD_BYTES,
     RUN_BYTES,
     BlockCodec,
     Settings,
     Supplies,
+    Work,
     check_memory,
 )
 from offcoder.models.registry import find_codec
@@ -26,6 +31,8 @@ from offcoder.system import resources
 
 DEFAULT_WORK_LIMIT = 30
 """Seconds for a whole call, beyond what its blocks earn. The longest set-up takes 10."""
+UNPADDED_SECONDS = 3
+"""Of those, what a writer lets a file use before it makes slow blocks earn their time."""
 # A block earns time by what it gives, above any standard level or default model, and by what it
 # took to send, above any sound archive of a slow model. Only the second pays for set-up.
 SECONDS_PER_OUTPUT_BYTE = 5e-6
@@ -71,14 +78,54 @@ def check_fits_in_memory(size: int, limits: Limits) -> None:
 _total_memory = functools.cache(resources.total_memory)
 
 
+def _unpaid_seconds(work: Work, length: int, size: int) -> float:
+    return max(work.coding - SECONDS_PER_OUTPUT_BYTE * length - SECONDS_PER_ARCHIVE_BYTE * size, 0)
+
+
+class Spent(NamedTuple):
+    """The work of the blocks so far, beyond what they have earned. Writers count it too."""
+
+    seconds: float = 0.0
+    set_up: Settings | None = None
+    """Those whose set-up is still at hand."""
+
+    def after(self, codec: BlockCodec, block: BlockHeader, head: bytes) -> "Spent":
+        if not block.coded_size:
+            return self
+        head = head[SHORT_CHECK_BYTES:] if block.settings.needs_user_code else head
+        work = codec.work(block.length, block.coded_size, head)
+        seconds = self.seconds + _unpaid_seconds(work, block.length, block.coded_size)
+        if not work.set_up or self.set_up == block.settings:
+            return Spent(seconds, self.set_up)
+        seconds += max(work.set_up - SET_UP_SECONDS_PER_ARCHIVE_BYTE * block.coded_size, 0)
+        return Spent(seconds, block.settings if work.set_up_is_kept else None)
+
+
+def affordable(codec: BlockCodec, length: int, code: bytes, spent: Spent) -> tuple[bytes, Spent]:
+    """The payload to write, so that a reader with the default limit takes the file.
+
+    A code that is too short to earn its time gets zeros after it. If that does not help, as with
+    a long set-up, there is no payload, and the block is stored.
+    """
+    while 0 < len(payload := payload_of(codec, code)) < length:
+        header = BlockHeader(codec.settings, 0, length, len(payload), b"")
+        after = spent.after(codec, header, payload[:HEAD_BYTES])
+        if after.seconds <= max(UNPADDED_SECONDS, spent.seconds):
+            return payload, after
+        work = codec.work(length, len(payload), code[:HEAD_BYTES])
+        if not (unpaid := _unpaid_seconds(work, length, len(payload))):
+            return (payload, after) if after.seconds <= DEFAULT_WORK_LIMIT else (b"", spent)
+        code += bytes(ceil(unpaid / SECONDS_PER_ARCHIVE_BYTE))
+    return b"", spent
+
+
 class Budget:
     """What is left of the limits, as one pass over a file admits its blocks."""
 
     def __init__(self, limits: Limits, supplies: Supplies) -> None:
-        self._limits, self._supplies, self._seconds = limits, supplies, 0.0
-        self.output = 0
+        self._limits, self._supplies = limits, supplies
+        self.output, self.spent = 0, Spent()
         self._codec: BlockCodec | None = None
-        self._set_up: Settings | None = None
 
     def codec(self, settings: Settings) -> BlockCodec:
         """Refuse settings that this program cannot decode, before any block is read."""
@@ -86,58 +133,45 @@ class Budget:
             try:
                 self._codec = find_codec(settings, self._supplies)
             except SettingsError as error:
-                if settings.needs_user_code and isinstance(error, UnknownNameError):
-                    raise EstimatorError(
-                        f"the archive needs the user's {error.kind} {error.name!r}: "
-                        "load it with --plugin, or install it"
-                    ) from None
-                if settings.needs_user_code:
-                    raise EstimatorError(
-                        f"the archive's settings do not suit the user's code: {error}"
-                    ) from None
-                raise OffcoderError(
-                    f"the archive is damaged or needs a newer offcoder: {error}"
-                ) from None
+                raise _cannot_decode(settings, error) from None
         return self._codec
 
-    def admit(self, frame: Frame) -> BlockCodec:
-        """Refuse a block before anything is read or allocated for it."""
-        codec, limits = self.codec(frame.settings), self._limits
-        if frame.length > limits.memory:
+    def admit(self, block: BlockHeader, head: bytes) -> BlockCodec:
+        """Refuse a block before more than the `head` of its payload is read."""
+        codec, limits = self.codec(block.settings), self._limits
+        if block.length > limits.memory:
             raise LimitError(
-                f"a block of {frame.length:,} bytes is more than --memory-limit allows"
+                f"a block of {block.length:,} bytes is more than --memory-limit allows"
             )
-        self.output += frame.length
-        if limits.output is not None and self.output > limits.output:
+        self.admit_output(block.length)
+        if block.run_start == block.offset:
+            if not codec.carries_on:
+                raise DamagedError(
+                    f"the block at byte {block.offset:,} is damaged: its model has no runs"
+                )
+            check_memory(codec.memory(RUN_BYTES // 8), limits.memory)
+        self.spent = self.spent.after(codec, block, head)
+        if self.spent.seconds > limits.work:
             raise LimitError(
-                f"the contents are more than the {limits.output:,} bytes that --output-limit allows"
+                f"the archive asks for at least {self.spent.seconds:,.0f} seconds of work beyond "
+                f"what its size accounts for, and --work-limit allows {limits.work:,}"
             )
-        if frame.run_start == frame.offset:
-            self._admit_run(codec, frame)
-        if frame.coded_size:
-            self._charge(codec, frame)
         return codec
 
-    def _admit_run(self, codec: BlockCodec, frame: Frame) -> None:
-        if not codec.carries_on:
-            raise DamagedError(
-                f"the block at byte {frame.offset:,} is damaged: its model has no runs"
-            )
-        check_memory(codec.memory(RUN_BYTES // 8), self._limits.memory)
-
-    def _charge(self, codec: BlockCodec, frame: Frame) -> None:
-        work = codec.work(frame.length, frame.coded_size)
-        earned = (
-            SECONDS_PER_OUTPUT_BYTE * frame.length + SECONDS_PER_ARCHIVE_BYTE * frame.coded_size
-        )
-        self._seconds += max(work.coding - earned, 0)
-        if work.set_up and self._set_up != frame.settings:
-            self._seconds += max(
-                work.set_up - SET_UP_SECONDS_PER_ARCHIVE_BYTE * frame.coded_size, 0
-            )
-            self._set_up = frame.settings if work.set_up_is_kept else None
-        if self._seconds > self._limits.work:
+    def admit_output(self, size: int) -> None:
+        self.output += size
+        if (limit := self._limits.output) is not None and self.output > limit:
             raise LimitError(
-                f"the archive asks for at least {self._seconds:,.0f} seconds of work beyond what "
-                f"its size accounts for, and --work-limit allows {self._limits.work:,}"
+                f"the contents are more than the {limit:,} bytes that --output-limit allows"
             )
+
+
+def _cannot_decode(settings: Settings, error: SettingsError) -> OffcoderError:
+    if not settings.needs_user_code:
+        return OffcoderError(f"the archive is damaged or needs a newer offcoder: {error}")
+    if isinstance(error, UnknownNameError):
+        return EstimatorError(
+            f"the archive needs the user's {error.kind} {error.name!r}: "
+            "load it with --plugin, or install it"
+        )
+    return EstimatorError(f"the archive's settings do not suit the user's code: {error}")

@@ -3,17 +3,15 @@
 import io
 import operator
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any, NoReturn
 
-from offcoder import varint
-from offcoder.archive.blocks import Pieces
-from offcoder.archive.decoding import Decoding
-from offcoder.archive.format import Frame, Parser
+from offcoder.archive.decoding import ABANDONED, Decoding
 from offcoder.archive.limits import Limits, check_fits_in_memory
+from offcoder.archive.walking import Item, Walker
 from offcoder.buffers import Buffer, byte_view
-from offcoder.errors import OffcoderError, TruncatedError
-from offcoder.models.codec import Settings
-from offcoder.system.parallel import Job
+from offcoder.errors import OffcoderError
+from offcoder.system import progress
 
 
 def joined(pieces: Iterable[Buffer], limits: Limits) -> bytes:
@@ -35,13 +33,29 @@ def decompress(data: Buffer, **options: Any) -> bytes:
     dictionary: the one that the archive was made with, if any.
     threads, executor: as for `Compressor`.
     """
-    decoding, file = (
+    decoding, walker = (
         Decoding(**options),
-        io.BytesIO(data if isinstance(data, bytes) else byte_view(data)),
+        Walker(data if type(data) is bytes else bytes(byte_view(data))),
     )
-    blocks, size = decoding.survey(file)
-    check_fits_in_memory(size, decoding.limits)
-    return joined(decoding.read_file(file, first_alone=blocks == 1), decoding.limits)
+    budget = decoding.budget()
+    items = list(iter(walker.walk(budget.admit).__next__, None))
+    check_fits_in_memory(budget.output, decoding.limits)
+    blocks = decoding.decoded(iter([*items, None]), budget)
+    contents = joined(iter(blocks.__next__, b""), decoding.limits)
+    if walker.has_met_abandoned:
+        progress.log.warning(ABANDONED)
+    return contents
+
+
+class _Fed(bytearray):
+    """What a `Decompressor` was given, as a file."""
+
+    def read(self, size: int) -> bytes:
+        part = bytes(self[:size])
+        del self[:size]
+        return part
+
+    read1 = read
 
 
 class Decompressor:
@@ -51,11 +65,12 @@ class Decompressor:
     """
 
     def __init__(self, **options: Any) -> None:
-        self._decoding = Decoding(**options)
-        self._budget, self._parser = self._decoding.budget(), Parser()
-        self._input, self._output = bytearray(), bytearray()
-        self._frame: Frame | None = None
-        self._pieces, self._failed = Pieces(), False
+        decoding, self._input, self._output = Decoding(**options), _Fed(), bytearray()
+        self._walker, budget = Walker(self._input, is_growing=lambda: True), decoding.budget()
+        self._limits, self._ending = decoding.limits, list[Item]()
+        items = _of_one_archive(self._walker.walk(budget.admit), self._ending)
+        self._blocks = decoding.decoded(items, budget)
+        self._has_run_dry, self._failed = True, False
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Decompressor cannot be pickled or copied")
@@ -63,16 +78,16 @@ class Decompressor:
     @property
     def eof(self) -> bool:
         """Whether the end mark has been read and all the contents returned."""
-        return self._parser.ended and not self._output and not self._failed
+        return bool(self._ending) and self._has_run_dry and not (self._output or self._failed)
 
     @property
     def needs_input(self) -> bool:
-        return not (self._output or self._parser.ended or self._whole_frame())
+        return self._has_run_dry and not (self._output or self._ending)
 
     @property
     def unused_data(self) -> bytes:
         """What followed the end mark."""
-        return bytes(self._input) if self.eof else b""
+        return self._walker.unread() + self._input if self.eof else b""
 
     def decompress(self, data: Buffer, max_length: int = -1) -> bytes:
         """Take `data`, and return what is ready: at most `max_length` bytes, unless negative."""
@@ -83,46 +98,22 @@ class Decompressor:
             raise OffcoderError("the decompressor has failed before")
         self._failed = True
         self._input += view
-        self._parse()
-        if self._whole_frame():
-            for contents in self._decoding.pipeline().run(self._jobs(max_length)):
-                self._output += contents
+        self._has_run_dry = False
+        while not self._has_run_dry and not 0 <= max_length < len(self._output):
+            contents = next(self._blocks)
+            self._output += contents
+            self._has_run_dry = not contents
+            check_fits_in_memory(len(self._output) if max_length < 0 else 0, self._limits)
         result = bytes(self._output if max_length < 0 else self._output[:max_length])
         del self._output[: len(result)]
         self._failed = False
         return result
 
-    def _whole_frame(self) -> Frame | None:
-        return self._frame if self._frame and self._frame.payload_size <= len(self._input) else None
 
-    def _jobs(self, max_length: int) -> Iterator[Job]:
-        """For as many of the blocks that have arrived as give `max_length` bytes."""
-        size = len(self._output)
-        while (frame := self._whole_frame()) and (max_length < 0 or size < max_length):
-            size += frame.length
-            check_fits_in_memory(size if max_length < 0 else 0, self._decoding.limits)
-            payload = bytes(self._input[: frame.payload_size])
-            del self._input[: frame.payload_size]
-            self._frame, codec = None, self._budget.codec(frame.settings)
-            self._parse()
-            if frame.run_start is None:
-                following = self._whole_frame()
-                is_last = following is None or following.run_start is not None
-                yield self._decoding.job(codec, frame, payload, awaited=is_last)
-            else:
-                self._output += self._pieces.decode(codec, frame, payload)
-
-    def _parse(self) -> None:
-        """Read on to the next payload, as far as the input allows."""
-        while not self._frame and not self._parser.ended:
-            cursor = varint.Cursor(self._input)
-            try:
-                item = self._parser.next(cursor.read)
-            except TruncatedError:
-                return
-            del self._input[: cursor.position]
-            if isinstance(item, Settings):
-                self._budget.codec(item)
-            elif isinstance(item, Frame):
-                self._budget.admit(item)
-                self._frame = item
+def _of_one_archive(items: Iterator[Item | None], ending: list[Item]) -> Iterator[Item | None]:
+    """Its last item goes into `ending`, and nothing after that is read."""
+    for item in items:
+        if item and item.after.settings is None:
+            ending.append(item)
+            yield from repeat(None)
+        yield item

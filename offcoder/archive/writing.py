@@ -1,7 +1,5 @@
 """Compressing bytes: all at once, or a piece at a time."""
 
-from collections import deque
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from offcoder.archive.assembling import Assembler
@@ -53,7 +51,7 @@ class Compressor:
         block_size = codec.block_size if block_size is None else block_size
         block_size = whole_number("the block size", block_size, 1, codec.largest_block)
         self.assembler = Assembler(codec, block_size, threads, executor)
-        self._is_open = True
+        self._is_open, self._ready = True, dict[int, bytes]()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Compressor cannot be pickled or copied")
@@ -66,18 +64,18 @@ class Compressor:
         view = byte_view(data)
         self._check_takes_data()
         for _ in self.assembler.add(view):
-            pass
-        return self._take_output()
+            self._collect()
+        return self._take_output() if self._ready else b""
 
     def sync(self) -> bytes:
         """Return enough of the archive to decode all that was taken. The compressor goes on."""
         self._check_takes_data()
-        self.assembler.flush(leaves_open=False)
+        self.assembler.flush()
         return self._take_output()
 
     def flush(self) -> bytes:
         """Return the rest of the archive. The compressor cannot be used afterwards."""
-        if not self._is_open or not self.assembler.parts:
+        if not self._is_open or (self.assembler.is_done and not self._ready):
             raise ValueError("the compressor has been flushed")
         self.assembler.end()
         return self._take_output()
@@ -91,17 +89,19 @@ class Compressor:
         if not self._is_open or self.assembler.has_ended:
             raise ValueError("the compressor has been flushed")
 
+    def _collect(self) -> None:
+        while record := self.assembler.next_record():
+            self._ready[record.before.size] = record.data
+            self.assembler.state = record.after
+
     def _take_output(self) -> bytes:
-        parts = self.assembler.parts
-        if parts and parts[0].coded is None:
-            return b""
-        ready = list(takewhile(bool, (part.coded or b"" for part in parts)))
-        output = b"".join(ready)
+        self._collect()
+        ready = self._ready
         try:
-            self.assembler.parts = deque(list(parts)[len(ready) :])
-            return output
+            self._ready = {}
+            return b"".join(ready.values())
         except BaseException:  # an interrupt, before the caller had them
-            self.assembler.parts = parts
+            self._ready = ready
             raise
 
 

@@ -22,6 +22,8 @@ def copy_attributes(source: int, status: os.stat_result, output: int, path: Path
         os.utime(
             output if os.name == "posix" else path, ns=(status.st_atime_ns, status.st_mtime_ns)
         )
+    if os.name != "posix":  # only whether it is read-only, after which no time can be set
+        path.chmod(status.st_mode)
 
 
 @contextlib.contextmanager

@@ -24,7 +24,7 @@ COLUMNS = [
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="[CORPUS | PATH]...", type=click.Path(readable=False))
+@options.file_arguments("names", "[CORPUS | PATH]...")
 @click.option(
     "--level",
     "levels",

@@ -33,9 +33,7 @@ COLUMNS = [
 
 
 @click.command()
-@click.argument(
-    "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(readable=False)
-)
+@options.file_arguments("files", "FILE...", required=True)
 @options.combinations
 @options.training
 @options.table
@@ -51,6 +49,7 @@ def compare(
     train: str | None,
     frozen: bool,
     encoding: str | None,
+    alphabet_size: int | None,
     form: str,
     plot: Path | None,
     threads: int | None,
@@ -69,7 +68,7 @@ def compare(
         if model.has_offline_length and train is None
     }
     reports.check_plot(plot, [*files, *([train] if train else [])])
-    texts = Texts(alphabet, train, frozen, encoding)
+    texts = Texts(alphabet, train, frozen, encoding, alphabet_size)
     curves = _Curves(with_regret, len(models) > 1, len(with_regret) < max(len(models), 1))
     rows: list[reports.Row] = []
     left_out: list[Any] = []
@@ -79,7 +78,7 @@ def compare(
 
     def measure_file(name: str) -> None:
         text, split = texts.of(data := read(name))
-        text = with_size(text, split, data, texts.reading)
+        text = with_size(text, split, texts.training, data, texts.reading)
         chosen, refusals = for_all or combinations(text.d, estimators, conversions, models)
         with console.progress_bar(console.shown(name), len(data) * len(chosen)):
             results, failures = compare_text(text, chosen, Pipeline(*workers))

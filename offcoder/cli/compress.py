@@ -40,6 +40,7 @@ def run_compress(
     scheduler: str | None,
     **destination: Any,
 ) -> int:
+    from offcoder.archive.records import State
     from offcoder.models.registry import DEFAULT_MODEL, takes_level
 
     transfer = Transfer(compressing=True, **destination)
@@ -64,14 +65,18 @@ def run_compress(
         used = settings.model, settings.estimator, settings.conversion, settings.alphabet
         console.say("model {}, estimator {}, conversion {}, alphabet {}".format(*used))
 
+    written = [State()]
     with options.connected(scheduler, threads) as (threads, executor):
 
         def convert(source: Input, _: Path | None) -> Pieces:
             compressor = offcoder.Compressor(**chosen, threads=threads, executor=executor)
+            if transfer.stdout or transfer.output == console.STANDARD:
+                compressor.assembler.start_anew(written[0])  # a reader takes them all as one file
             try:
                 for data in source.pieces():
                     yield compressor.compress(data)
                 yield compressor.flush()
+                written[0] = compressor.assembler.state
             finally:
                 compressor.abandon()
 

@@ -1,5 +1,6 @@
 """Standard error: messages, and a progress bar on terminals."""
 
+import io
 import logging
 import os
 import sys
@@ -24,6 +25,14 @@ def printable(text: str) -> str:
 
 def shown(name: str) -> str:
     return "(stdin)" if name == STANDARD else printable(name)
+
+
+def is_terminal(descriptor: int) -> bool:
+    """Windows says of any character device that it is one, even of NUL."""
+    if os.name != "nt" or not os.isatty(descriptor):
+        return os.isatty(descriptor)
+    with open(descriptor, "wb" if descriptor else "rb", buffering=0, closefd=False) as stream:
+        return type(stream) is not io.FileIO
 
 
 def say(message: str, prefix: str = "offcoder: ") -> None:
@@ -60,11 +69,12 @@ class _Handler(logging.Handler):
 def start_logging() -> None:
     progress.log.addHandler(_Handler())
     progress.log.propagate = False
-    progress.log.setLevel(logging.INFO if os.isatty(2) else logging.WARNING)
+    progress.log.setLevel(logging.INFO if is_terminal(2) else logging.WARNING)
 
 
 def be_quiet() -> None:
     progress.log.setLevel(logging.ERROR)
+    os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1", HF_HUB_VERBOSITY="error")
 
 
 @contextmanager

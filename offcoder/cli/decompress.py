@@ -80,13 +80,14 @@ def run_decompress(
         ):
             yield from iter(lambda: source.read1(READ_BYTES), b"")  # as `xz -dcf` and `zcat -f` do
         else:
-            blocks, size = decoding.survey(source) if source.seekable() else (0, 0)
+            size = decoding.survey(source) if source.seekable() else 0
             room = _room_for(path) if output_limit is None else None
             _check_room(size, room)
             written = 0
-            for piece in decoding.read_file(source, first_alone=blocks == 1):
-                _check_room(written := written + len(piece), room)
-                yield piece
+            with contextlib.closing(decoding.read_file(source)) as blocks:
+                for piece in iter(blocks.__next__, b""):
+                    _check_room(written := written + len(piece), room)
+                    yield piece
 
     with options.connected(scheduler, threads) as (threads, executor):
         decoding = Decoding(
@@ -120,7 +121,7 @@ def _salvaged(source: Input, decoding: "Decoding", faults: list[str]) -> Pieces:
         console.say(f"{console.shown(source.name)}: {fault}")
 
     with _mapped(source) as data:
-        yield from Salvage(data, decoding, report).pieces()
+        yield from Salvage(data, decoding, report).contents()
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """`offcoder explain`"""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from math import isfinite
@@ -39,6 +38,7 @@ def explain(
     train: str | None,
     frozen: bool,
     encoding: str | None,
+    alphabet_size: int | None,
     html: Path | None,
     form: str,
 ) -> int:
@@ -59,7 +59,7 @@ def explain(
 
     reports.check_plot(html, [file, *([train] if train else [])])
     model = model or (DEFAULT_MODEL if estimator or conversion or alphabet else "mixing")
-    texts = Texts(alphabet, train, frozen, encoding)
+    texts = Texts(alphabet, train, frozen, encoding, alphabet_size)
 
     def explain_file(name: str) -> None:
         text, split = texts.of(data := read(name))
@@ -89,7 +89,7 @@ def explain(
             report = _report(
                 shading, f"{console.shown(name)}, {console.printable(summary)}", not html
             )
-            _write(report, outputs.write_stdout, sys.stdout.encoding)
+            _write(report, outputs.write_stdout, outputs.stdout_encoding())
 
     return console.each_file([file], explain_file)
 
@@ -115,7 +115,7 @@ def _csv(rows: Iterable[tuple[int, int, float]]) -> Iterator[str]:
 def _report(shading: "Shading", summary: str, with_text: bool) -> Iterator[str]:
     from offcoder.analysis.shading import colour
 
-    wanted = os.isatty(outputs.STDOUT) or os.environ.get("FORCE_COLOR")
+    wanted = console.is_terminal(outputs.STDOUT) or os.environ.get("FORCE_COLOR")
     has_colour = wanted and not os.environ.get("NO_COLOR")
 
     def shaded(run: "Run") -> str:

@@ -40,33 +40,24 @@ def run_info(files: Sequence[str], form: str) -> int:
 
 def _archives(name: str) -> list[Row]:
     """A row for each run of archives with the same settings."""
-    from offcoder.archive.format import Frame
     from offcoder.archive.walking import Walker
-    from offcoder.models.codec import Settings
     from offcoder.models.levels import by_level
+    from offcoder.system.locks import has_writer
 
     rows: list[Row] = []
     with opened(name) as file:
-        walker, settings = Walker(file), None
+        walker, settings = Walker(file, is_growing=lambda: has_writer(file)), None
         for item in walker.survey():
-            if isinstance(item, Frame):
+            if item.block:
                 rows[-1]["blocks"] += 1
-                rows[-1]["stored_blocks"] += not item.coded_size
-                rows[-1]["original_bytes"] += item.length
-            elif isinstance(item, Settings) and item != settings:
-                sizes = dict.fromkeys(("blocks", "stored_blocks", "original_bytes"), 0)
-                start = {"archive_bytes": walker.archive_start}
-                rows.append(
-                    {
-                        "file": name,
-                        **item._asdict(),
-                        "model": by_level(item.model),
-                        **sizes,
-                        **start,
-                    }
-                )
-                settings = item
-    ends = [row["archive_bytes"] for row in rows[1:]] + [walker.consumed]
+                rows[-1]["stored_blocks"] += not item.block.coded_size
+                rows[-1]["original_bytes"] += item.block.length
+            elif (found := item.after.settings) and found != settings:
+                settings = found
+                row = {"file": name, **found._asdict(), "model": by_level(found.model)}
+                row |= dict.fromkeys(("blocks", "stored_blocks", "original_bytes"), 0)
+                rows.append(row | {"archive_bytes": item.start})
+    ends = [row["archive_bytes"] for row in rows[1:]] + [walker.position] * bool(rows)
     for row, end in zip(rows, ends, strict=True):
         size = row["archive_bytes"] = end - row["archive_bytes"]
         row["bits_per_byte"] = 8 * size / row["original_bytes"] if row["original_bytes"] else None

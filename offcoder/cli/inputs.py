@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from offcoder.cli.console import STANDARD
+from offcoder.cli.outputs import check_has_no_writer
 from offcoder.errors import OffcoderError
+from offcoder.system.staging import make_writable
 
 READ_BYTES = 1 << 20
 CHANGED = "it changed while it was being read, and is kept"
@@ -48,6 +50,9 @@ class Input:
             self._ahead, self.count = first, 0
         return first == start
 
+    def fileno(self) -> int:
+        return int(self.file.fileno())
+
     def seekable(self) -> bool:
         return self.is_regular
 
@@ -80,12 +85,11 @@ class Input:
                 raise OffcoderError(CHANGED)
 
     def remove(self) -> None:
-        from offcoder.archive.appending import check_has_no_writer
-
-        check_has_no_writer(self.name)
-        if self.has_changed(Path(self.name).stat()):
+        check_has_no_writer(path := Path(self.name))
+        if self.has_changed(path.stat()):
             raise OffcoderError(CHANGED)
-        Path(self.name).unlink()
+        make_writable(path)
+        path.unlink()
 
 
 @contextlib.contextmanager
@@ -100,13 +104,14 @@ def with_folders_opened(names: Sequence[str], wanted: Callable[[str], bool]) -> 
         if name == STANDARD or not Path(name).is_dir():
             yield name
             continue
-        unreadable: list[OSError] = []
-        found = [
-            os.path.join(folder, file)  # noqa: PTH118
-            for folder, _, files in os.walk(name, onerror=unreadable.append)
-            for file in files
-        ]
-        for path in sorted(found):
-            if wanted(path) and Path(path).is_file() and not Path(path).is_symlink():
-                yield path
-        yield from (error.filename for error in unreadable)  # opening them says why
+        found, unreadable, folders = [], [], [name]
+        while folders:  # `os.walk` recurses, and so gives up in a deep tree
+            try:
+                for entry in os.scandir(folder := folders.pop()):
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                    elif entry.is_file(follow_symlinks=False) and wanted(entry.path):
+                        found.append(entry.path)
+            except OSError:
+                unreadable.append(folder)  # opening it says why
+        yield from sorted(found) + unreadable

@@ -5,12 +5,14 @@ import gc
 import importlib
 import os
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 import offcoder
 from offcoder.cli import console, outputs, signals
+from offcoder.cli.commands import COMMANDS
+from offcoder.cli.usage import refuse_repeats
 from offcoder.cli.xz_habits import without_extreme
 from offcoder.errors import OffcoderError, SettingsError
 
@@ -20,21 +22,7 @@ YOUNG_OBJECTS = 100_000
 OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 XZ_FORM = "\0"
 """The name of the command without a name. No file can have it."""
-COMMANDS = {
-    "compress": "compress:compress",
-    "decompress": "decompress:decompress",
-    "test": "decompress:test",
-    "info": "info:info",
-    "train": "train:train",
-    "compare": "compare:compare",
-    "explain": "explain:explain",
-    "regret": "regret:regret",
-    "bernoulli": "bernoulli:bernoulli",
-    "bench": "bench:bench",
-    "list": "listing:listing",
-    "compile": "compile:compile_kernels",
-    XZ_FORM: "xz_form:xz_form",
-}
+PLACES = COMMANDS | {XZ_FORM: "xz_form:xz_form"}
 
 
 class _Commands(click.Group):
@@ -44,20 +32,28 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
-        if name not in COMMANDS:
+        if name not in PLACES:
             return None
-        module, command = COMMANDS[name].split(":")
+        module, command = PLACES[name].split(":")
         found: click.Command = getattr(importlib.import_module(f"offcoder.cli.{module}"), command)
         return found
 
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        if args[:1] == ["help"] and not os.path.lexists("help"):
+            args = [*args[1:2], "--help"]
         if args:
             plain = args[0] not in (*COMMANDS, *OWN_OPTIONS)
         else:
-            plain = not context.resilient_parsing and not os.isatty(0)
+            plain = not context.resilient_parsing and not console.is_terminal(0)
         if plain or args[:1] == ["compress"]:
             args = without_extreme(args)
         return super().parse_args(context, [XZ_FORM, *args] if plain else args)
+
+    def resolve_command(self, context: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(context, args)
+        if command and not context.resilient_parsing:
+            refuse_repeats(command, context, rest)
+        return name, command, rest
 
 
 @click.group(
@@ -90,7 +86,9 @@ def _return_freed_blocks() -> None:
 
 def _run() -> int:
     try:
-        return commands.main(prog_name="offcoder", standalone_mode=False) or 0
+        return (
+            commands.main(None, "offcoder", standalone_mode=False, windows_expand_args=False) or 0
+        )
     except click.ClickException as error:
         console.say(error.format_message())
         return error.exit_code

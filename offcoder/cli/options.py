@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import contextlib
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -102,6 +103,28 @@ def spec(flag: str, kind: str, text: str, multiple: bool = False, **more: Any) -
     )
 
 
+def _with_wildcards_expanded(_: click.Context, __: Any, names: Sequence[str]) -> Sequence[str]:
+    """A Windows shell leaves `*` and `?` to the program. No name there can have them."""
+    if os.name != "nt":
+        return names
+    import glob
+
+    patterns = {name: name.replace("[", "[[]") for name in names if {"*", "?"} & set(name)}
+    found = {name: sorted(glob.glob(pattern)) for name, pattern in patterns.items()}  # noqa: PTH207
+    return [each for name in names for each in found.get(name) or [name]]
+
+
+def file_arguments(name: str, metavar: str, required: bool = False) -> Decorator:
+    return click.argument(
+        name,
+        nargs=-1,
+        required=required,
+        metavar=metavar,
+        type=click.Path(readable=False),
+        callback=_with_wildcards_expanded,
+    )
+
+
 LEVEL_FLAGS = {f"-{n}": n for n in range(1, 10)} | {"-0": 1, "--fast": 1, "--best": 9}
 level_flags = together(
     *(
@@ -110,7 +133,7 @@ level_flags = together(
     ),
     click.option("--extreme", is_flag=True, expose_value=False, hidden=True),
 )
-files = click.argument("files", nargs=-1, metavar="[FILE]...", type=click.Path(readable=False))
+files = file_arguments("files", "[FILE]...")
 common = together(
     click.option(
         "--plugin",
@@ -235,6 +258,12 @@ training = together(
     ),
     click.option("--frozen", is_flag=True, help="Learn nothing after --train."),
     click.option("--encoding", metavar="NAME", help="Of the files, if that is not UTF-8."),
+    click.option(
+        "--alphabet-size",
+        type=int,
+        metavar="D",
+        help="Leave room for so many symbols, so that runs with different texts compare.",
+    ),
 )
 
 

@@ -1,36 +1,53 @@
 """Writing results so that no accident costs data, or leaves half a file."""
 
 import contextlib
+import errno
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 from offcoder.cli.attributes import copy_attributes
-from offcoder.errors import OffcoderError
-from offcoder.system.staging import staged
+from offcoder.errors import BusyError, OffcoderError
+from offcoder.system.staging import make_writable, publish_as_new, staged
 
 Write = Callable[[bytes], None]
 STDOUT = 1
+READER_IS_GONE = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
 
 
 class ReaderGone(Exception):
     """The pipe was closed at its other end, as by `head`."""
 
 
-def _writer(descriptor: int) -> Write:
+def _writer(file: IO[bytes]) -> Write:
+    """`file` has no buffer."""
+
     def write(data: bytes) -> None:
         view = memoryview(data)
         try:
             while view:
-                view = view[os.write(descriptor, view) :]
-        except BrokenPipeError:
-            raise ReaderGone from None
+                if (count := file.write(view)) is None:
+                    raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+                view = view[count:]
+        except OSError as error:
+            if error.errno in READER_IS_GONE:
+                raise ReaderGone from None
+            raise
 
     return write
 
 
-write_stdout = _writer(STDOUT)
+def write_stdout(data: bytes) -> None:
+    """Not by `os.write`: only a file object gives UTF-8 to a Windows console as text."""
+    with open(STDOUT, "wb", buffering=0, closefd=False) as file:
+        _writer(file)(data)
+
+
+def stdout_encoding() -> str:
+    return sys.__stdout__.encoding if sys.__stdout__ else "utf-8"
 
 
 def _status(target: Path | int) -> os.stat_result | None:
@@ -90,10 +107,9 @@ def output(
         if stat.S_ISBLK(path.stat().st_mode) and not force:
             raise OffcoderError(f"{path} is a disk; use -f to overwrite it")
         appending = os.O_APPEND if path.is_file() else 0
-        with os.fdopen(
-            os.open(path, os.O_WRONLY | getattr(os, "O_BINARY", 0) | appending), "wb"
-        ) as file:
-            yield _writer(file.fileno())
+        flags = os.O_WRONLY | getattr(os, "O_BINARY", 0) | appending
+        with os.fdopen(os.open(path, flags), "wb", buffering=0) as file:
+            yield _writer(file)
     else:
         with _new_file(path, source, force, private) as write:
             yield write
@@ -109,19 +125,31 @@ def check_is_new(path: Path) -> None:
 def _new_file(path: Path, source: int | None, force: bool, private: bool) -> Iterator[Write]:
     if not force:
         check_is_new(path)
+    check_has_no_writer(path)
     original = None if source is None else os.fstat(source)
     original = original if original and stat.S_ISREG(original.st_mode) else None
     replaced = _status(path)
     mode = 0o600 if original or private else replaced.st_mode & 0o666 if replaced else 0o666
-    with staged(path, mode, Path.replace if force else _publish_as_new) as file:
-        yield _writer(file.fileno())
+    with staged(path, mode, _replace if force else _publish_as_new) as file:
+        yield _writer(file.raw)  # type: ignore[attr-defined]
         if original and source is not None:
             copy_attributes(source, original, file.fileno(), Path(file.name))
 
 
+def check_has_no_writer(path: Path) -> None:
+    """Whatever it wrote after the file was replaced or removed would be lost."""
+    if path.is_file() and not path.is_symlink() and os.access(path, os.R_OK):
+        from offcoder.system.writers import is_being_written
+
+        if is_being_written(path):
+            raise BusyError(f"a writer has {path} open, so it is kept")
+
+
 def _publish_as_new(temporary: Path, path: Path) -> None:
-    # Unlike a rename, a link never replaces a file that has appeared meanwhile.
-    with contextlib.suppress(OSError):
-        return path.hardlink_to(temporary)
     check_is_new(path)
+    publish_as_new(temporary, path)
+
+
+def _replace(temporary: Path, path: Path) -> None:
+    make_writable(path)
     temporary.replace(path)

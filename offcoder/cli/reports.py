@@ -5,7 +5,6 @@ import io
 import json
 import os
 import shutil
-import sys
 from collections.abc import Sequence
 from itertools import groupby
 from math import isfinite
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from offcoder.cli import outputs
-from offcoder.cli.console import printable
+from offcoder.cli.console import is_terminal, printable
 
 Row = dict[str, Any]
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -42,7 +41,9 @@ def show(
     else:
         groups = groupby(rows, lambda row: [as_text(row[key]) for key in titled_by])
         tables = [_table(", ".join(title), list(group), columns) for title, group in groups]
-        outputs.write_stdout("\n".join(tables).encode(sys.stdout.encoding, "backslashreplace"))
+        outputs.write_stdout(
+            "\n".join(tables).encode(outputs.stdout_encoding(), "backslashreplace")
+        )
 
 
 def as_text(value: Any) -> str:
@@ -76,7 +77,7 @@ def _table(title: str, rows: Sequence[Row], columns: Sequence[Column]) -> str:
         table.add_column(column.title, justify=justify, no_wrap=numeric, overflow="fold")
     for row in rows:
         table.add_row(*(Text(_cell(row[column.key], column.number)) for column in columns))
-    terminal = os.isatty(outputs.STDOUT)
+    terminal = is_terminal(outputs.STDOUT)
     width = max(shutil.get_terminal_size().columns, 80) if terminal else UNWRAPPED
     Console(file=(text := io.StringIO()), width=width, force_terminal=terminal).print(table)
     lines = [title, *text.getvalue().splitlines()] if title else text.getvalue().splitlines()

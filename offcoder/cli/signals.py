@@ -10,6 +10,7 @@ from offcoder.system import staging
 
 ENDING = "INT TERM HUP QUIT BREAK XCPU ALRM VTALRM PROF USR1 USR2 IO PWR"
 """Those that end a program unless it answers them."""
+SIGPIPE = getattr(signal, "SIGPIPE", 13)
 
 
 def _die(number: int, _: object = None) -> NoReturn:
@@ -18,13 +19,14 @@ def _die(number: int, _: object = None) -> NoReturn:
         staging.remove_unfinished()
         console.restore()
     finally:
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
+        if os.name == "posix":  # on Windows a raised signal ends in status 3
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         os._exit(128 + number)
 
 
 def die_as_the_reader_did() -> NoReturn:
-    _die(getattr(signal, "SIGPIPE", signal.SIGTERM))
+    _die(SIGPIPE)
 
 
 def clean_up_on_signals() -> None:

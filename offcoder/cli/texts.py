@@ -18,18 +18,23 @@ def read(name: str) -> bytes:
 
 class Texts:
     def __init__(
-        self, alphabet: str | None, train: str | None, frozen: bool, encoding: str | None
+        self,
+        alphabet: str | None,
+        train: str | None,
+        frozen: bool,
+        encoding: str | None,
+        size: int | None,
     ) -> None:
         if frozen and train is None:
             raise click.UsageError("--frozen needs --train")
         as_utf8(b"", encoding or "utf-8")  # refuses an unknown one
         self.alphabet, self._frozen = find_alphabet(alphabet), frozen
-        self.reading = Reading(self.alphabet.full_spec, None, encoding, refuse)
+        self.reading = Reading(self.alphabet.full_spec, size, encoding, refuse)
         try:
-            self._train = None if train is None else self.reading.split(read(train))
+            self.training = None if train is None else self.reading.training(read(train))
         except InputError as error:
             raise InputError(console.describe(error, train)) from None
 
     def of(self, data: bytes) -> tuple[Text, Split]:
         split = self.reading.split(data)
-        return self.reading.joined(split, self._train, self._frozen), split
+        return self.reading.joined(split, self.training, self._frozen), split

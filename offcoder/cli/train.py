@@ -14,9 +14,7 @@ from offcoder.system import progress
 
 
 @click.command()
-@click.argument(
-    "names", nargs=-1, required=True, metavar="SAMPLE...", type=click.Path(readable=False)
-)
+@options.file_arguments("names", "SAMPLE...", required=True)
 @click.option(
     "-o",
     "--output",

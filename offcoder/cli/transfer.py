@@ -17,6 +17,7 @@ from offcoder.errors import OffcoderError
 from offcoder.system import progress
 
 SUFFIX = ".ofc"
+SEPARATORS = os.sep, "/"
 Pieces = Generator[bytes, None, None]
 Convert = Callable[[Input, Path | None], Pieces]
 """Called with the source, and with the output if that is a new file."""
@@ -40,13 +41,13 @@ class Transfer:
     def check_usage(self, names: Sequence[str]) -> None:
         if self.rm and self.keep:
             raise click.UsageError("-k and --rm cannot be used together")
-        if not self.suffix or os.sep in self.suffix:
+        if not self.suffix or any(mark in self.suffix for mark in SEPARATORS):
             raise click.UsageError("-S needs a suffix, such as .ofc")
         if self.output is not None and self.stdout:
             raise click.UsageError("-o and -c cannot be used together")
         if self.output not in (None, STANDARD) and (len(names) > 1 or self.recursive):
             raise click.UsageError("-o takes one FILE; use -c to join several")
-        if self.output == "" or (self.output or "").endswith(os.sep):
+        if self.output == "" or (self.output or "").endswith(SEPARATORS):
             raise click.UsageError("-o needs the name of a file")
 
     def run(
@@ -75,7 +76,7 @@ class Transfer:
         if self.output not in (None, STANDARD):
             return Path(str(self.output))
         if self.discard or self.stdout or STANDARD in (self.output, name):
-            if self.compressing and os.isatty(outputs.STDOUT) and not self.force:
+            if self.compressing and console.is_terminal(outputs.STDOUT) and not self.force:
                 raise OffcoderError("compressed data is not written to a terminal without -f")
             return None
         suffix = self._suffix_of(name)
@@ -91,9 +92,14 @@ class Transfer:
         return path
 
     def _one(self, name: str, convert: Convert, verify: Verify | None) -> None:
-        began, written = time.monotonic(), 0
+        began, written = time.perf_counter(), 0
+        if name != STANDARD and Path(name).is_dir() and not self.recursive:
+            raise OffcoderError(
+                "it is a folder: -r takes the files in it, and tar makes one of all"
+            )
         with opened(name) as file, contextlib.ExitStack() as stack:
-            if not self.compressing and file.isatty() and not self.force:
+            is_typed = console.is_terminal(file.fileno())
+            if not self.compressing and is_typed and not self.force:
                 raise OffcoderError("compressed data is not read from a terminal without -f")
             source, path = Input(name, file), self._destination(name)
             self._spare_the_dictionary(name, path)
@@ -103,7 +109,9 @@ class Transfer:
                 if self.discard
                 else stack.enter_context(outputs.output(path, file.fileno(), self.force))
             )
-            if not file.isatty() and not (write and path is None and os.isatty(outputs.STDOUT)):
+            if not is_typed and not (
+                write and path is None and console.is_terminal(outputs.STDOUT)
+            ):
                 size = source.status.st_size if source.is_regular else None
                 stack.enter_context(console.progress_bar(console.shown(name), size))
             for piece in stack.enter_context(contextlib.closing(convert(source, new_file))):
@@ -111,7 +119,7 @@ class Transfer:
                 if write:
                     write(piece)
         if self.verbose:
-            self._report(name, source.count, written, time.monotonic() - began)
+            self._report(name, source.count, written, time.perf_counter() - began)
         if self.rm and source.is_regular and name != STANDARD and new_file:
             if verify:
                 with console.progress_bar(f"checking {path}", written):

@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 from offcoder.cli import options
+from offcoder.cli.commands import COMMANDS
 from offcoder.cli.compress import run_compress
 from offcoder.cli.decompress import run_decompress
+from offcoder.cli.usage import refuse_misplaced_command
 
 COMPRESSION = ("level", "preset", "model", "estimator", "conversion", "alphabet", "block_size")
 DECOMPRESSION = ("memory_limit", "output_limit", "work_limit", "model_path", "salvage")
@@ -43,6 +45,7 @@ def _without(given: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
 @options.common
 def xz_form(action: str | None, **given: Any) -> int:
     """Compress each FILE to FILE.ofc, or with -d restore it."""
+    refuse_misplaced_command(given["files"], COMMANDS)
     if action == "list":
         from offcoder.cli.info import run_info
 

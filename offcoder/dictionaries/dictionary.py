@@ -1,5 +1,7 @@
 """A trained dictionary, and single records packed with it."""
 
+import contextlib
+import errno
 import functools
 import os
 from pathlib import Path
@@ -15,7 +17,7 @@ from offcoder.dictionaries import stored
 from offcoder.errors import DamagedError
 from offcoder.models.mixing.priming import LONGEST_RECORD
 from offcoder.models.mixing.records import Records
-from offcoder.system.staging import staged
+from offcoder.system.staging import publish_as_new, staged
 
 CHECK_BYTES = 3
 CODED, STORED, ARCHIVED = range(3)
@@ -55,12 +57,21 @@ class Dictionary:
                 )
             )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Archives cannot be read without it, so the file appears only whole and synced."""
-        with staged(path := Path(path), 0o666) as file:
-            if path.exists():
-                Path(file.name).chmod(path.stat().st_mode & 0o777)
-            file.write(self._stored)
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """The file is private, as it holds the samples' text, and appears only whole and synced.
+
+        Another file there may be all that opens its own records, so replacing it takes `overwrite`.
+        """
+        path = Path(path)
+        with contextlib.suppress(OSError):
+            if path.stat().st_size == len(self._stored) and path.read_bytes() == self._stored:
+                return
+        try:
+            with staged(path, 0o600, Path.replace if overwrite else publish_as_new) as file:
+                file.write(self._stored)
+        except FileExistsError:
+            reason = "another file is there, and overwrite=True would replace it"
+            raise FileExistsError(errno.EEXIST, reason, str(path)) from None
 
     def __bytes__(self) -> bytes:
         return self._stored

@@ -6,15 +6,16 @@ A file is run as it is, so it is read only if no other user could have written i
 import contextlib
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import xxhash
 
+from offcoder.kernels.target import PACKAGE, origin
 from offcoder.system import forks
 from offcoder.system.staging import staged
 
-PACKAGE = Path(__file__).parent.parent
 SUFFIX = ".kernel"
 MOST_BYTES = 64 << 20
 """Of one folder. All the built-in kernels for one CPU take about a twentieth of this."""
@@ -25,18 +26,24 @@ def folders() -> Iterator[Path]:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         yield Path(chosen, "offcoder")
         return
-    yield PACKAGE / "__pycache__" / "kernels"
+    if not getattr(sys, "frozen", False):  # such a program may be unpacked anew for each run
+        yield PACKAGE / "__pycache__" / "kernels"
     with forks.postponed:
         import platformdirs
 
-    yield platformdirs.user_cache_path("offcoder") / "kernels"
+    try:
+        folder = platformdirs.user_cache_path("offcoder")
+    except (RuntimeError, KeyError, OSError):  # a user without a home
+        return
+    if folder.is_absolute():
+        yield folder / "kernels"
 
 
 def _is_trusted(status: os.stat_result) -> bool:
     """Whether only those can write it who could change the running program anyway."""
     if not hasattr(os, "geteuid"):  # Windows keeps both folders to their owners by access lists
         return True
-    owners = os.geteuid(), 0, PACKAGE.stat().st_uid
+    owners = os.geteuid(), 0, origin().stat().st_uid
     return status.st_uid in owners and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import xxhash
 
+from offcoder.errors import OffcoderError
 from offcoder.kernels import cache, program
 from offcoder.kernels.arguments import Layout
 from offcoder.kernels.target import current_target
@@ -17,6 +18,7 @@ _addresses: dict[str, int] = {}
 def machine_code(function: Callable[..., Any], layouts: tuple[Layout, ...]) -> tuple[int, str]:
     """The address of the entry point, and the `struct` format of its result."""
     with forks.postponed:
+        _linker()  # before any compiling, since it may refuse
         kernel, target = program.describe(function, layouts), current_target()
     key = f"{function.__name__}_{xxhash.xxh3_128_hexdigest(kernel.digest + repr(target).encode())}"
     with forks.lock_for(key):
@@ -45,6 +47,13 @@ def _loaded(symbol: str, object_file: bytes) -> int:
 def _linker() -> Any:
     import llvmlite.binding as llvm
 
+    try:
+        llvm.check_jit_execution()
+    except OSError:
+        raise OffcoderError(
+            "this process may not make memory executable, as compiled kernels need: "
+            "lift that rule, such as systemd's MemoryDenyWriteExecute or SELinux's deny_execmem"
+        ) from None
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_triple(current_target().triple).create_target_machine()

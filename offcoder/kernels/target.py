@@ -3,12 +3,15 @@
 import functools
 import importlib.util
 import os
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import llvmlite
 import numpy as np
 import xxhash
+
+PACKAGE = Path(__file__).parent.parent
 
 
 class Target(NamedTuple):
@@ -19,14 +22,24 @@ class Target(NamedTuple):
     compiler: str
 
 
+def origin() -> Path:
+    """The package's folder, or the one file that holds it: a frozen program, or a zip file."""
+    if getattr(sys, "frozen", False):
+        return Path(sys.executable)
+    return Path(getattr(__spec__.loader, "archive", PACKAGE))
+
+
 def compiler_digest() -> str:
-    """Of our compiler's source and its libraries' versions, as they are on disk now."""
-    numba = importlib.util.find_spec("numba")
-    assert numba and numba.origin, "Numba is not installed"
+    """Of our compiler and its libraries' versions, as they are on disk now."""
     digest = xxhash.xxh3_128(f"{llvmlite.__version__} {np.__version__}".encode())
+    sources = sorted(Path(__file__).with_name("compiler").glob("*.py"))
+    if origin() != PACKAGE:
+        status, sources = origin().stat(), []
+        digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
     # Importing Numba, or reading its metadata, would take longer than all the rest of a warm start.
-    paths = [Path(numba.origin).with_name("_version.py")]
-    for path in paths + sorted(Path(__file__).with_name("compiler").glob("*.py")):
+    if (numba := importlib.util.find_spec("numba")) and numba.origin:
+        sources += filter(Path.is_file, [Path(numba.origin).with_name("_version.py")])
+    for path in sources:
         digest.update(path.read_bytes())
     return digest.hexdigest()
 
@@ -49,6 +62,9 @@ def _host_features() -> str:
     import llvmlite.binding as llvm
 
     try:
-        return str(llvm.get_host_cpu_features().flatten())
+        features = str(llvm.get_host_cpu_features().flatten())
     except RuntimeError:  # LLVM cannot list them on every system; the CPU's name then implies them
-        return ""
+        features = ""
+    # On ARM it lists only a few, and may not know the name. NumPy has asked the system.
+    found = getattr(np._core._multiarray_umath, "__cpu_features__", {})  # type: ignore[attr-defined]
+    return ",".join(filter(None, [features, "+dotprod" if found.get("ASIMDDP") else ""]))

@@ -7,17 +7,14 @@ of their own, kernels compile side by side, whatever the caller has set for its 
 import atexit
 import contextlib
 import functools
-import importlib
 import os
 import pickle
-import signal
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from typing import Any
 
 from offcoder.errors import OffcoderError
+from offcoder.kernels.launching import start_worker
 from offcoder.kernels.program import Part
 from offcoder.kernels.target import Target
 from offcoder.system import forks, progress
@@ -25,58 +22,8 @@ from offcoder.system.resources import usable_cores
 
 COMPILING = "compiling kernels; later runs load them from a cache"
 MOST_WORKERS = 8
-SERVING = "offcoder.kernels.compiler.serving"
-
-
-class _Forked:
-    """As `Popen`, for a Python that cannot start itself: one that is emulated, or embedded."""
-
-    def __init__(self, environment: dict[str, str]) -> None:
-        requests, replies = os.pipe(), os.pipe()
-        self._number = os.fork()
-        if not self._number:
-            try:
-                os.setsid()
-                os.dup2(requests[0], 0)
-                os.dup2(replies[1], 1)
-                os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-                os.closerange(3, os.sysconf("SC_OPEN_MAX"))
-                os.environ.clear()
-                os.environ.update(environment)
-                importlib.import_module(SERVING).serve()
-            finally:
-                os._exit(1)
-        os.close(requests[0])
-        os.close(replies[1])
-        self.stdin, self.stdout = os.fdopen(requests[1], "wb", 0), os.fdopen(replies[0], "rb", 0)
-
-    def kill(self) -> None:
-        with contextlib.suppress(ChildProcessError):
-            if os.waitpid(self._number, os.WNOHANG) == (0, 0):
-                os.kill(self._number, signal.SIGKILL)
-
-    def wait(self) -> None:
-        with contextlib.suppress(ChildProcessError):
-            os.waitpid(self._number, 0)
-
-
-def _started(environment: dict[str, str]) -> "subprocess.Popen[bytes] | _Forked":
-    program = f"import sys; sys.path[:] = sys.argv[1:]; import {SERVING} as s; s.serve()"
-    if sys.executable and not getattr(sys, "frozen", False):
-        try:
-            return subprocess.Popen(
-                [sys.executable, "-P", "-c", program, *map(str, sys.path)],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=environment,
-                start_new_session=True,  # Ctrl-C is for the caller to answer
-            )
-        except OSError:
-            if not hasattr(os, "fork"):
-                raise
-    return _Forked(environment)
+REPLY = b"\0a reply follows\n"
+"""Anything else in a worker's output is what Python, a library or LLVM had to say."""
 
 
 class _Worker:
@@ -89,15 +36,20 @@ class _Worker:
             "OPENBLAS_NUM_THREADS": "1",
         }
         with forks.postponed:
-            self._process: Any = _started(environment)
+            self._process: Any = start_worker(environment)
 
     def ask(self, request: object) -> tuple[bytes | None, str]:
-        unsent = memoryview(pickle.dumps(request))
-        while unsent:
-            unsent = unsent[self._process.stdin.write(unsent) :]
+        unsent, said = memoryview(pickle.dumps(request)), b""
+        with contextlib.suppress(OSError):  # it has ended, and may have said why
+            while unsent:
+                unsent = unsent[self._process.stdin.write(unsent) :]
         with open(self._process.stdout.fileno(), "rb", closefd=False) as replies:
-            reply: tuple[bytes | None, str] = pickle.load(replies)
-        return reply
+            for line in replies:
+                if line.endswith(REPLY):
+                    reply: tuple[bytes | None, str] = pickle.load(replies)
+                    return reply
+                said = line.strip() or said
+        raise EOFError(said.decode(errors="replace") or "it ended without a word")
 
     def stop(self) -> None:
         with self._process.stdin, self._process.stdout:
@@ -134,7 +86,9 @@ forks.in_child(lambda: _pools.append(_Pool()))
 
 @atexit.register
 def _stop_all() -> None:
-    for worker in list(_pools[-1].alive):
+    """A later step of the exit may still need a kernel. Its worker ends with its input."""
+    _pools.append(_Pool())
+    for worker in list(_pools[-2].alive):
         worker.stop()
 
 
@@ -157,4 +111,4 @@ def compiled(kernel: Part, target: Target, symbol: str) -> tuple[bytes, str]:
         if code is None:
             raise OffcoderError(f"a kernel does not compile: {remark}")
         return code, remark
-    raise OffcoderError(f"cannot run {sys.executable!r} to compile a kernel: {cause}")
+    raise OffcoderError(f"the process that compiles kernels failed: {cause}")

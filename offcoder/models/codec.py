@@ -9,6 +9,8 @@ DEFAULT_BLOCK_SIZE = 16 << 20
 MAX_BLOCK_SIZE = 256 << 20
 RUN_BYTES = 4 << 20
 DEFAULT_MEMORY_LIMIT = 8 << 30
+HEAD_BYTES = 24
+"""So much of the start of a payload may be looked at to judge its work."""
 
 
 class Settings(NamedTuple):
@@ -95,7 +97,7 @@ class BlockCodec(ABC):
         """The most bytes that a block of `length` is expected to take, in either direction."""
 
     @abstractmethod
-    def work(self, length: int, size: int) -> Work:
+    def work(self, length: int, size: int, head: bytes) -> Work:
         """About the most that decoding a block of `length` from a payload of `size` takes."""
 
     @abstractmethod

@@ -36,8 +36,8 @@ class DictionaryCodec(SymbolCodec):
     def __reduce__(self) -> tuple[Any, ...]:
         return DictionaryCodec, (self.settings, self.supplies)
 
-    def work(self, length: int, size: int) -> Work:
-        return super().work(length, size)._replace(set_up=PRIMING_SECONDS)
+    def work(self, length: int, size: int, head: bytes) -> Work:
+        return super().work(length, size, head)._replace(set_up=PRIMING_SECONDS)
 
     def encode(self, data: bytes) -> bytes | None:
         """Noise is worth trying only if the dictionary has some of it."""

@@ -61,10 +61,10 @@ class PartedCodec(BlockCodec):
             return self._short.memory(length)
         return self._inner.memory(min(length, self._part_size)) + COPIES * length
 
-    def work(self, length: int, size: int) -> Work:
+    def work(self, length: int, size: int, head: bytes) -> Work:
         if length <= self._short_size:
-            return self._short.work(length, size)
-        work = self._inner.work(length, size)
+            return self._short.work(length, size, head)
+        work = self._inner.work(length, size, b"")
         return work._replace(coding=work.coding + SECONDS_FOR_A_BYTE * length)
 
     def encode(self, data: bytes) -> bytes | None:

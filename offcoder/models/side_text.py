@@ -3,7 +3,8 @@
 import numpy as np
 
 from offcoder import varint
-from offcoder.coder.interval import DECODE, ENCODE
+from offcoder.alphabets.base import Side
+from offcoder.coder.interval import DECODE, ENCODE, MEASURE
 from offcoder.coder.sources import drive
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
@@ -14,6 +15,7 @@ from offcoder.system import progress
 from offcoder.varint import Read
 
 RECIPE = 1
+MOST_LEARNT = 1 << 20
 
 
 def _code(stream: Stream, text: np.ndarray) -> None:
@@ -22,11 +24,15 @@ def _code(stream: Stream, text: np.ndarray) -> None:
         drive(model.start(method, 256, stream, text, DEFAULT_MEMORY_LIMIT), stream, text)
 
 
+def _framed(text: bytes, stream: Stream) -> bytes:
+    coded = stream.tobytes()
+    return varint.encode(len(text)) + varint.encode(len(coded)) + coded
+
+
 class SideText:
     def write(self, text: bytes) -> bytes:
         _code(stream := Stream(ENCODE), np.frombuffer(text, np.uint8))
-        coded = stream.tobytes()
-        return varint.encode(len(text)) + varint.encode(len(coded)) + coded
+        return _framed(text, stream)
 
     def read(self, read: Read, longest: int) -> bytes:
         if (length := varint.decode(read)) > longest:
@@ -37,3 +43,16 @@ class SideText:
 
 
 SIDE_TEXT = SideText()
+
+
+def size_given(side: Side, known: Side) -> int:
+    """Of `side`, for a decoder that has `known`: each text is coded after the one in its place."""
+    size = len(side.plain)
+    for text, earlier in zip(side.texts, known.texts, strict=True):
+        learnt = np.frombuffer(earlier[-MOST_LEARNT:], np.uint8)
+        source, stream = Mixing(recipe=RECIPE).start_run(len(learnt) + len(text)), Stream(ENCODE)
+        with progress.quietly():
+            drive(source, Stream(MEASURE), learnt)
+            drive(source, stream, np.frombuffer(text, np.uint8))
+        size += len(_framed(text, stream))
+    return size

@@ -37,10 +37,9 @@ class SymbolCodec(BlockCodec):
         tables = self._model.memory(self._alphabet.symbols_per_byte * length)
         return tables + self._alphabet.memory_per_byte * length
 
-    def work(self, length: int, size: int) -> Work:
+    def work(self, length: int, size: int, head: bytes) -> Work:
         model, alphabet = self._model, self._alphabet
-        symbols = alphabet.symbols_per_byte * length
-        d = alphabet.largest if alphabet.fixed else min(alphabet.largest, length)
+        symbols, d = alphabet.most_symbols(length, head)
         if not model.decodes_with_estimator:
             return Work(symbols * model.symbol_seconds(d, 0.0))
         sample, estimated = self._method.sample(), model.estimated_symbols(self._method, d)
@@ -52,8 +51,17 @@ class SymbolCodec(BlockCodec):
         if self._model.skips_noise and looks_random(data):
             return None
         split, stream = self._alphabet.split(data), Stream(ENCODE, tolerance=self._model.tolerance)
-        self._code(split.d, stream, split.symbols, DEFAULT_MEMORY_LIMIT)
-        return split.side(SIDE_TEXT) + stream.tobytes() or b"\0"
+        room = self._room_for_tables(len(data), len(split.symbols), split.d, DEFAULT_MEMORY_LIMIT)
+        self._code(split.d, stream, split.symbols, room)
+        return split.side(None).written(SIDE_TEXT) + stream.tobytes() or b"\0"
+
+    def _room_for_tables(self, length: int, count: int, d: int, memory_limit: int) -> int:
+        """The encoder asks too, so that it writes nothing that the default limit would refuse."""
+        model, used = self._model, self._alphabet.memory_per_byte * length
+        used += 0 if model.grows else model.memory(count)
+        used += model.convert(self._method, d).set_up_bytes if model.decodes_with_estimator else 0
+        check_memory(used, memory_limit)
+        return memory_limit - used
 
     def _code(self, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int) -> None:
         source = self._model.start(self._method, d, stream, symbols, memory_limit)
@@ -63,16 +71,14 @@ class SymbolCodec(BlockCodec):
 
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         model, cursor = self._model, varint.Cursor(payload)
-        check_memory(used := self._alphabet.memory_per_byte * length, memory_limit)
+        check_memory(self._alphabet.memory_per_byte * length, memory_limit)
         count, d, join = self._alphabet.read_side(cursor.read, length, SIDE_TEXT)
         model.check_alphabet(d)
-        used += 0 if model.grows else model.memory(count)
-        used += model.convert(self._method, d).set_up_bytes if model.decodes_with_estimator else 0
-        check_memory(used, memory_limit)
+        room = self._room_for_tables(length, count, d, memory_limit)
         stream = Stream(DECODE, payload[cursor.position :], is_cut, model.tolerance)
         symbols: np.ndarray = np.zeros(count, symbol_type(d))
         try:
-            self._code(d, stream, symbols, memory_limit - used)
+            self._code(d, stream, symbols, room)
         except CutShort as cut:
             if not is_cut:
                 raise

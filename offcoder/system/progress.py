@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from math import log2
-from time import monotonic
+from time import perf_counter
 
 Watcher = Callable[[str, int, int], None]
 """Called with (activity, done, total). It may raise to stop the work."""
@@ -58,9 +58,9 @@ def slices(
     """Cut `range(total)` into slices that each take the caller about SLICE_SECONDS."""
     start, size = 0, 1 if slow else min(256, largest)
     while start < total:
-        stop, began = min(start + size, total), monotonic()
+        stop, began = min(start + size, total), perf_counter()
         yield slice(start, stop)
-        seconds = monotonic() - began
+        seconds = perf_counter() - began
         if slow:
             slow.note(stop - start, seconds)
         report(activity, stop, total)

@@ -50,6 +50,24 @@ def staged(
         _sync_folder(path.parent)
 
 
+def make_writable(path: Path) -> None:
+    """Windows removes and replaces no file that is read-only."""
+    if os.name == "nt" and path.exists():
+        path.chmod(0o666)
+
+
+def publish_as_new(temporary: Path, path: Path) -> None:
+    """Unlike a rename, a link never replaces a file that has appeared meanwhile."""
+    if os.name == "nt":
+        temporary.rename(path)  # there it replaces nothing
+        return
+    with contextlib.suppress(OSError):
+        return path.hardlink_to(temporary)
+    if os.path.lexists(path):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
+    temporary.replace(path)
+
+
 def _sync_folder(folder: Path) -> None:
     try:
         descriptor = os.open(folder, os.O_RDONLY)

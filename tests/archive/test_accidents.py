@@ -5,7 +5,7 @@ import io
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
-from support import python, text
+from support import needs_posix, python, text
 
 import offcoder
 
@@ -33,6 +33,7 @@ def test_the_end_of_a_program(tmp_path, script):
     assert offcoder.decompress((tmp_path / "a").read_bytes()) == LINES
 
 
+@needs_posix
 def test_a_forked_child_reads_on(tmp_path):
     (tmp_path / "a").write_bytes(offcoder.compress(LINES, 1, block_size=1000))
     script = f"""

@@ -10,7 +10,7 @@ from support import python, text
 import offcoder
 from offcoder import OffcoderError
 from offcoder.archive import format as container
-from offcoder.archive.format import Frame, Settings
+from offcoder.archive.format import BlockHeader, Settings
 
 
 def with_crc(header):
@@ -33,7 +33,7 @@ def test_more_fuzzing_with_bounds_checked():
 @pytest.mark.parametrize("order", [[0, 2], [0, 1], [1, 2], [0, 1, 1, 2], [1, 0, 2], []])
 def test_a_block_lost_repeated_or_moved(order):
     (settings, _), *blocks = fuzz.parts(offcoder.compress(text(500) * 3, block_size=500))
-    body = b"".join(container.write_frame(blocks[i][0]) + blocks[i][1] for i in order)
+    body = b"".join(container.write_block_header(blocks[i][0]) + blocks[i][1] for i in order)
     with pytest.raises(OffcoderError, match="damaged"):
         offcoder.decompress(container.write_header(settings) + body + container.write_end(1500))
 
@@ -56,7 +56,7 @@ def test_each_fault_is_named(change, message):
 
 
 def forged(settings, length):
-    frame = container.write_frame(Frame(settings, 0, length, 9, bytes(6)))
+    frame = container.write_block_header(BlockHeader(settings, 0, length, 9, bytes(6)))
     return container.write_header(settings) + frame + bytes(9) + container.write_end(length)
 
 

@@ -8,11 +8,11 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import COMMAND, noise, python, refused, run, text
+from support import COMMAND, needs_posix, noise, python, refused, run, text
 
 import offcoder
 from offcoder.archive import assembling
-from offcoder.archive.blocks import Pieces
+from offcoder.archive.blocks import RunDecoder
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.salvage import Salvage
 
@@ -146,7 +146,7 @@ def test_a_signal_handler_that_logs_at_any_line(tmp_path):
 def test_rm_spares_a_log_that_is_open(folder):
     with offcoder.open("a.ofc", "ab") as file:
         log_to(file, LINES[:1])
-        assert b"writer has the archive open" in run("-d", "--rm", "a.ofc", status=1).stderr
+        assert b"writer has a.ofc open" in run("-d", "--rm", "a.ofc", status=1).stderr
     assert (folder / "a.ofc").exists()
 
 
@@ -163,6 +163,7 @@ def test_blocks_after_a_flush_leave_the_log_readable(tmp_path):
             offcoder.decompress(closed[:end])
 
 
+@needs_posix
 def test_a_full_disk_leaves_a_new_log_at_its_last_flush(tmp_path):
     python(f"""
 import contextlib, os, resource, signal, offcoder
@@ -178,9 +179,9 @@ with contextlib.suppress(OSError), offcoder.open({str(tmp_path / "a")!r}, "ab") 
 def test_seeking_forward_decodes_each_piece_once(tmp_path, monkeypatch):
     with offcoder.open(tmp_path / "a", "wb") as file:
         log_to(file, LINES)
-    decoded, decode = [], Pieces.decode
+    decoded, decode = [], RunDecoder.decode
     monkeypatch.setattr(
-        Pieces, "decode", lambda *call: decoded.append(call[2].offset) or decode(*call)
+        RunDecoder, "decode", lambda *call: decoded.append(call[2].offset) or decode(*call)
     )
     with offcoder.open(tmp_path / "a") as file:
         for position in range(0, 9000, 700):
@@ -199,7 +200,7 @@ def test_salvage_resumes_after_runs_and_before_them(data):
     (damaged := bytearray(archive + compressor.flush()))[
         data.draw(st.integers(8, ends[1] - 1))
     ] ^= 1 << data.draw(st.integers(0, 7))
-    kept = b"".join(Salvage(bytes(damaged), Decoding(), lambda _: None).pieces())
+    kept = b"".join(Salvage(bytes(damaged), Decoding(), lambda _: None).contents())
     assert len(kept) == sum(map(len, map(b"".join, parts))) and kept.endswith(
         b"".join(parts[2] + parts[3])
     )

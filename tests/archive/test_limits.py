@@ -19,9 +19,9 @@ READERS = {
 
 
 def forged(settings, length, payload=b"\1" * 9):
-    frame = container.Frame(settings, 0, length, len(payload), bytes(container.CHECK_BYTES))
+    frame = container.BlockHeader(settings, 0, length, len(payload), bytes(container.CHECK_BYTES))
     header, end = container.write_header(settings), container.write_end(length)
-    return header + container.write_frame(frame) + payload + end
+    return header + container.write_block_header(frame) + payload + end
 
 
 SLOW = forged(Settings("order:k=0", "bayes:class=dyadic,depth=12", "n1", "bits"), 128 << 20)

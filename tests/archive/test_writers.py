@@ -5,7 +5,7 @@ import os
 import threading
 
 import pytest
-from support import noise, python, text
+from support import needs_posix, noise, python, text
 
 import offcoder
 
@@ -34,7 +34,15 @@ def test_an_append_after_a_writer_died(tmp_path, size, kept):
     assert contents(path) == b"first\n" + text(size)[:kept] + b"last\n"
 
 
-@pytest.mark.parametrize("damage", [lambda a: a[:-30], lambda a: a + b"x", lambda a: b"plain text"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda a: a[:-30] + a,
+        lambda a: a + b"x" + a,
+        lambda a: b"plain text",
+        lambda a: bytes(99) + b"x",
+    ],
+)
 def test_an_append_that_could_not_be_read_is_refused(tmp_path, damage):
     (path := tmp_path / "a").write_bytes(before := damage(offcoder.compress(text(999))))
     with pytest.raises(offcoder.OffcoderError, match="salvage"):
@@ -61,6 +69,7 @@ def test_a_second_writer_through_its_own_file_object(tmp_path):
         offcoder.open(own, "ab")
 
 
+@needs_posix
 def test_a_child_forked_while_its_parent_compiles(tmp_path):
     script = f"""
 import os, signal, offcoder
@@ -77,6 +86,7 @@ file.close()"""
     assert contents(tmp_path / "a") == b"parent " * 1000
 
 
+@needs_posix
 def test_a_full_pipe_in_non_blocking_mode():
     reader, writer = os.pipe()
     os.set_blocking(writer, False)

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import COMMAND, CORPORA, needs_corpora, noise, refused, rows, run, text
+from support import COMMAND, CORPORA, needs_corpora, needs_posix, noise, refused, rows, run, text
 
 import offcoder
 from offcoder.cli import outputs
@@ -56,6 +56,7 @@ def test_a_pipe_that_delivers_a_byte_at_a_time():
         assert process.communicate()[0] == text(300)
 
 
+@needs_posix
 def test_tar(source, folder):
     (folder / "tree/deep").mkdir(parents=True)
     source.rename("tree/deep/notes")
@@ -98,6 +99,7 @@ def test_the_output_is_never_the_input(source):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGXCPU", "SIGUSR1", "SIGALRM"])
+@needs_posix
 def test_a_signal_leaves_nothing_behind(source, folder, name):
     number = getattr(signal, name)
     source.write_bytes(text(1_000_000) * 30)
@@ -126,6 +128,7 @@ def test_a_full_disk(source, folder):
     assert names(folder) == ["notes.txt"]
 
 
+@needs_posix
 def test_rm_only_for_a_regular_output(source, folder):
     before = Path(os.devnull).stat()
     assert b"is kept" in run("--rm", "-c", source).stderr
@@ -179,7 +182,7 @@ def test_the_other_files_are_done(source, folder):
     lines = run("absent", "folder", source, status=1).stderr.decode().splitlines()
     assert lines == [
         "offcoder: absent: No such file or directory",
-        "offcoder: folder: Is a directory",
+        "offcoder: folder: it is a folder: -r takes the files in it, and tar makes one of all",
     ]
     assert names(folder) == ["folder", "notes.txt", "notes.txt.ofc"]
 
@@ -257,6 +260,7 @@ def test_rm_spares_a_source_changed_without_a_trace(source, monkeypatch):
     assert source.read_bytes() == text(20_000, seed=1)
 
 
+@needs_posix
 def test_only_o_asks_for_a_device(source):
     Path("notes.txt.ofc").symlink_to(os.devnull)
     assert "already exists" in refused(source)
@@ -270,6 +274,7 @@ def test_what_a_plugin_prints_stays_out_of_the_archive(source):
 
 @pytest.mark.parametrize("number", [errno.ENOTSUP, errno.ENOSYS, errno.EINVAL])
 @pytest.mark.parametrize("function", ["fchmod", "utime"])
+@needs_posix
 def test_a_file_system_without_attributes(source, monkeypatch, caplog, function, number):
     def unsupported(*_, **__):
         raise OSError(number, os.strerror(number))

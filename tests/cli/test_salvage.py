@@ -1,3 +1,6 @@
+import io
+import tarfile
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +8,10 @@ from support import noise, refused, run, text
 
 import offcoder
 from offcoder.archive.decoding import Decoding
+from offcoder.archive.records import Draft, State
 from offcoder.archive.salvage import Salvage
+from offcoder.archive.searching import Search
+from offcoder.models.codec import Settings
 
 DATA, BLOCK = text(16_000), 2000
 
@@ -17,7 +23,7 @@ def archive():
 
 def salvaged(damaged):
     faults = []
-    pieces = Salvage(bytes(damaged), Decoding(), faults.append).pieces()
+    pieces = Salvage(bytes(damaged), Decoding(), faults.append).contents()
     return b"".join(pieces), faults
 
 
@@ -73,3 +79,63 @@ def test_a_lost_stretch_and_the_next_archive(archive):
     )
     assert len(kept) == len(DATA) + 4 and kept.endswith(DATA[-3 * BLOCK :] + b"next")
     assert kept.startswith(DATA[:BLOCK]) and len(faults) == 1
+
+
+@pytest.fixture(scope="module")
+def tar():
+    """Of archives, so that its blocks are stored as they are."""
+    with tarfile.open(fileobj=(made := io.BytesIO()), mode="w") as packed:
+        for seed in range(30):
+            member = tarfile.TarInfo(f"{seed}.ofc")
+            member.size = len(inner := offcoder.compress(text(9000, seed), 3))
+            packed.addfile(member, io.BytesIO(inner))
+    return made.getvalue()
+
+
+def stored(data, size):
+    draft = Draft(State(), Settings("mixing:recipe=2"))
+    for start in range(0, len(data), size):
+        draft.add_block(data[start : start + size], b"")
+    draft.end_archive()
+    return draft.data
+
+
+@pytest.mark.parametrize("following", [b"", b"next"])
+@pytest.mark.parametrize("block", [0, 2, -1])
+@pytest.mark.parametrize(
+    ("start", "size"), [(0, 1), (2, 1), (5, 1), (3000, 1), (0, 512), (-200, 512)]
+)
+def test_archives_in_a_damaged_block_are_not_taken_for_its_contents(
+    tar, following, block, start, size
+):
+    data, outer = tar[:100_000], bytearray(stored(tar[:100_000], 20_000))
+    start = max(8 + block % 5 * 20_010 + start, 0)
+    outer[start : start + size] = bytes(size) if size > 1 else bytes([outer[start] ^ 0x10])
+    kept, faults = salvaged(outer + (offcoder.compress(following) if following else b""))
+    assert faults and kept.endswith(following)
+    kept = kept.removesuffix(following).ljust(len(data), b"\0")
+    blocks = [(kept[i : i + 20_000], data[i : i + 20_000]) for i in range(0, len(kept), 20_000)]
+    lost = [ours for ours, right in blocks if ours != right]
+    assert len(lost) <= 1 + (size > 1) and not b"".join(lost).strip(b"\0")
+
+
+@pytest.mark.parametrize("level", [1, 3, 6, 9])
+def test_the_first_sector_is_zeroed(level):
+    data = text(30_000)
+    kept, faults = salvaged(bytes(512) + offcoder.compress(data, level, block_size=5000)[512:])
+    assert kept == bytes(5000) + data[5000:] and len(faults) == 1
+
+
+@pytest.mark.parametrize("filler", [noise(4096), b"ba", b"\1\1\2\1", b"\x89OFC", b"\0\1\0"])
+def test_damage_is_scanned_with_few_closer_looks(archive, monkeypatch, filler):
+    looks, items = [], Search.items
+    monkeypatch.setattr(
+        Search, "items", lambda *given: (looks.append(0) or i for i in items(*given))
+    )
+    counts = []
+    for size in 100_000, 400_000:
+        kept, _ = salvaged(archive[:1500] + (filler * size)[:size] + offcoder.compress(b"next"))
+        assert kept.startswith(DATA[:BLOCK]) and kept.endswith(b"next")
+        counts.append(len(looks))
+        looks.clear()
+    assert counts[1] <= 4.5 * counts[0] + 100

@@ -32,9 +32,11 @@ def by_network(data, model, estimator=None):
     source.encode(stream := Stream(ENCODE), source.tokenized(data))
     payload = BY_NETWORK + stream.tobytes()
     assert len(payload) < len(data)
-    frame = container.Frame(settings, 0, len(data), len(payload), container.block_check(data, 0))
+    frame = container.BlockHeader(
+        settings, 0, len(data), len(payload), container.block_check(data, 0)
+    )
     header, end = container.write_header(settings), container.write_end(len(data))
-    return header + container.write_frame(frame) + payload + end
+    return header + container.write_block_header(frame) + payload + end
 
 
 def network(name):

@@ -1,4 +1,5 @@
 import json
+import shutil
 from base64 import b64encode
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from offcoder.errors import NetworkError
 from offcoder.models.lm import tasks
 from offcoder.models.lm.catalogue import DEFAULT_NAME, LISTED, find_network
 from offcoder.models.lm.runner import Runner
+from offcoder.models.lm.vocabulary import Vocabulary
 from offcoder.models.registry import find_model
 
 TOKENS = np.frombuffer(noise(200), np.uint8).astype(np.int64)
@@ -104,7 +106,7 @@ def test_rows_depend_on_no_batch_or_thread(batch, threads):
     assert np.array_equal(rows_of(network, TOKENS, 2, batch, threads), rows_of(network, TOKENS, 2))
 
 
-@pytest.mark.parametrize("features", ["+avx2", "+avx2,+avxvnni"])
+@pytest.mark.parametrize("features", ["+sse2", "+avx2", "+avx2,+avxvnni", "+avx512vnni"])
 def test_other_instructions_give_the_same_bytes(features):
     import llvmlite.binding as llvm
 
@@ -184,10 +186,10 @@ def test_an_archive_needs_its_own_network(folder):
 
 def archive_with(model, length, payload):
     settings = container.Settings(model, "fitted-weights")
-    frame = container.Frame(settings, 0, length, len(payload), bytes(6))
+    frame = container.BlockHeader(settings, 0, length, len(payload), bytes(6))
     return (
         container.write_header(settings)
-        + container.write_frame(frame)
+        + container.write_block_header(frame)
         + payload
         + container.write_end(length)
     )
@@ -196,8 +198,8 @@ def archive_with(model, length, payload):
 def test_an_archive_causes_no_download_and_names_no_folder(monkeypatch, tmp_path):
     asked = []
 
-    def snapshot_download(name, local_files_only, **_):
-        asked.append(local_files_only)
+    def snapshot_download(name, **_):
+        asked.append(name)
         raise OSError
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
@@ -206,7 +208,7 @@ def test_an_archive_causes_no_download_and_names_no_folder(monkeypatch, tmp_path
     for name in "some/one", DEFAULT_NAME:
         with pytest.raises(NetworkError, match=f"needs the network {name}"):
             offcoder.decompress(archive_with(f"lm:name={name},hash=sha256-0,{sizes}", 99, bytes(9)))
-    assert asked == [True, True]
+    assert not asked
     with pytest.raises(
         NetworkError, match=f"cannot download the network {DEFAULT_NAME}.*hf download"
     ):
@@ -214,6 +216,97 @@ def test_an_archive_causes_no_download_and_names_no_folder(monkeypatch, tmp_path
     stored = find_model(f"lm:path={networks.tiny()}").full_spec
     with pytest.raises(offcoder.OffcoderError, match="not how an archive names"):
         offcoder.decompress(archive_with(f"{stored},path={networks.tiny()}", 99, bytes(9)))
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Adds a commit of `some/one` to an empty cache, as its main branch."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    for name in "snapshots", "refs":
+        (repository := tmp_path / "models--some--one").joinpath(name).mkdir(parents=True)
+
+    def commit(name, **changes):
+        (repository / "refs/main").write_text(name)
+        return Path(networks.write(repository / "snapshots" / name, **changes))
+
+    return commit
+
+
+def test_the_hubs_main_branch_moves(hub):
+    first = hub("0" * 39 + "1")
+    archive = by_network(DATA, "lm:name=some/one")
+    of_1_1_0 = by_network(DATA, f"lm:name=some/one,path={first}")
+    assert b"commit" in archive and b"commit" not in of_1_1_0
+    hub("2" * 40, rope_theta=99)
+    assert offcoder.decompress(archive) == offcoder.decompress(of_1_1_0) == DATA
+    shutil.rmtree(first)
+    with pytest.raises(NetworkError, match=f"hf download some/one --revision {first.name}"):
+        offcoder.decompress(archive)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"model_type": "mamba"}, "mamba"), ({"num_hidden_layers": 10**6}, "MiB")],
+)
+def test_the_configuration_decides_before_the_download(hub, monkeypatch, changes, cause):
+    asked = []
+
+    def snapshot_download(name, revision, allow_patterns):
+        asked.extend(allow_patterns)
+        (folder := hub("1" * 40)).joinpath("config.json").write_text(
+            json.dumps(networks.CONFIG | {"vocab_size": 300} | changes)
+        )
+        return folder
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    with pytest.raises(offcoder.OffcoderError, match=cause):
+        offcoder.compress(DATA, model="lm:name=some/one")
+    assert asked == ["config.json"]
+
+
+def test_the_memory_limit_decides_before_loading(monkeypatch):
+    archive = by_network(DATA, f"lm:path={networks.tiny()}")
+    monkeypatch.setattr("offcoder.models.lm.catalogue._loaded", None)
+    with pytest.raises(offcoder.OffcoderError, match="the network needs"):
+        offcoder.decompress(archive, model_path=networks.tiny(), memory_limit=1 << 20)
+
+
+def test_the_checkpoint_decides_whether_the_head_is_tied(tmp_path):
+    def rows_with(is_tied, **chosen):
+        folder = networks.write(tmp_path / f"{is_tied}{chosen}", tie_word_embeddings=is_tied)
+        tensors = {k: v for k, v in untied.items() if k not in names.values()}
+        tensors |= {names[key]: untied[names[source]].copy() for key, source in chosen.items()}
+        save_file(tensors, Path(folder, "model.safetensors"))
+        return folder, rows_of(loaded(folder), TOKENS, 2).tobytes()
+
+    names = {"head": "lm_head.weight", "embedding": "model.embed_tokens.weight"}
+    untied = load_file(Path(networks.tiny(), "model.safetensors"))
+    both, rows = rows_with(True, head="head", embedding="embedding")
+    assert rows == rows_with(False, head="head", embedding="embedding")[1]
+    assert rows_with(True, head="head")[1] == rows_with(True, embedding="head")[1] != rows
+    as_1_1_0_ran_it, _ = rows_with(True, embedding="embedding")
+    archive = by_network(DATA, f"lm:path={as_1_1_0_ran_it}")
+    assert offcoder.decompress(archive, model_path=both) == DATA
+
+
+PREPENDING = [
+    {"type": "Prepend", "prepend": "▁"},
+    {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [{}, {"pre_tokenizer": None, "normalizer": {"type": "Sequence", "normalizers": PREPENDING}}],
+)
+def test_a_tokenizer_that_would_put_a_space_first(steps):
+    described = networks.tokenizer(spaces_are_marked=True) | steps
+    vocabulary = described["model"]["vocab"]
+    vocabulary["狐"] = len(vocabulary)
+    words = [*list(vocabulary)[-9:], "狐"]
+    ours = Vocabulary(json.dumps(described).encode(), len(vocabulary))
+    expected = [vocabulary[token] for word in words for token in (word, "<0x0A>")]
+    assert ours.tokens_of("".join(f"{word}\n" for word in words).encode()).tolist() == expected
 
 
 def test_a_tiny_archive_buys_little_work(monkeypatch):
@@ -315,6 +408,7 @@ atexit.register(lambda: (runner.run(tasks.step, 1), print(runner.batch.masses[0]
 from golden import networks
 from offcoder.models.lm import tasks
 from offcoder.models.lm.runner import Runner
+from offcoder.models.lm.vocabulary import Vocabulary
 from offcoder.models.registry import find_model
 runner = Runner(find_model(f"lm:path={networks.tiny()}").network().weights, 1, 1, 2)
 runner.run(tasks.step, 1)

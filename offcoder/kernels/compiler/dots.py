@@ -1,5 +1,6 @@
 """The instructions for what `kernels/dots.py` declares. They are chosen here and nowhere else."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -7,11 +8,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from offcoder.kernels.compiler.features import architecture, has_feature
 from offcoder.kernels.compiler.vectors import chosen_lanes, element_address, joined
+from offcoder.kernels.target import Target
 
 BYTE, HALF, WORD = ir.IntType(8), ir.IntType(16), ir.IntType(32)
-features: set[str] = set()
-"""Of the target, as LLVM spells them."""
 
 
 def _as(builder: Any, vector: Any, element: ir.IntType) -> Any:
@@ -62,17 +63,31 @@ class Instruction(NamedTuple):
 
 
 BY_FEATURE = {
-    "+avx512vnni": Instruction(_vnni, 16, 128),
-    "+avxvnni": Instruction(_vnni, 8, 128),
-    "+avx2": Instruction(_avx2, 8),
-    "+dotprod": Instruction(_arm, 4),
+    "x86_64": {
+        "avx512vnni": Instruction(_vnni, 16, 128),
+        "avxvnni": Instruction(_vnni, 8, 128),
+        "avx2": Instruction(_avx2, 8),
+    },
+    "aarch64": {"dotprod": Instruction(_arm, 4)},
 }
+"""The best first."""
+_targets: list[Target] = []
+
+
+def choose(target: Target) -> None:
+    _targets[:] = [target]
+
+
+@functools.cache
+def best_feature(target: Target) -> str | None:
+    known = BY_FEATURE.get(architecture(target), {})
+    return next((feature for feature in known if has_feature(target, feature)), None)
 
 
 def _best() -> Instruction:
-    return next(
-        (BY_FEATURE[name] for name in BY_FEATURE if name in features), Instruction(_plain, 4)
-    )
+    (target,) = _targets
+    feature = best_feature(target)
+    return BY_FEATURE[architecture(target)][feature] if feature else Instruction(_plain, 4)
 
 
 @intrinsic

@@ -36,7 +36,7 @@ frontend.collect_only()
 
 def compile_kernel(kernel: Part, target: Target, symbol: str) -> bytes:
     """The `struct` format of the result, in one byte, and the object file."""
-    dots.features.update(target.features.split(","))  # a process serves one target
+    dots.choose(target)  # a process serves one target
     function, *layouts = map(parts.build, kernel.members.values())
     entry = entry_point(function, layouts)
     (result,) = entry.overloads.values()

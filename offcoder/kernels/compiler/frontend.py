@@ -83,8 +83,11 @@ def collect_only() -> None:
 
 def linked(library: _Collected) -> Any:
     """One LLVM module with the function of `library` and all that it calls."""
-    whole, libraries = llvm.parse_assembly(""), [library]
+    whole, libraries = llvm.parse_assembly(""), list[Any]([library])
     for each in libraries:
+        if not isinstance(each, _Collected):  # the program compiled this before it forked
+            whole.link_in(each._get_module_for_linking(), preserve=True)
+            continue
         libraries += [callee for callee in dict.fromkeys(each.callees) if callee not in libraries]
         for module in each.modules:
             whole.link_in(llvm.parse_assembly(str(module)))

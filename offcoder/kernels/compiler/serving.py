@@ -1,6 +1,7 @@
 """The compiler's process: it answers requests on its standard input until it has been idle."""
 
 import gc
+import io
 import os
 import pickle
 import re
@@ -8,6 +9,7 @@ import sys
 import threading
 
 from offcoder.kernels.target import compiler_digest
+from offcoder.kernels.workers import REPLY
 
 IDLE_SECONDS = 5
 """Long enough to serve the next kernel of the same job without starting Numba again."""
@@ -25,7 +27,7 @@ def _root_cause(error: Exception) -> str:
 def serve() -> None:
     gc.disable()  # a fifth of the time, for a process that does not live long
     requests, replies = os.fdopen(0, "rb"), os.fdopen(1, "wb")
-    sys.stdout = sys.stderr
+    sys.stdout = sys.stderr = io.StringIO()
     digest = compiler_digest()
     while True:
         (idle := threading.Timer(IDLE_SECONDS, os._exit, [0])).start()
@@ -41,5 +43,5 @@ def serve() -> None:
             reply = compile_kernel(*request), digest if compiler_digest() == digest else "replaced"
         except Exception as error:
             reply = None, _root_cause(error)
-        pickle.dump(reply, replies)
+        replies.write(REPLY + pickle.dumps(reply))
         replies.flush()

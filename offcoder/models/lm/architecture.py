@@ -58,6 +58,13 @@ class Architecture(NamedTuple):
             attention_scale=1 / sqrt(self.head_width),
         )
 
+    @property
+    def weight_bytes(self) -> int:
+        """In 8 bits, with their padding."""
+        width, head, inner = map(padded, (self.width, self.head_width, self.inner_width))
+        layer = width * (2 * (self.heads + self.key_heads) * head + 3 * inner)
+        return self.layers * layer + (2 - self.is_tied) * padded(self.tokens) * width
+
     def turns(self) -> np.ndarray:
         """Cosines and sines by their series, since a library's differ between machines."""
         turns = np.zeros((padded(self.head_width) // 2, 2))

@@ -53,8 +53,10 @@ class LmCodec(BlockCodec):
     def memory(self, length: int) -> int:
         return max(self._model.memory(length), self._mixer.memory(length))
 
-    def work(self, length: int, size: int) -> Work:
-        """The network's work is bounded by the size of the payload."""
+    def work(self, length: int, size: int, head: bytes) -> Work:
+        """The network's work, and the number of its tokens, are bounded by the payload's size."""
+        if head.startswith(BY_MIXER):
+            return self._mixer.work(length, size, b"")
         sample = self._method.sample()
         counting = (
             0
@@ -62,9 +64,7 @@ class LmCodec(BlockCodec):
             else min(length, 64 * size) * 16 * sample.step_seconds(1 << 16)
         )
         set_up = LOADING_SECONDS + sample.set_up_seconds(1 << 16)
-        return Work(
-            SECONDS_FOR_A_BYTE * size + counting + self._mixer.work(length, size).coding, set_up
-        )
+        return Work(max(SECONDS_FOR_A_BYTE * size, counting), set_up)
 
     def encode(self, data: bytes) -> bytes | None:
         with progress.quietly():

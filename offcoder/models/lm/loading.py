@@ -18,6 +18,7 @@ from offcoder.system import progress
 
 ROWS_AT_ONCE = 4 * TILE
 HASH_DIGITS = 32
+HEAD, EMBEDDING = "lm_head.weight", "model.embed_tokens.weight"
 
 
 class Network(NamedTuple):
@@ -25,6 +26,10 @@ class Network(NamedTuple):
     vocabulary: Vocabulary
     architecture: Architecture
     hash: str
+    was_untied: bool = False
+    """Whether its configuration ties the head to the embedding, and it has another head."""
+    commit: str | None = None
+    """On the hub."""
 
 
 def _matrices(sizes: Architecture, tensors: Tensors) -> Iterator[np.ndarray]:
@@ -89,13 +94,25 @@ def _weights(sizes: Architecture, tensors: Tensors, lone_bytes: int) -> Weights:
     )
 
 
-def load(folder: Path) -> Network:
+def _has_its_own_head(tensors: Tensors) -> bool:
+    """For a network that is said to be tied. As in Transformers, the checkpoint decides."""
+    head, embedding = tensors.unread.get(HEAD), tensors.unread.get(EMBEDDING)
+    if head and not embedding:
+        tensors.unread[EMBEDDING] = tensors.unread.pop(HEAD)
+    if not (head and embedding):
+        return False
+    return not np.array_equal(as_floats(head.read()), as_floats(embedding.read()))
+
+
+def load(folder: Path, may_untie: bool = True) -> Network:
     config = (folder / "config.json").read_bytes()
     sizes, tokenizer = architecture_of(json.loads(config)), (folder / "tokenizer.json").read_bytes()
     digest = hashlib.sha256(hashlib.sha256(config).digest() + hashlib.sha256(tokenizer).digest())
     vocabulary, tensors = Vocabulary(tokenizer, sizes.tokens), Tensors(folder, digest)
+    if unties := sizes.is_tied and may_untie and _has_its_own_head(tensors):
+        sizes = sizes._replace(is_tied=False)
     weights = _weights(sizes, tensors, len(vocabulary.pieces) - sizes.tokens)
     for name in tensors.unread:
-        if name != "lm_head.weight" and not name.endswith("inv_freq"):
+        if name != HEAD and not name.endswith("inv_freq"):
             raise Unsupported(f"it has a tensor {name}, which Llama does not")
-    return Network(weights, vocabulary, sizes, f"sha256-{digest.hexdigest()[:HASH_DIGITS]}")
+    return Network(weights, vocabulary, sizes, f"sha256-{digest.hexdigest()[:HASH_DIGITS]}", unties)

@@ -8,8 +8,9 @@ from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.errors import LimitError, NetworkError, SettingsError
 from offcoder.models.base import OfBytes
-from offcoder.models.codec import BlockCodec, Settings
+from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, BlockCodec, Settings
 from offcoder.models.lm import catalogue
+from offcoder.models.lm.architecture import Architecture, padded
 from offcoder.models.lm.catalogue import DEFAULT_NAME, LISTED, LOCAL
 from offcoder.models.lm.codec import LmCodec
 from offcoder.models.lm.source import LmSource
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 DEFAULT_WINDOW, DEFAULT_STREAMS, DEFAULT_N = 512, 16, 12
 LONGEST_WINDOW = 8192
+COMMIT_MARK = "sha1-"
+"""So that no commit reads as a number."""
 USUAL_MEMORY = 600 << 20
 NOMINAL_TOKENS = 1 << 16
 """For checking a conversion before the network is loaded."""
@@ -44,6 +47,7 @@ class Lm(OfBytes):
         window: int = DEFAULT_WINDOW,
         streams: int = DEFAULT_STREAMS,
         n: int = DEFAULT_N,
+        commit: str | None = None,
     ) -> None:
         if not isinstance(path, str | None):
             raise SettingsError("a path that looks like a number must start with ./")
@@ -52,6 +56,9 @@ class Lm(OfBytes):
         pinned = LISTED[self._name].hash if self._name in LISTED else None
         self._hash = pinned if hash is None else str(hash)
         self._name = catalogue.listed_name(self._hash or "") or self._name
+        self._commit = None if commit is None else str(commit).removeprefix(COMMIT_MARK)
+        if self._commit and not catalogue.COMMIT.fullmatch(self._commit):
+            raise SettingsError(f"a commit is 40 hexadecimal digits, not {commit!r}")
         if whole_number("window", window, PAGE, LONGEST_WINDOW) % PAGE:
             raise SettingsError(f"window must be a multiple of {PAGE}, not {window}")
         self._sizes = {
@@ -60,7 +67,12 @@ class Lm(OfBytes):
             "n": whole_number("n", n, 1, LONGEST),
         }
         usual = {"window": DEFAULT_WINDOW, "streams": DEFAULT_STREAMS, "n": DEFAULT_N}
-        given: dict[str, Value | None] = {"name": name, "path": path, "hash": hash}
+        given: dict[str, Value | None] = {
+            "name": name,
+            "path": path,
+            "hash": hash,
+            "commit": commit,
+        }
         given |= {key: size for key, size in self._sizes.items() if size != usual[key]}
         self.spec = str(
             Spec("lm", {key: value for key, value in given.items() if value is not None})
@@ -69,22 +81,44 @@ class Lm(OfBytes):
     @classmethod
     def from_archive(cls, spec: Spec, folder: str | None) -> Self:
         """An archive names its network by hash. Only the reader can say where that lies."""
-        if spec.params.keys() != {"name", "hash", "window", "streams", "n"}:
+        if spec.params.keys() - {"commit"} != {"name", "hash", "window", "streams", "n"}:
             raise SettingsError(f"{spec} is not how an archive names a network")
         return cls(path=folder, **spec.params)  # type: ignore[arg-type]
 
     @property
     def full_spec(self) -> str:
-        hash = self._hash or self.network().hash
-        name = catalogue.listed_name(hash) or self._name
-        return str(Spec("lm", {"name": name, "hash": hash, **self._sizes}))
+        hash, commit = self._hash, self._commit
+        if hash is None:
+            hash, commit = (network := self.network()).hash, network.commit
+        keys: dict[str, Value] = {"name": catalogue.listed_name(hash) or self._name, "hash": hash}
+        if commit and not catalogue.listed_name(hash):
+            keys["commit"] = COMMIT_MARK + commit
+        return str(Spec("lm", keys | self._sizes))
 
     @property
     def is_listed(self) -> bool:
         return bool(catalogue.listed_name(self._hash or ""))
 
-    def network(self) -> "Network":
-        return catalogue.find_network(self._name, self._hash, self.folder)
+    def network(self, memory_limit: int = DEFAULT_MEMORY_LIMIT) -> "Network":
+        wanted = catalogue.Wanted(self._name, self._hash, self._commit, self.folder)
+        return catalogue.find_network(wanted, lambda sizes: self._plan(sizes, memory_limit))
+
+    def _plan(self, sizes: Architecture, memory_limit: int) -> tuple[int, int]:
+        """The window, and the memory that is left for the counts."""
+        window, streams, _ = self._sizes.values()
+        if window > max(sizes.longest, DEFAULT_WINDOW):
+            raise NetworkError(
+                f"the network sees at most {sizes.longest} tokens: use a smaller window"
+            )
+        window = min(window, max(sizes.longest // PAGE, 1) * PAGE)
+        past = (
+            2 * streams * window * sizes.layers * sizes.key_heads * (padded(sizes.head_width) + 4)
+        )
+        if (needed := sizes.weight_bytes + past) > memory_limit:
+            raise LimitError(
+                f"the network needs {needed >> 20:,} MiB, more than --memory-limit allows"
+            )
+        return window, memory_limit - needed
 
     def own_codec(self, settings: Settings, method: Method) -> BlockCodec:
         self.check_is_bytes(settings)
@@ -108,17 +142,12 @@ class Lm(OfBytes):
         return self.source(method, memory_limit)
 
     def source(self, method: Method, memory_limit: int) -> LmSource:
-        network, (window, streams, n) = self.network(), self._sizes.values()
-        shape, longest = network.weights.shape, network.architecture.longest
-        if window > max(longest, DEFAULT_WINDOW):
-            raise NetworkError(f"the network sees at most {longest} tokens: use a smaller window")
-        window = min(window, max(longest // PAGE, 1) * PAGE)
-        past = 2 * streams * window * shape.layers * shape.key_heads * (shape.head_width + 4)
-        if (needed := network.weights.tiles.nbytes + past) > memory_limit:
-            raise LimitError(
-                f"the network needs {needed >> 20:,} MiB, more than --memory-limit allows"
-            )
+        network, (_, streams, n) = self.network(memory_limit), self._sizes.values()
+        shape, (window, room) = (
+            network.weights.shape,
+            self._plan(network.architecture, memory_limit),
+        )
         conversion: Conversion = method.on(estimated_symbols(method, shape.symbols))
         self.check(conversion)
-        counting = Counting(conversion, shape.symbols, n, memory_limit - needed)
+        counting = Counting(conversion, shape.symbols, n, room)
         return LmSource(network, counting, streams, window // PAGE)

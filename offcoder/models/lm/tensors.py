@@ -25,6 +25,9 @@ class _Place(NamedTuple):
     kind: str
     shape: tuple[int, ...]
 
+    def read(self) -> np.ndarray:
+        return np.fromfile(self.path, TYPES[self.kind], prod(self.shape), offset=self.offset)
+
 
 class Tensors:
     """All that is taken goes into `digest`."""
@@ -53,7 +56,7 @@ class Tensors:
         place = self.unread.pop(f"{name}.weight", None)
         if place is None or place.shape != shape:
             raise Unsupported(f"it has no tensor {name}.weight of shape {shape}")
-        tensor = np.fromfile(place.path, TYPES[place.kind], prod(shape), offset=place.offset)
+        tensor = place.read()
         self._digest.update(place.kind.encode())
         self._digest.update(tensor.data)
         return tensor.reshape(shape)

@@ -27,6 +27,20 @@ def _piece(token: str, is_byte_level: bool) -> bytes:
     return token.replace("▁", " ").encode()
 
 
+def _without_prefix(step: Any) -> Any:
+    """A step of a tokenizer, so that it puts no space before a text. The text must come back."""
+    if not isinstance(step, dict) or step.get("type") == "Prepend":
+        return None
+    switches = {"add_prefix_space": False, "prepend_scheme": "never"}
+    if step.get("type") == "Metaspace":
+        step = {key: value for key, value in step.items() if key not in switches}
+        return step | {"prepend_scheme": "never"}
+    step = step | {key: value for key, value in switches.items() if key in step}
+    for key in step.keys() & {"normalizers", "pretokenizers"}:
+        step[key] = list(filter(None, map(_without_prefix, step[key])))
+    return step
+
+
 class Vocabulary:
     def __init__(self, tokenizer: bytes, tokens: int) -> None:
         self._tokenizer, described = tokenizer, json.loads(tokenizer)
@@ -53,6 +67,8 @@ class Vocabulary:
 
         plain = dict.fromkeys(["padding", "truncation", "post_processor"])
         described = json.loads(self._tokenizer) | plain
+        for key in "normalizer", "pre_tokenizer":
+            described[key] = _without_prefix(described.get(key))
         described["added_tokens"] = [
             t for t in described.get("added_tokens") or () if not t["special"]
         ]
@@ -76,13 +92,12 @@ class Vocabulary:
         return [self._single[byte] for byte in text.encode("utf-8", "surrogateescape")]
 
     def _checked(self, text: str) -> list[int]:
-        """A tokenizer may drop a character, change one, or put a space first. Halve around that."""
-        for given in dict.fromkeys([text, text.removeprefix(" ")]):
-            tokens = list(self._compiled.encode(given).ids)
-            if max(tokens, default=0) < len(self.pieces):
-                pieces = [self.pieces[token] for token in tokens]
-                if all(pieces) and b"".join(pieces) == text.encode():
-                    return tokens
+        """A tokenizer may drop a character, or change one. Halve around that."""
+        tokens = list(self._compiled.encode(text).ids)
+        if max(tokens, default=0) < len(self.pieces):
+            pieces = [self.pieces[token] for token in tokens]
+            if all(pieces) and b"".join(pieces) == text.encode():
+                return tokens
         if len(text) == 1:
             return self._by_bytes(text)
         middle = max(text.rfind(" ", len(text) // 4 + 1, len(text) * 3 // 4), 0) or len(text) // 2

@@ -4,6 +4,7 @@ A dictionary holds text, and the weights and maps that coding it led to. The tab
 large, so they are filled again from the text, which needs no mixing and is quick.
 """
 
+import weakref
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,7 +49,8 @@ class Primed(Model):
     def __init__(self, recipe: int, text: bytes, record_end: int, lessons: Lessons | None) -> None:
         self.recipe, self.text, self.record_end, self.lessons = recipe, text, record_end, lessons
         self._counted = np.frombuffer(text, np.uint8)[-COUNTED_BYTES:]
-        self.spares = Spares(lambda: self.engine(LONGEST_RECORD + 1), LONGEST_RECORD + 1)
+        model = weakref.proxy(self)  # with a cycle, the tables would wait for the collector
+        self.spares = Spares(lambda: model.engine(LONGEST_RECORD + 1), LONGEST_RECORD + 1)
 
     @cached_property
     def _tree(self) -> Tree:

@@ -73,7 +73,7 @@ def _code(desk: Desk, mode: int, size: int, keeps_lessons: bool) -> int:
 
 class Records:
     def __init__(self, model: Primed) -> None:
-        self._spares = model.spares
+        self._model, self._spares = model, model.spares
         self._desks: weakref.WeakKeyDictionary[Reused, Any] = weakref.WeakKeyDictionary()
 
     def _desk(self, source: Reused) -> tuple[Any, memoryview, memoryview]:

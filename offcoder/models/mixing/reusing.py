@@ -1,5 +1,6 @@
 """An engine that goes back to where it started after each short string, so it is built once."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -81,10 +82,10 @@ def rewind(state: Rewindable, keeps_lessons: bool) -> None:
 class Reused(EngineSource):
     """`expect` says how many bytes it will code. After the last it rewinds, and joins `spares`."""
 
-    def __init__(self, start: Engine, longest: int, spares: list[Any]) -> None:
+    def __init__(self, start: Engine, longest: int, spares: "Spares") -> None:
         self.rewindable: Any = Packed(rewindable(start, longest))
         super().__init__(self.rewindable.value.engine)
-        self.slice_size, self._spares, self._left = longest + 1, spares, 0
+        self.slice_size, self._spares, self._left = longest + 1, weakref.ref(spares), 0
 
     def expect(self, length: int) -> "Reused":
         self._left = length
@@ -93,9 +94,9 @@ class Reused(EngineSource):
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         super().code(stream, symbols)
         self._left -= len(symbols)
-        if not self._left:
+        if not self._left and (spares := self._spares()):
             rewind(self.rewindable, False)
-            self._spares.append(self)
+            spares.idle.append(self)
 
 
 class Spares:
@@ -109,4 +110,4 @@ class Spares:
         try:
             return self.idle.pop()
         except IndexError:
-            return Reused(self._build(), self._longest, self.idle)
+            return Reused(self._build(), self._longest, self)

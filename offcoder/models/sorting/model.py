@@ -83,7 +83,7 @@ class _PartCodec(BlockCodec):
     def memory(self, length: int) -> int:
         return _memory(length)
 
-    def work(self, length: int, size: int) -> Work:
+    def work(self, length: int, size: int, head: bytes) -> Work:
         return Work(SECONDS_FOR_A_BYTE * length)
 
     def encode(self, data: bytes) -> bytes | None:

@@ -8,7 +8,7 @@ from functools import partial
 from types import FrameType
 
 
-class Turns:
+class ReentrantQueue:
     """A handler that logs a line can strike in the middle of a write. Its call then waits in a
     queue, and the call that it interrupted makes it.
     """
@@ -22,12 +22,12 @@ class Turns:
         """The stack is asked, since an interrupt can keep any flag from being cleared."""
         frame: FrameType | None = sys._getframe(1)
         while frame:
-            if id(frame) == self._frame and frame.f_code is Turns._serve.__code__:
+            if id(frame) == self._frame and frame.f_code is ReentrantQueue._serve.__code__:
                 return True
             frame = frame.f_back
         return False
 
-    def take(self, call: Callable[..., None], *views: memoryview) -> None:
+    def call(self, call: Callable[..., None], *views: memoryview) -> None:
         with self.lock:
             if self._frame and self._is_taken_by_a_caller():
                 copies = (memoryview(bytes(view)) for view in views)
