@@ -65,7 +65,7 @@ def test_tokens_of_ascii(data):
 def joiner_of(data, alphabet):
     split = find_alphabet(alphabet).split(data)
     return split, find_alphabet(alphabet).read_side(
-        Cursor(split.side(SIDE_TEXT)).read, len(data), SIDE_TEXT
+        Cursor(split.side(None).written(SIDE_TEXT)).read, len(data), SIDE_TEXT
     )
 
 

@@ -130,7 +130,7 @@ def _folders(wanted: Wanted, check_config: Callable[[Path], None]) -> Iterator[P
         yield Path(str(paths[0])).parent
     elif wanted.hash is None or wanted.is_listed:
         yield _downloaded(wanted, check_config)
-    if wanted.hash and not wanted.is_listed:  # the hub's main branch may have moved on
+    if wanted.hash and wanted.name not in LISTED:  # the hub's main branch may have moved on
         with contextlib.suppress(hub.errors.CacheNotFound):
             for repository in hub.scan_cache_dir().repos:
                 if (repository.repo_type, repository.repo_id) == ("model", wanted.name):
