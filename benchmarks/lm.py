@@ -15,7 +15,7 @@ from functools import partial
 from harness import Benchmark, verified
 
 import offcoder
-from offcoder.models.lm.catalogue import DEFAULT_NAME, LISTED, find_network
+from offcoder.networks.catalogue import DEFAULT_NAME, LISTED, Wanted, find_network
 
 PEAK = """
 import re, sys, offcoder
@@ -37,7 +37,7 @@ def speed(benchmark):
     """The peer is credited with the tokens of the file as it is."""
     data = benchmark.read("canterbury/alice29.txt")
     tokens = len(
-        find_network(DEFAULT_NAME, LISTED[DEFAULT_NAME].hash, None).vocabulary.tokens_of(data)
+        find_network(Wanted(DEFAULT_NAME, LISTED[DEFAULT_NAME].hash)).vocabulary.tokens_of(data)
     )
     archive, peer, jobs = offcoder.compress(data, model="lm"), [], {}
     for threads in 1, 2:

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from offcoder.archive.files import open
     from offcoder.archive.reading import Decompressor, decompress
     from offcoder.archive.writing import Compressor, compress
+    from offcoder.codecs.user import model
     from offcoder.coder.coding import Decoder, Encoder, decode, encode, pack, unpack
-    from offcoder.dictionaries.dictionary import Dictionary
-    from offcoder.dictionaries.training import train
     from offcoder.estimators.machinery.source_classes import source_class
     from offcoder.estimators.user.define import estimator, family
-    from offcoder.models.user import model
     from offcoder.plugins import load_plugin
+    from offcoder.trained.dictionary import Dictionary
+    from offcoder.trained.dictionary_training import train
 
 __version__ = "1.1.0"
 __all__ = [
@@ -45,9 +45,9 @@ _MODULES = {
     "archive.writing": ("Compressor", "compress"),
     "coder.coding": ("Decoder", "Encoder", "decode", "encode", "pack", "unpack"),
     "estimators.user.define": ("estimator", "family"),
-    "models.user": ("model",),
-    "dictionaries.dictionary": ("Dictionary",),
-    "dictionaries.training": ("train",),
+    "codecs.user": ("model",),
+    "trained.dictionary": ("Dictionary",),
+    "trained.dictionary_training": ("train",),
     "plugins": ("load_plugin",),
     "estimators.machinery.source_classes": ("source_class",),
 }

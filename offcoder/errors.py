@@ -36,6 +36,16 @@ class LimitError(OffcoderError):
     """The work is beyond a stated limit."""
 
 
+class MemoryLimitError(LimitError):
+    """Made from who needs memory, and the bytes. The command line says `--memory-limit`."""
+
+    KEYWORD = "memory_limit"
+
+    def __str__(self) -> str:
+        who_needs, size = self.args
+        return f"{who_needs} at least {-(-size >> 20):,} MiB, more than {self.KEYWORD} allows"
+
+
 class EstimatorError(OffcoderError):
     """A user's estimator failed, or returned something that is no probability."""
 

@@ -34,7 +34,7 @@ class Registry(Mapping[str, T]):
     def __init__(
         self, kind: str, built_in: Mapping[str, T | str], replaceable: Collection[str] = ()
     ) -> None:
-        """`replaceable` are built-in names that were once free, and so may be in users' code."""
+        """`replaceable` are built-in names that a user's code may have taken before they were."""
         self.kind, self.built_in, self.replaceable = kind, built_in, replaceable
 
     def _entries(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ CUT_SHORT = "the data is cut short"
 def encode(number: int) -> bytes:
     digits = bytearray()
     while number >= 128:
-        digits.append(number & 127 | 128)
+        digits.append((number & 127) | 128)
         number >>= 7
     return bytes([*digits, number])
 

@@ -17,9 +17,9 @@ from support import noise, text
 import offcoder
 from offcoder.archive import format as container
 from offcoder.archive.walking import Walker
-from offcoder.dictionaries import stored
-from offcoder.models.mixer_codec import mixer_codec
-from offcoder.models.parted_codec import PartedCodec
+from offcoder.codecs.mixer import mixer_codec
+from offcoder.codecs.parted import PartedCodec
+from offcoder.trained import dictionary_file as stored
 
 FLUSHED = {"flushed": True}
 KINDS = [
@@ -97,7 +97,7 @@ def richer_samples():
 def parts(archive):
     """The settings, and then each block's header with its payload."""
     first, *items = iter(Walker(archive).walk().__next__, None)
-    return [(first.after.settings, b""), *((i.block, bytes(i.payload)) for i in items if i.block)]
+    return [(first.after.method, b""), *((i.block, bytes(i.payload)) for i in items if i.block)]
 
 
 def outcome(archive, data):

@@ -8,7 +8,7 @@ from support import text
 import offcoder
 from offcoder.alphabets.gaps import STRETCH
 from offcoder.alphabets.registry import find_alphabet
-from offcoder.models.side_text import SIDE_TEXT
+from offcoder.codecs.side_text import SIDE_TEXT
 from offcoder.varint import Cursor
 
 TEXTUAL = ["chars", "tokens", "tokens:split=space"]

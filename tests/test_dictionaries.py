@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 from support import noise, refused, rows, run, text
 
 import offcoder
-from offcoder.dictionaries import stored, training
 from offcoder.models.mixing.priming import LONGEST_RECORD
+from offcoder.trained import dictionary_file as stored
+from offcoder.trained import dictionary_training as training
 
 
 def records(count, seed=0):
@@ -190,7 +191,7 @@ def test_the_tables_are_freed_without_the_collector():
     try:
         dropped = offcoder.Dictionary(stored)
         offcoder.compress(dropped.pack(b"one"), dictionary=dropped)
-        table = weakref.ref(dropped.model.spares.idle[0].engine.mixer.table)
+        table = weakref.ref(dropped.model.pool.idle[0].engine.mixer.table)
         del dropped
         assert table() is None
     finally:

@@ -6,7 +6,7 @@ from numcodecs.abc import Codec
 from numcodecs.compat import ensure_contiguous_ndarray, ndarray_copy
 
 import offcoder
-from offcoder.models.levels import checked_level
+from offcoder.codecs.presets import checked_level
 
 
 class Offcoder(Codec):

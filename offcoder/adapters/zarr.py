@@ -11,7 +11,7 @@ from zarr.abc.buffer import Buffer
 from zarr.abc.codec import BytesBytesCodec
 
 import offcoder
-from offcoder.models.levels import checked_level
+from offcoder.codecs.presets import checked_level
 
 # The codecs before this one can add to a chunk: a checksum, a frame, or a shard's index.
 BYTES_ADDED_TO_AN_ITEM = 64

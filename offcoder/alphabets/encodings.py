@@ -47,5 +47,5 @@ def original_offsets(data: bytes, encoding: str) -> np.ndarray:
     encoder, characters = codecs.getincrementalencoder(encoding)(), text.decode()
     widths = np.array([len(encoder.encode(c)) for c in ["", *characters]][1:], np.int64)
     starts = np.maximum(len(data) - np.append(widths[::-1].cumsum()[::-1], 0), 0)
-    is_first = np.append(np.frombuffer(text, np.uint8) & 0xC0 != 0x80, True)
+    is_first = np.append((np.frombuffer(text, np.uint8) & 0xC0) != 0x80, True)
     return starts[is_first.cumsum() - 1]

@@ -7,13 +7,13 @@ import numpy as np
 from offcoder.analysis.measure import convert, costs_of_text
 from offcoder.analysis.prefixes import offline_and_bound_bits
 from offcoder.analysis.text import Reading, Text
+from offcoder.codecs.estimating import DEFAULT_CONVERSION
+from offcoder.codecs.resolving import DEFAULT_MODEL
 from offcoder.coder.coding import MAX_SYMBOLS, Symbols
 from offcoder.coder.given import as_symbols, bad_row
 from offcoder.coder.interval import MEASURE
 from offcoder.coder.sources import Predictor, Source, drive
 from offcoder.coder.stream import Stream
-from offcoder.models.method import DEFAULT_CONVERSION
-from offcoder.models.registry import DEFAULT_MODEL
 from offcoder.spec import whole_number
 from offcoder.system import progress
 

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from offcoder import plugins
 from offcoder.analysis.measure import Measurement, measure_text
 from offcoder.analysis.text import Reading, Text, is_bytes, refuse
+from offcoder.codecs.base import Codec
+from offcoder.codecs.estimating import DEFAULT_CONVERSION
+from offcoder.codecs.resolving import DEFAULT_MODEL, resolve
 from offcoder.conversions.registry import CONVERSIONS, suitable_conversions
 from offcoder.errors import EstimatorError, OffcoderError
 from offcoder.estimators.registry import ESTIMATORS, find_entry, find_estimator
-from offcoder.models.base import Model
-from offcoder.models.method import DEFAULT_CONVERSION, Method
-from offcoder.models.registry import DEFAULT_MODEL, find_model
+from offcoder.models.base import DEFAULT_ESTIMATOR
 from offcoder.spec import Spec
 from offcoder.system import progress
 from offcoder.system.parallel import Job, Pipeline
@@ -52,15 +53,16 @@ def combinations(
     for conversion in conversions:
         CONVERSIONS.check(Spec.parse(conversion).name)
     found: list[Combination | Refusal] = []
-    for model in [find_model(spec) for spec in models or [DEFAULT_MODEL]]:
-        if not model.uses_estimator:
-            found.append(Combination(model.spec, "", ""))
-        elif estimators or not model.has_offline_length:
-            for estimator in estimators or [model.default_estimator]:
-                found += _conversions_of(model, estimator, conversions, d)
+    for model in models or [DEFAULT_MODEL]:
+        codec = resolve(model=model)
+        if not codec.takes_estimator:
+            found.append(Combination(codec.name, "", ""))
+        elif estimators or not codec.has_offline_length:
+            for estimator in estimators or [""]:
+                found += _conversions_of(codec, estimator, conversions, d)
         else:
             for wanted in [[conversion] for conversion in conversions] or [[]]:
-                found += _estimators_that_suit(model, wanted, d)
+                found += _estimators_that_suit(codec, wanted, d)
     return _separated(list(dict.fromkeys(found)))
 
 
@@ -72,7 +74,7 @@ def _separated(outcomes: list[Any]) -> tuple[list[Any], list[Refusal]]:
 
 
 def _estimators_that_suit(
-    model: Model, conversions: Sequence[str], d: int
+    model: Codec, conversions: Sequence[str], d: int
 ) -> list[Combination | Refusal]:
     plugins.load_installed()
     names = [name for name in ESTIMATORS if name != "dirichlet"]  # without its alpha, that is kt
@@ -83,25 +85,25 @@ def _estimators_that_suit(
         if isinstance(found, Combination) or isinstance(found.error, EstimatorError)
     ]
     # Where none suits, the default says why.
-    return suited or list(_conversions_of(model, model.default_estimator, conversions, d))
+    return suited or list(_conversions_of(model, "", conversions, d))
 
 
 def _conversions_of(
-    model: Model, estimator: str, conversions: Sequence[str], d: int
+    model: Codec, estimator: str, conversions: Sequence[str], d: int
 ) -> Iterator[Combination | Refusal]:
     if not conversions and model.has_offline_length:
         try:
-            conversions = suitable_conversions(find_estimator(estimator, d))
+            conversions = suitable_conversions(find_estimator(estimator or DEFAULT_ESTIMATOR, d))
         except OffcoderError as error:
-            yield Refusal(Combination(model.spec, estimator, ""), error)
+            yield Refusal(Combination(model.name, estimator, ""), error)
             return
     for conversion in conversions or [DEFAULT_CONVERSION]:
         try:
-            converted = model.convert(Method(estimator, conversion), d)
+            names: Any = resolve(None, model.name, estimator or None, conversion).names(d)
         except OffcoderError as error:
-            yield Refusal(Combination(model.spec, estimator, conversion), error)
+            yield Refusal(Combination(model.name, estimator, conversion), error)
         else:
-            yield Combination(model.spec, converted.estimator.spec, converted.spec)
+            yield Combination(*names)
 
 
 def compare(
@@ -148,12 +150,9 @@ def compare_text(
 ) -> tuple[list[Measurement], list[Refusal]]:
     def job(combination: Combination) -> Job:
         length = len(text.symbols) + (0 if text.train is None else len(text.train))
-        model = find_model(combination.model)
-        memory, size = model.memory(length) + 16 * length, text.size or 0
-        is_alone = len(chosen) == 1 or (
-            pipeline.is_local and (model.uses_all_threads or model.is_users)
-        )
-        return Job(_attempt, (text, combination), size, memory, awaited=is_alone, is_light=True)
+        codec, size = resolve(model=combination.model), text.size or 0
+        needs = codec.memory(length) + 16 * length, codec.threads(0)
+        return Job(_attempt, (text, combination), size, *needs, len(chosen) == 1, is_light=True)
 
     results, refusals = _separated(list(pipeline.run(map(job, chosen))))
     results.sort(key=lambda row: inf if row.coded_bits is None else row.coded_bits)

@@ -7,18 +7,20 @@ from typing import Any, cast
 import numpy as np
 
 from offcoder.analysis import offline as hindsight
-from offcoder.analysis.runs import Run, run_of_model, run_of_source
 from offcoder.analysis.text import Reading, Text
+from offcoder.analysis.trials import Trial, trial_of_codec, trial_of_source
+from offcoder.codecs.estimating import DEFAULT_CONVERSION
+from offcoder.codecs.resolving import DEFAULT_MODEL, resolve
+from offcoder.codecs.symbols import SymbolCodec
 from offcoder.coder.given import as_source
 from offcoder.coder.interval import ENCODE, MEASURE
 from offcoder.coder.sources import MAX_ALPHABET, Source
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError, UncodableError
-from offcoder.models.method import DEFAULT_CONVERSION, DEFAULT_ESTIMATOR, Method
+from offcoder.models.base import DEFAULT_ESTIMATOR
 from offcoder.models.order.model import Order
 from offcoder.models.order.predictor import OrderPredictor
 from offcoder.models.order.source import OrderSource
-from offcoder.models.registry import DEFAULT_MODEL, find_model
 from offcoder.spec import whole_number
 
 
@@ -56,11 +58,11 @@ def convert(
     model: str = DEFAULT_MODEL,
 ) -> OrderPredictor:
     """An online predictor: an object with `probabilities()` and `update(symbol)`."""
-    order = find_model(model)
-    if not isinstance(order, Order):
-        raise SettingsError(f"{order.spec} gives no rows of probabilities; use order:k=K")
+    codec = resolve(None, model, estimator, conversion)
+    if not (isinstance(codec, SymbolCodec) and isinstance(codec.model, Order)):
+        raise SettingsError(f"{codec.name} gives no rows of probabilities; use order:k=K")
     d = whole_number("alphabet_size", alphabet_size, 1, MAX_ALPHABET)
-    return OrderPredictor(order.convert(Method(estimator, conversion), d), order.k)
+    return OrderPredictor(codec.conversion(d), codec.model.k)
 
 
 def measure(
@@ -85,7 +87,7 @@ def measure(
     text = _reading(given, alphabet, alphabet_size, encoding).text(symbols, train, frozen)
     if given is None:
         return measure_text(text, model or DEFAULT_MODEL, estimator, conversion)
-    return _measured(run_of_source(text, given, Stream(ENCODE)))
+    return _measured(trial_of_source(text, given, Stream(ENCODE)))
 
 
 def costs(
@@ -108,7 +110,7 @@ def costs(
     text, *_ = _reading(given, alphabet, alphabet_size, encoding).both(symbols, train, frozen)
     if given is None:
         return costs_of_text(text, model or DEFAULT_MODEL, estimator, conversion)
-    return run_of_source(text, given, Stream(MEASURE)).costs()
+    return trial_of_source(text, given, Stream(MEASURE)).costs()
 
 
 def _reading(
@@ -135,26 +137,28 @@ def _given_source(
 def measure_text(
     text: Text, model: str, estimator: str | None, conversion: str | None
 ) -> Measurement:
-    return _measured(run_of_model(text, model, estimator, conversion, Stream(ENCODE)))
+    codec = resolve(None, model, estimator or None, conversion or None)
+    return _measured(trial_of_codec(text, codec, Stream(ENCODE)))
 
 
 def costs_of_text(
     text: Text, model: str, estimator: str | None, conversion: str | None
 ) -> np.ndarray:
-    return run_of_model(text, model, estimator, conversion, Stream(MEASURE)).costs()
+    codec = resolve(None, model, estimator or None, conversion or None)
+    return trial_of_codec(text, codec, Stream(MEASURE)).costs()
 
 
-def _measured(run: Run) -> Measurement:
-    source, stream, text = run.source, run.stream, run.text
+def _measured(trial: Trial) -> Measurement:
+    source, stream, text = trial.source, trial.stream, trial.text
     symbols, size, side = text.symbols, text.size, 8 * text.side_bytes
     is_fresh = isinstance(source, OrderSource) and not source.steps and text.train is None
     fresh = cast(OrderSource, source) if is_fresh else None
     coded = online = unseen = perplexity_seen = None
     try:
         if text.train is None:
-            online = run.ideal_bits()
+            online = trial.ideal_bits()
         else:
-            each, is_seen = run.costs(), np.isin(symbols, text.train, kind="table")
+            each, is_seen = trial.costs(), np.isin(symbols, text.train, kind="table")
             online, unseen = float(each.sum()), int((~is_seen).sum())
             perplexity_seen = _perplexity(each[is_seen].sum(), len(symbols) - unseen)
         coded = stream.coded_bits
@@ -166,7 +170,7 @@ def _measured(run: Run) -> Measurement:
     if fresh and coded is None and offline is not None:
         online = hindsight.product_of_ratios_bits(fresh, offline)
     return Measurement(
-        *run.names,
+        *trial.names,
         symbols=len(symbols),
         offline_bits=offline,
         online_bits=online,

@@ -7,8 +7,8 @@ from math import fsum, inf
 import numpy as np
 
 from offcoder.kernels.exact import LN2
+from offcoder.models.common import tally as counting
 from offcoder.models.order.source import OrderSource
-from offcoder.models.parts import tally as counting
 from offcoder.system import progress
 
 

@@ -1,9 +1,9 @@
-"""A shaded text as one HTML page, which loads nothing and runs nothing."""
+"""A shaded text as one HTML page, which loads nothing and spans nothing."""
 
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from offcoder.analysis.shading import SHADES, Line, Run, Shading, colour
+from offcoder.analysis.shading import SHADES, Line, Shading, Span, colour
 
 MOST_SEPARATE_SYMBOLS = 200_000
 """Past this, neighbours of one shade share a tooltip, which keeps the page light enough to open."""
@@ -31,12 +31,12 @@ h1 {{ font-size: 1.4em }} h2 {{ font-size: 1.1em; margin-top: 1.6em }}
 HEADINGS = '<div class="line"><small>line</small><small>bits</small></div>\n'
 
 
-def _spans(runs: Iterable[Run]) -> str:
+def _spans(spans: Iterable[Span]) -> str:
     return "".join(
-        f'<span class="s{run.shade}" title="{run.bits:.1f} bits">{escape(run.text)}</span>'
-        if run.bits or run.text.strip()
-        else run.text
-        for run in runs
+        f'<span class="s{span.shade}" title="{span.bits:.1f} bits">{escape(span.text)}</span>'
+        if span.bits or span.text.strip()
+        else span.text
+        for span in spans
     )
 
 
@@ -44,7 +44,7 @@ def _line(line: Line, is_target: bool) -> str:
     target = f' id="line-{line.number}"' if is_target else ""
     return (
         f'<div class="line"{target}><a href="#line-{line.number}">{line.number}</a>'
-        f"<small>{line.bits:,.0f}</small><div>{_spans(line.runs)}</div></div>\n"
+        f"<small>{line.bits:,.0f}</small><div>{_spans(line.spans)}</div></div>\n"
     )
 
 

@@ -22,8 +22,8 @@ from offcoder.estimators.machinery.profile import Profiles
 from offcoder.kernels.exact import LN2
 from offcoder.kernels.jit import inline, int64, kernel
 from offcoder.kernels.memory import Record, grown, record, record_type
-from offcoder.models.parts import tally as counting
-from offcoder.models.parts.tally import Tally
+from offcoder.models.common import tally as counting
+from offcoder.models.common.tally import Tally
 from offcoder.system import progress
 
 BATCH_CLASSES = 1 << 16

@@ -1,4 +1,4 @@
-"""A text with the cost of each part of it: lines of shaded runs."""
+"""A text with the cost of each part of it: lines of shaded spans."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ HIDDEN = re.compile(r"[\0-\x08\n-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2
 """What would move a cursor or reorder a line."""
 
 
-class Run(NamedTuple):
+class Span(NamedTuple):
     text: str
     """Safe to show: control characters and bytes that are not UTF-8 are spelt out."""
     bits: float
@@ -25,7 +25,7 @@ class Run(NamedTuple):
 class Line(NamedTuple):
     number: int
     bits: float
-    runs: list[Run]
+    spans: list[Span]
 
 
 def _shown(part: bytes) -> str:
@@ -43,7 +43,7 @@ class Shading:
         starts, lengths = spans
         is_edge = np.zeros(len(codes), np.bool_)
         is_edge[starts] = is_edge[starts + lengths] = True
-        is_edge[1:] &= (codes[1:] & 0xC0 != 0x80) | (codes[:-1] < 128)
+        is_edge[1:] &= ((codes[1:] & 0xC0) != 0x80) | (codes[:-1] < 128)
         is_edge[1:] &= (codes[:-1] != ord("\r")) | (codes[1:] != ord("\n"))
         is_edge[self._line_starts] = True
         self._edges = np.flatnonzero(is_edge)
@@ -65,26 +65,28 @@ class Shading:
         parts = [self._text[a:b] for a, b in pairwise(self._edges[[*units, stop]].tolist())]
         if (bare := parts[-1].rstrip(b"\r\n")) != parts[-1]:
             parts[-1] = bare + b" "
-        runs = list(map(Run, map(_shown, parts), bits, self._shades[units].tolist()))
-        return Line(index + 1, float(self._line_bits[index]), runs)
+        spans = list(map(Span, map(_shown, parts), bits, self._shades[units].tolist()))
+        return Line(index + 1, float(self._line_bits[index]), spans)
 
     def lines(self, merged: bool) -> Iterator[Line]:
-        """With `merged`, neighbours of one shade are one run."""
+        """With `merged`, neighbours of one shade are one span."""
         return (self._line(index, merged) for index in range(len(self._line_bits)))
 
     def plain_lines(self) -> Iterator[Line]:
-        """Each as one run without a shade."""
+        """Each as one span without a shade."""
         spans = zip(pairwise(self._line_starts.tolist()), self._line_bits.tolist(), strict=True)
         for number, ((start, stop), bits) in enumerate(spans, 1):
-            yield Line(number, bits, [Run(_shown(self._text[start:stop].rstrip(b"\r\n")), bits, 0)])
+            yield Line(
+                number, bits, [Span(_shown(self._text[start:stop].rstrip(b"\r\n")), bits, 0)]
+            )
 
     def dearest(self, merged: bool) -> list[Line]:
         order = np.argsort(-self._line_bits, kind="stable")[:MOST_DEAREST]
         return [self._line(index, merged) for index in order.tolist()]
 
-    def legend(self) -> list[Run]:
+    def legend(self) -> list[Span]:
         labels = [f" {shade * self.step:g}+ " for shade in range(SHADES)]
-        return [Run(label, shade * self.step, shade) for shade, label in enumerate(labels)]
+        return [Span(label, shade * self.step, shade) for shade, label in enumerate(labels)]
 
 
 def colour(shade: int) -> tuple[int, int, int]:

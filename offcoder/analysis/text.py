@@ -10,10 +10,10 @@ from offcoder.alphabets.base import Alphabet, Split
 from offcoder.alphabets.encodings import as_utf8, reason_against_utf8
 from offcoder.alphabets.registry import find_alphabet
 from offcoder.buffers import byte_view
+from offcoder.codecs.side_text import SIDE_TEXT, size_given
 from offcoder.coder.given import as_symbols
 from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.errors import InputError, LimitError, SettingsError
-from offcoder.models.side_text import SIDE_TEXT, size_given
 from offcoder.spec import whole_number
 from offcoder.system.progress import log
 

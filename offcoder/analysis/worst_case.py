@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from offcoder.codecs.estimating import DEFAULT_CONVERSION
 from offcoder.conversions.base import Conversion
 from offcoder.conversions.graph import MOST_EDGES
 from offcoder.conversions.horizons import MOST_WORK
 from offcoder.conversions.registry import find_conversion
 from offcoder.errors import LimitError
 from offcoder.estimators.machinery.profile import Profiles, most_classes, profile_at
-from offcoder.estimators.machinery.rule import Rule, learn, log_mass, total_mass, weigh
+from offcoder.estimators.machinery.rule import Rule, log_mass, total_mass
 from offcoder.estimators.machinery.states import (
     Layer,
     Structure,
@@ -26,7 +27,6 @@ from offcoder.estimators.machinery.states import (
 )
 from offcoder.kernels.exact import LN2, log
 from offcoder.kernels.jit import kernel
-from offcoder.models.method import DEFAULT_CONVERSION
 from offcoder.spec import whole_number
 from offcoder.system import progress
 
@@ -71,7 +71,7 @@ def _predict(
     for state in range(len(now)):
         profile = profile_at(profiles, state)
         masses = scratch[: len(profile.counts)]
-        unit = weigh(rule, now[state], profile, masses)
+        unit = rule.weigh(now[state], profile, masses)
         total = total_mass(profile, masses)
         scale = 1.0 / total if normalized else unit
         for j in range(len(masses)):
@@ -80,7 +80,7 @@ def _predict(
             if successors[edge] == made:
                 for i in range(now.shape[1]):
                     then[made, i] = now[state, i]
-                learn(rule, then[made], profile, j)
+                rule.learn(then[made], profile, j)
                 made += 1
 
 

@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import TYPE_CHECKING
 
+from offcoder.archive.blocks import encode_block
 from offcoder.archive.limits import affordable
 from offcoder.archive.records import Draft, Record, State
 from offcoder.buffers import Buffer
-from offcoder.models.codec import RUN_BYTES, BlockCodec, Run
+from offcoder.codecs.base import RUN_BYTES, Codec, RunCoder
+from offcoder.codecs.resolving import Portable
 from offcoder.system.parallel import Job, Pipeline
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ class Assembler:
     """For an output that can seal them later."""
 
     def __init__(
-        self, codec: BlockCodec, block_size: int, threads: int | None, executor: "Executor | None"
+        self, codec: Codec, block_size: int, threads: int | None, executor: "Executor | None"
     ) -> None:
         self.codec, self.block_size, self._workers = codec, block_size, (threads, executor)
         self.state, self._chunks = State(), deque([Chunk(0, 0)])
@@ -82,7 +84,7 @@ class Assembler:
     def flush(self) -> None:
         """Make records of all that has been taken, and tell a reader not to wait for more."""
         size = len(self._chunks[-1].data)
-        if size >= SHORTEST_FLUSHED_BLOCK or (size and not self.codec.carries_on):
+        if size >= SHORTEST_FLUSHED_BLOCK or (size and not self.codec.has_runs):
             self._cut(Kind.BLOCK)
         if len(self._chunks) > 1:
             self._code(awaited=True)
@@ -126,8 +128,8 @@ class Assembler:
         self._record = self._framed(chunk, last.run if last and last.after is self.state else None)
         return self._record
 
-    def _framed(self, chunk: Chunk, run: Run | None) -> Record:
-        draft = Draft(self.state, self.codec.settings, self.leaves_runs_open)
+    def _framed(self, chunk: Chunk, run: RunCoder | None) -> Record:
+        draft = Draft(self.state, self.codec.method, self.leaves_runs_open)
         if chunk.kind is Kind.PIECE:
             run = self._add_piece(draft, chunk.data, run)
         elif chunk.kind is Kind.BLOCK:
@@ -143,7 +145,7 @@ class Assembler:
             draft.end_archive()
         return Record(draft.data, self.state, draft.state(), run)
 
-    def _add_piece(self, draft: Draft, data: Buffer, run: Run | None) -> Run | None:
+    def _add_piece(self, draft: Draft, data: Buffer, run: RunCoder | None) -> RunCoder | None:
         _, offset, run_start, _ = draft.place
         if run_start is None or (data and (not run or offset + len(data) > run_start + RUN_BYTES)):
             run = None
@@ -170,9 +172,9 @@ class Assembler:
         for chunk in self._waiting()[len(self._in_flight) :]:
             self._in_flight.append(chunk)
             size, is_last = len(chunk.data), chunk is self._chunks[-2]
-            takes_turns = self.codec.runs_alone(size, chunk.start) and self._pipeline.is_local
-            is_awaited = takes_turns or (awaited and is_last)
-            job = Job(self.codec.encode, (chunk.data,), size, self.codec.memory(size), is_awaited)
+            codec, arguments = self.codec, (Portable.of(self.codec), chunk.data)
+            needs = codec.memory(size), codec.threads(size)
+            job = Job(encode_block, arguments, size, *needs, awaited=awaited and is_last)
             self._accept(self._pipeline.feed(job))
         self._accept(self._pipeline.drain() if awaited else self._pipeline.ready())
         self._was_interrupted = False

@@ -3,32 +3,37 @@
 from offcoder.archive import format as container
 from offcoder.archive.format import BlockHeader
 from offcoder.checks import SHORT_CHECK_BYTES, short_check
+from offcoder.codecs.base import Codec, RunCoder
+from offcoder.codecs.resolving import Portable
 from offcoder.errors import DamagedError, EstimatorError, InputError, OffcoderError, SettingsError
-from offcoder.models.codec import BlockCodec, Run
 
 
-def payload_of(codec: BlockCodec, code: bytes) -> bytes:
-    return short_check(code) + code if code and codec.settings.needs_user_code else code
+def encode_block(codec: Portable, data: bytes) -> bytes | None:
+    return codec().encode(data)
+
+
+def payload_of(codec: Codec, code: bytes) -> bytes:
+    return short_check(code) + code if code and codec.method.needs_user_code else code
 
 
 def _code_of(block: BlockHeader, payload: bytes) -> bytes:
-    return payload[SHORT_CHECK_BYTES:] if block.settings.needs_user_code else payload
+    return payload[SHORT_CHECK_BYTES:] if block.method.needs_user_code else payload
 
 
 def _is_known_intact(block: BlockHeader, payload: bytes) -> bool:
     """A payload that needs the user's code has a check of its own, to tell damage from a change."""
-    has_check = block.settings.needs_user_code and block.coded_size > 0
+    has_check = block.method.needs_user_code and block.coded_size > 0
     return has_check and payload[:SHORT_CHECK_BYTES] == short_check(_code_of(block, payload))
 
 
 def unchecked_contents(
-    codec: BlockCodec, block: BlockHeader, payload: bytes, memory_limit: int
+    codec: Codec, block: BlockHeader, payload: bytes, memory_limit: int
 ) -> bytes | None:
     """What the payload decodes to, if it decodes at all. A cut one gives the start of its block."""
     if not block.coded_size:
         return payload
     is_whole = len(payload) == block.coded_size
-    if is_whole and block.settings.needs_user_code and not _is_known_intact(block, payload):
+    if is_whole and block.method.needs_user_code and not _is_known_intact(block, payload):
         return None
     try:
         return codec.decode(_code_of(block, payload), block.length, memory_limit, not is_whole)
@@ -48,7 +53,7 @@ def is_sound(block: BlockHeader, data: bytes | None) -> bool:
     )
 
 
-def decode_block(codec: BlockCodec, block: BlockHeader, payload: bytes, memory_limit: int) -> bytes:
+def decode_block(codec: Codec, block: BlockHeader, payload: bytes, memory_limit: int) -> bytes:
     """The original bytes, which have passed their checksum."""
     data = unchecked_contents(codec, block, payload, memory_limit)
     if data and is_sound(block, data):
@@ -62,6 +67,12 @@ def decode_block(codec: BlockCodec, block: BlockHeader, payload: bytes, memory_l
     raise _fails_its_checksum(block)
 
 
+def decode_portably(
+    codec: Portable, block: BlockHeader, payload: bytes, memory_limit: int
+) -> bytes:
+    return decode_block(codec(), block, payload, memory_limit)
+
+
 def _fails_its_checksum(block: BlockHeader) -> DamagedError:
     return DamagedError(
         f"the block at byte {block.offset:,} is damaged or out of place: its checksum fails"
@@ -71,9 +82,9 @@ def _fails_its_checksum(block: BlockHeader) -> DamagedError:
 class RunDecoder:
     """Decodes the pieces of runs, which must come in order."""
 
-    _run: Run
+    _run: RunCoder
 
-    def decode(self, codec: BlockCodec, block: BlockHeader, payload: bytes) -> bytes:
+    def decode(self, codec: Codec, block: BlockHeader, payload: bytes) -> bytes:
         if block.run_start == block.offset:
             self._run = codec.start_run()
         if not block.coded_size:

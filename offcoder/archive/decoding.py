@@ -5,13 +5,13 @@ import os
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
-from offcoder.archive.blocks import RunDecoder, decode_block
+from offcoder.archive.blocks import RunDecoder, decode_portably
 from offcoder.archive.format import BETWEEN_ARCHIVES, BlockHeader, Place
 from offcoder.archive.limits import Budget, chosen_limits
 from offcoder.archive.walking import Item, Walker
+from offcoder.codecs.base import Codec, Externals
+from offcoder.codecs.resolving import Portable, checked_dictionary
 from offcoder.errors import LimitError, OffcoderError
-from offcoder.models.codec import BlockCodec, Supplies
-from offcoder.models.dictionary_codec import checked_dictionary
 from offcoder.system import locks, progress
 from offcoder.system.parallel import Job, Pipeline
 
@@ -40,11 +40,11 @@ class Decoding:
         self.limits = chosen_limits(memory_limit, output_limit, work_limit)
         self._threads, self._executor = threads, executor
         folder = None if model_path is None else os.path.abspath(model_path)  # noqa: PTH100
-        self.supplies = Supplies(folder, checked_dictionary(dictionary))
+        self.externals = Externals(folder, checked_dictionary(dictionary))
         self.pipeline()  # refuses a wrong number of threads now
 
     def budget(self) -> Budget:
-        return Budget(self.limits, self.supplies)
+        return Budget(self.limits, self.externals)
 
     def pipeline(self) -> Pipeline[bytes]:
         return Pipeline(self._threads, self._executor, self.limits.memory)
@@ -104,8 +104,8 @@ class Decoding:
             while True:
                 try:
                     item = next(items)
-                    if item and item.after.settings:
-                        codec = budget.codec(item.after.settings)
+                    if item and item.after.method:
+                        codec = budget.codec(item.after.method)
                 except (OffcoderError, OSError):
                     yield from finished()  # the blocks before the fault are still good
                     raise
@@ -123,11 +123,11 @@ class Decoding:
                     yield from finished() if first_alone else ()
                     first_alone = False
 
-    def _job(self, codec: BlockCodec, block: BlockHeader, payload: bytes) -> Job:
+    def _job(self, codec: Codec, block: BlockHeader, payload: bytes) -> Job:
         return Job(
-            decode_block,
-            (codec, block, payload, self.limits.memory),
+            decode_portably,
+            (Portable.of(codec), block, payload, self.limits.memory),
             size=len(payload),
             memory=codec.memory(block.length) if block.coded_size else block.length,
-            awaited=codec.runs_alone(block.length, block.offset) and not self._executor,
+            threads=codec.threads(block.length),
         )

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import xxhash
 
 from offcoder import varint
+from offcoder.codecs.base import MAX_BLOCK_SIZE, RUN_BYTES, Method
+from offcoder.codecs.presets import PRESET_METHODS, with_dictionary
 from offcoder.errors import DamagedError, LimitError, OffcoderError, TruncatedError
-from offcoder.models.codec import MAX_BLOCK_SIZE, RUN_BYTES, Settings
-from offcoder.models.levels import PRESETS
-from offcoder.varint import Cursor, Read
+from offcoder.varint import Cursor
 
 MAGIC = b"\x89OFC"
 VERSION = 1
@@ -23,14 +23,13 @@ CHECK_BYTES, PIECE_CHECK_BYTES = 6, 3
 RUN, OPEN_RUN, END_OF_RUN = b"\1\1", b"\1\2", b"\0"
 """No block has such lengths. A file may end after any piece of an open run: its writer flushed."""
 NOT_AN_ARCHIVE = "not an offcoder archive"
-PRESET_SETTINGS = {preset.number: Settings(preset.model, preset.estimator) for preset in PRESETS}
-PRESET_NUMBERS = {settings: number for number, settings in PRESET_SETTINGS.items()}
+PRESET_NUMBERS = {method: number for number, method in PRESET_METHODS.items()}
 
 
 class BlockHeader(NamedTuple):
     """Of a block, or of a piece of a run."""
 
-    settings: Settings
+    method: Method
     offset: int
     """Of its first original byte, within its archive."""
     length: int
@@ -48,7 +47,7 @@ class BlockHeader(NamedTuple):
 class Place(NamedTuple):
     """All that the bytes so far have established. The default is the place before a header."""
 
-    settings: Settings | None = None
+    method: Method | None = None
     offset: int = 0
     """The contents of this archive so far."""
     run_start: int | None = None
@@ -58,7 +57,7 @@ class Place(NamedTuple):
 
     @property
     def may_end(self) -> bool:
-        return self.settings is None or self.is_open
+        return self.method is None or self.is_open
 
 
 BETWEEN_ARCHIVES = Place()
@@ -73,47 +72,53 @@ def block_check(data: bytes, offset: int, size: int = CHECK_BYTES) -> bytes:
 
 
 @functools.lru_cache(16)
-def write_header(settings: Settings) -> bytes:
-    if settings in PRESET_NUMBERS:
-        method = bytes([PRESET_NUMBERS[settings]])
-    elif settings.dictionary:
-        method = bytes([WITH_DICTIONARY]) + bytes.fromhex(settings.dictionary)
+def write_header(method: Method) -> bytes:
+    if method in PRESET_NUMBERS:
+        named = bytes([PRESET_NUMBERS[method]])
+    elif method.dictionary:
+        named = bytes([WITH_DICTIONARY]) + bytes.fromhex(method.dictionary)
     else:
-        specs = settings.model, settings.estimator, settings.conversion, settings.alphabet
+        specs = method.model, method.estimator, method.conversion, method.alphabet
         text = "\0".join(specs).encode("utf-8", "surrogateescape")
         if len(text) > MAX_DESCRIPTION:
             raise LimitError(f"the settings are longer than {MAX_DESCRIPTION:,} bytes")
-        kind = DESCRIBED_WITH_USER_CODE if settings.needs_user_code else DESCRIBED
-        method = bytes([kind]) + varint.encode(len(text)) + text
-    header = MAGIC + bytes([VERSION]) + method
+        kind = DESCRIBED_WITH_USER_CODE if method.needs_user_code else DESCRIBED
+        named = bytes([kind]) + varint.encode(len(text)) + text
+    header = MAGIC + bytes([VERSION]) + named
     return header + _crc(header)
 
 
-def read_header(read: Read, foreign: str = NOT_AN_ARCHIVE) -> Settings:
+PRESET_HEADERS = {write_header(method): method for method in PRESET_NUMBERS}
+PRESET_HEADER_BYTES = 8
+
+
+def read_header(cursor: Cursor, foreign: str = NOT_AN_ARCHIVE) -> Method:
+    if preset := PRESET_HEADERS.get(cursor.peek(PRESET_HEADER_BYTES)):
+        cursor.position += PRESET_HEADER_BYTES
+        return preset
+    read = cursor.read
     if any(read(1)[0] != byte for byte in MAGIC):
         raise DamagedError(foreign)
     (version,) = read(1)
     if version > VERSION:
         raise OffcoderError(f"format version {version} needs a newer offcoder")
-    (method,) = read(1)
-    header, text = MAGIC + bytes([version, method]), None
-    if method in (DESCRIBED, DESCRIBED_WITH_USER_CODE):
+    (number,) = read(1)
+    header, text = MAGIC + bytes([version, number]), None
+    if number in (DESCRIBED, DESCRIBED_WITH_USER_CODE):
         if (size := varint.decode(read)) > MAX_DESCRIPTION:
             raise DamagedError("the header is damaged: it is too long")
         text = read(size)
         header += varint.encode(size) + text
-    identity = read(DICTIONARY_ID_BYTES) if method == WITH_DICTIONARY else b""
+    identity = read(DICTIONARY_ID_BYTES) if number == WITH_DICTIONARY else b""
     header += identity
     if read(2) != _crc(header) or version != VERSION or (text is not None and text.count(0) != 3):
         raise DamagedError("the header is damaged")
     if identity:
-        return Settings.with_dictionary(identity.hex())
+        return with_dictionary(identity.hex())
     if text is None:
-        if method not in PRESET_SETTINGS:
-            raise OffcoderError(f"method {method} needs a newer offcoder")
-        return PRESET_SETTINGS[method]
+        raise OffcoderError(f"method {number} needs a newer offcoder")
     model, estimator, conversion, alphabet = text.decode("utf-8", "surrogateescape").split("\0")
-    return Settings(model, estimator, conversion, alphabet, method == DESCRIBED_WITH_USER_CODE)
+    return Method(model, estimator, conversion, alphabet, number == DESCRIBED_WITH_USER_CODE)
 
 
 def write_block_header(block: BlockHeader) -> bytes:
@@ -129,7 +134,7 @@ def header_at(data: bytes, position: int) -> bool:
     if data[position : position + len(MAGIC)] != MAGIC:
         return False
     try:
-        return bool(read_header(Cursor(data, position).read))
+        return bool(read_header(Cursor(data, position)))
     except TruncatedError:
         raise
     except OffcoderError:
@@ -140,27 +145,27 @@ def read_item(
     cursor: Cursor, place: Place, foreign: str = NOT_AN_ARCHIVE
 ) -> tuple[BlockHeader | None, Place]:
     """A header, a block's header or a mark, and the place after it. The caller reads a payload."""
-    settings, offset, run_start, is_open = place
-    if settings is None:
-        return None, Place(read_header(cursor.read, foreign))
+    method, offset, run_start, is_open = place
+    if method is None:
+        return None, Place(read_header(cursor, foreign))
     if is_open and header_at(cursor.data, cursor.position):
         return None, BETWEEN_ARCHIVES
     length = varint.decode(cursor.read)
     if run_start is not None and not length:
-        return None, Place(settings, offset)
+        return None, Place(method, offset)
     size = varint.decode(cursor.read)
     if run_start is None:
         if not length:
             return None, _after_the_end(size, offset)
         if (length, size) in (tuple(RUN), tuple(OPEN_RUN)):
-            return None, Place(settings, offset, offset, size == OPEN_RUN[1])
+            return None, Place(method, offset, offset, size == OPEN_RUN[1])
         longest, check_bytes = MAX_BLOCK_SIZE, CHECK_BYTES
     else:
         longest, check_bytes = run_start + RUN_BYTES - offset, PIECE_CHECK_BYTES
     if not size < length <= longest:
         raise DamagedError(f"the block at byte {offset:,} is damaged: its lengths are impossible")
-    block = BlockHeader(settings, offset, length, size, cursor.read(check_bytes), run_start)
-    return block, Place(settings, offset + length, run_start, is_open)
+    block = BlockHeader(method, offset, length, size, cursor.read(check_bytes), run_start)
+    return block, Place(method, offset + length, run_start, is_open)
 
 
 def _after_the_end(total: int, offset: int) -> Place:

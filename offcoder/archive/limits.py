@@ -7,6 +7,8 @@ from typing import NamedTuple
 from offcoder.archive.blocks import payload_of
 from offcoder.archive.format import BlockHeader
 from offcoder.checks import SHORT_CHECK_BYTES
+from offcoder.codecs.base import HEAD_BYTES, RUN_BYTES, Codec, Externals, Method, Work
+from offcoder.codecs.resolving import codec_of
 from offcoder.errors import (
     DamagedError,
     EstimatorError,
@@ -15,19 +17,9 @@ from offcoder.errors import (
     SettingsError,
     UnknownNameError,
 )
-from offcoder.models.codec import (
-    DEFAULT_MEMORY_LIMIT,
-    HEAD_BYTES,
-    RUN_BYTES,
-    BlockCodec,
-    Settings,
-    Supplies,
-    Work,
-    check_memory,
-)
-from offcoder.models.registry import find_codec
 from offcoder.spec import whole_number
 from offcoder.system import resources
+from offcoder.system.resources import DEFAULT_MEMORY_LIMIT, check_memory
 
 DEFAULT_WORK_LIMIT = 30
 """Seconds for a whole call, beyond what its blocks earn. The longest set-up takes 10."""
@@ -59,11 +51,7 @@ def chosen_limits(memory: int | None, output: int | None, work: int | None) -> L
 
 def check_fits_in_memory(size: int, limits: Limits) -> None:
     """For contents that one call returns."""
-    if size > limits.memory:
-        raise LimitError(
-            f"the contents are more than memory_limit ({limits.memory:,} bytes) allows at once: "
-            "read them in pieces, or raise it"
-        )
+    check_memory(size, limits.memory, "unless they are read in pieces, the contents need")
     if (
         size > resources.SURELY_THERE
         and limits.memory == DEFAULT_MEMORY_LIMIT
@@ -86,29 +74,29 @@ class Spent(NamedTuple):
     """The work of the blocks so far, beyond what they have earned. Writers count it too."""
 
     seconds: float = 0.0
-    set_up: Settings | None = None
+    set_up: Method | None = None
     """Those whose set-up is still at hand."""
 
-    def after(self, codec: BlockCodec, block: BlockHeader, head: bytes) -> "Spent":
+    def after(self, codec: Codec, block: BlockHeader, head: bytes) -> "Spent":
         if not block.coded_size:
             return self
-        head = head[SHORT_CHECK_BYTES:] if block.settings.needs_user_code else head
+        head = head[SHORT_CHECK_BYTES:] if block.method.needs_user_code else head
         work = codec.work(block.length, block.coded_size, head)
         seconds = self.seconds + _unpaid_seconds(work, block.length, block.coded_size)
-        if not work.set_up or self.set_up == block.settings:
+        if not work.set_up or self.set_up == block.method:
             return Spent(seconds, self.set_up)
         seconds += max(work.set_up - SET_UP_SECONDS_PER_ARCHIVE_BYTE * block.coded_size, 0)
-        return Spent(seconds, block.settings if work.set_up_is_kept else None)
+        return Spent(seconds, block.method if work.set_up_is_kept else None)
 
 
-def affordable(codec: BlockCodec, length: int, code: bytes, spent: Spent) -> tuple[bytes, Spent]:
+def affordable(codec: Codec, length: int, code: bytes, spent: Spent) -> tuple[bytes, Spent]:
     """The payload to write, so that a reader with the default limit takes the file.
 
     A code that is too short to earn its time gets zeros after it. If that does not help, as with
     a long set-up, there is no payload, and the block is stored.
     """
     while 0 < len(payload := payload_of(codec, code)) < length:
-        header = BlockHeader(codec.settings, 0, length, len(payload), b"")
+        header = BlockHeader(codec.method, 0, length, len(payload), b"")
         after = spent.after(codec, header, payload[:HEAD_BYTES])
         if after.seconds <= max(UNPADDED_SECONDS, spent.seconds):
             return payload, after
@@ -122,34 +110,31 @@ def affordable(codec: BlockCodec, length: int, code: bytes, spent: Spent) -> tup
 class Budget:
     """What is left of the limits, as one pass over a file admits its blocks."""
 
-    def __init__(self, limits: Limits, supplies: Supplies) -> None:
-        self._limits, self._supplies = limits, supplies
+    def __init__(self, limits: Limits, externals: Externals) -> None:
+        self._limits, self._supplies = limits, externals
         self.output, self.spent = 0, Spent()
-        self._codec: BlockCodec | None = None
+        self._codec: Codec | None = None
 
-    def codec(self, settings: Settings) -> BlockCodec:
-        """Refuse settings that this program cannot decode, before any block is read."""
-        if not self._codec or self._codec.settings != settings:
+    def codec(self, method: Method) -> Codec:
+        """Refuse method that this program cannot decode, before any block is read."""
+        if not self._codec or self._codec.method != method:
             try:
-                self._codec = find_codec(settings, self._supplies)
+                self._codec = codec_of(method, self._supplies)
             except SettingsError as error:
-                raise _cannot_decode(settings, error) from None
+                raise _cannot_decode(method, error) from None
         return self._codec
 
-    def admit(self, block: BlockHeader, head: bytes) -> BlockCodec:
+    def admit(self, block: BlockHeader, head: bytes) -> Codec:
         """Refuse a block before more than the `head` of its payload is read."""
-        codec, limits = self.codec(block.settings), self._limits
-        if block.length > limits.memory:
-            raise LimitError(
-                f"a block of {block.length:,} bytes is more than --memory-limit allows"
-            )
+        codec, limits = self.codec(block.method), self._limits
+        check_memory(block.length, limits.memory, "a block needs")
         self.admit_output(block.length)
         if block.run_start == block.offset:
-            if not codec.carries_on:
+            if not codec.has_runs:
                 raise DamagedError(
                     f"the block at byte {block.offset:,} is damaged: its model has no runs"
                 )
-            check_memory(codec.memory(RUN_BYTES // 8), limits.memory)
+            check_memory(codec.memory(RUN_BYTES // 8), limits.memory, "a run needs")
         self.spent = self.spent.after(codec, block, head)
         if self.spent.seconds > limits.work:
             raise LimitError(
@@ -166,8 +151,8 @@ class Budget:
             )
 
 
-def _cannot_decode(settings: Settings, error: SettingsError) -> OffcoderError:
-    if not settings.needs_user_code:
+def _cannot_decode(method: Method, error: SettingsError) -> OffcoderError:
+    if not method.needs_user_code:
         return OffcoderError(f"the archive is damaged or needs a newer offcoder: {error}")
     if isinstance(error, UnknownNameError):
         return EstimatorError(

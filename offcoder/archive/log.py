@@ -23,10 +23,10 @@ from typing import Any
 from offcoder.archive.format import MAGIC, RUN
 from offcoder.archive.records import Draft, Record, State
 from offcoder.archive.recovery import SoundPart, sound_part
+from offcoder.codecs.base import Codec
 from offcoder.errors import DictionaryError
-from offcoder.models.codec import BlockCodec
 from offcoder.system import locks, progress
-from offcoder.system.staging import publish_as_new, staged
+from offcoder.system.whole_files import publish_as_new, whole_file
 
 TORN_SUFFIX = ".torn"
 MOST_REMEMBERED = 1024
@@ -46,7 +46,7 @@ over all its blocks each time."""
 class Log:
     can_seal = True
 
-    def __init__(self, file: io.FileIO, codec: BlockCodec, callers: Any = None) -> None:
+    def __init__(self, file: io.FileIO, codec: Codec, callers: Any = None) -> None:
         """`callers` is the caller's own object for the same file, if there is one."""
         self.file, self._codec, self._callers = file, codec, callers
         self._path = Path(os.fsdecode(file.name)).absolute()
@@ -67,7 +67,7 @@ class Log:
     def recover(self) -> State:
         """Set aside a torn tail, end the archive before it, and say where the next one starts."""
         found = _closed_whole.pop(self._identity(), None) or sound_part(self.file, self._codec)
-        needed, ours = found.dictionary, self._codec.settings.dictionary
+        needed, ours = found.dictionary, self._codec.method.dictionary
         if needed and ours and needed != ours:
             raise DictionaryError(
                 f"the file needs the dictionary {needed}, and a reader can use only one: "
@@ -76,8 +76,8 @@ class Log:
         state, aside = found.state, self._set_aside(found.torn) if found.torn else None
         if aside:
             self.file.truncate(state.size)
-        if state.place.settings:
-            (draft := Draft(state, state.place.settings)).end_archive()
+        if state.place.method:
+            (draft := Draft(state, state.place.method)).end_archive()
             self._write(Record(draft.data, state, state := draft.state()))
         self.earlier, self._kept = found._replace(torn=b""), state.size
         if aside:
@@ -92,7 +92,7 @@ class Log:
         for number in count():
             path = self._path.with_name(f"{self._path.name}{TORN_SUFFIX}{number or ''}")
             if not os.path.lexists(path):
-                with staged(path, mode, publish_as_new) as file:
+                with whole_file(path, mode, publish_as_new) as file:
                     file.write(torn)
                 break
         return path
@@ -151,7 +151,7 @@ class Log:
                 _closed_whole[self._identity()] = SoundPart(
                     last,
                     has_contents or self.earlier.has_contents,
-                    self._codec.settings.dictionary or self.earlier.dictionary,
+                    self._codec.method.dictionary or self.earlier.dictionary,
                 )
             locks.unlock(self.file.fileno())  # a child that was forked just now may share it
 
@@ -163,7 +163,7 @@ class Log:
         return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def by_path(path: Any, mode: str, codec: BlockCodec) -> Log | None:
+def by_path(path: Any, mode: str, codec: Codec) -> Log | None:
     """None for a pipe or a device."""
     with contextlib.suppress(FileNotFoundError):
         if not stat.S_ISREG(os.stat(path).st_mode):  # noqa: PTH116
@@ -173,7 +173,7 @@ def by_path(path: Any, mode: str, codec: BlockCodec) -> Log | None:
     return Log(file, codec)
 
 
-def behind(callers: Any, mode: str, codec: BlockCodec) -> Log | None:
+def behind(callers: Any, mode: str, codec: Codec) -> Log | None:
     """The caller's file, if it is a regular one that is empty, or archives to append to.
 
     It is opened again, since the caller's descriptor may not read, and may write only at the end.

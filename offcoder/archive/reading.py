@@ -113,7 +113,7 @@ class Decompressor:
 def _of_one_archive(items: Iterator[Item | None], ending: list[Item]) -> Iterator[Item | None]:
     """Its last item goes into `ending`, and nothing after that is read."""
     for item in items:
-        if item and item.after.settings is None:
+        if item and item.after.method is None:
             ending.append(item)
             yield from repeat(None)
         yield item

@@ -6,7 +6,7 @@ from offcoder.archive import format as container
 from offcoder.archive.format import BETWEEN_ARCHIVES, BlockHeader, Place
 from offcoder.archive.limits import Spent
 from offcoder.buffers import Buffer
-from offcoder.models.codec import Run, Settings
+from offcoder.codecs.base import Method, RunCoder
 
 
 class State(NamedTuple):
@@ -24,7 +24,7 @@ class Record(NamedTuple):
     data: bytes
     before: State
     after: State
-    run: Run | None = None
+    run: RunCoder | None = None
     """The model, as it stands after a piece."""
 
     @property
@@ -36,12 +36,12 @@ class Record(NamedTuple):
 class Draft:
     """A record in the making."""
 
-    def __init__(self, before: State, settings: Settings, leaves_runs_open: bool = False) -> None:
-        self._before, self._settings, self._leaves_runs_open = before, settings, leaves_runs_open
+    def __init__(self, before: State, method: Method, leaves_runs_open: bool = False) -> None:
+        self._before, self._settings, self._leaves_runs_open = before, method, leaves_runs_open
         self.data, self.place = b"", before.place
         self._marker, self.spent = before.marker, before.spent
-        if not before.place.settings:
-            self.data, self.place = container.write_header(settings), Place(settings)
+        if not before.place.method:
+            self.data, self.place = container.write_header(method), Place(method)
 
     def state(self) -> State:
         records, size, *_ = self._before
@@ -49,14 +49,14 @@ class Draft:
 
     def add_block(self, contents: Buffer, payload: bytes) -> None:
         """Or a piece, in a run. The contents are stored as they are, unless `payload` is less."""
-        settings, offset, run_start, is_open = self.place
+        method, offset, run_start, is_open = self.place
         check_bytes = container.CHECK_BYTES if run_start is None else container.PIECE_CHECK_BYTES
         size = len(payload) if len(payload) < len(contents) else 0
         check = container.block_check(contents, offset, check_bytes)
         header = BlockHeader(self._settings, offset, len(contents), size, check)
         self.data += container.write_block_header(header)
         self.data += payload if size else contents
-        self.place = Place(settings, offset + len(contents), run_start, is_open)
+        self.place = Place(method, offset + len(contents), run_start, is_open)
 
     def start_run(self) -> None:
         self._marker, offset = self._before.size + len(self.data), self.place.offset

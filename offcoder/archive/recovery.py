@@ -11,8 +11,9 @@ from offcoder.archive.format import MAGIC, BlockHeader
 from offcoder.archive.limits import LARGEST, Budget
 from offcoder.archive.records import State
 from offcoder.archive.walking import Item, Walker
+from offcoder.codecs.base import Codec
 from offcoder.errors import DamagedError, OffcoderError
-from offcoder.models.codec import DEFAULT_MEMORY_LIMIT, BlockCodec
+from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
 
 LONGEST_TORN = 1 << 30
 
@@ -26,9 +27,9 @@ class SoundPart(NamedTuple):
     """All that follows it."""
 
 
-def sound_part(file: io.FileIO, writers: BlockCodec) -> SoundPart:
+def sound_part(file: io.FileIO, writers: Codec) -> SoundPart:
     """A crash spoils only the end of a file. Any other damage is refused, and nothing is moved."""
-    folder, dictionary = writers.supplies
+    folder, dictionary = writers.externals
     decoding = Decoding(work_limit=LARGEST, model_path=folder, dictionary=dictionary)
     budget, starts, needed, has_contents = decoding.budget(), list[Item](), "", False
 
@@ -41,12 +42,12 @@ def sound_part(file: io.FileIO, writers: BlockCodec) -> SoundPart:
     walker, stop, fault = Walker(file), 0, ""
     try:
         for item in walker.survey(count_work):
-            if item.after.settings is None:
+            if item.after.method is None:
                 starts, stop = [], item.stop
                 has_contents |= item.before.offset > 0
             elif item.before.run_start is None:  # a header, a block, or the start of a run
                 starts.append(item)
-                needed = item.after.settings.dictionary or needed
+                needed = item.after.method.dictionary or needed
     except DamagedError as error:
         fault = str(error)
     state = State(size=stop if fault else walker.position)
@@ -77,13 +78,13 @@ def _checked(file: io.FileIO, start: Item, budget: Budget) -> State | None:
 def _check(block: BlockHeader, payload: bytes, budget: Budget, run: RunDecoder) -> None:
     codec = None
     with contextlib.suppress(OffcoderError):
-        codec = budget.codec(block.settings)
+        codec = budget.codec(block.method)
     if codec is None or (codec.is_slow and not payload.endswith(b"\0")):
         if payload.endswith(b"\0"):  # all that can be seen without decoding
             raise DamagedError("the block ends in zeros")
     elif block.run_start is None:
         decode_block(codec, block, payload, DEFAULT_MEMORY_LIMIT)
-    elif codec.carries_on:
+    elif codec.has_runs:
         run.decode(codec, block, payload)
     else:
         raise DamagedError("its model has no runs")

@@ -10,8 +10,8 @@ from offcoder.archive.format import BETWEEN_ARCHIVES, MAGIC, Place
 from offcoder.archive.searching import Search
 from offcoder.archive.walking import Item
 from offcoder.buffers import Buffer
+from offcoder.codecs.base import HEAD_BYTES
 from offcoder.errors import DamagedError, DictionaryError, EstimatorError, LimitError, OffcoderError
-from offcoder.models.codec import HEAD_BYTES
 from offcoder.varint import Cursor
 
 REPAIRED_HEADER_BYTES = 256
@@ -44,42 +44,42 @@ class Salvage:
             for bit in range(8 * len(start)):
                 (flipped := bytearray(start))[bit // 8] ^= 1 << (bit % 8)
                 with contextlib.suppress(OffcoderError):
-                    settings = container.read_header((cursor := Cursor(bytes(flipped))).read)
+                    method = container.read_header(cursor := Cursor(bytes(flipped)))
                     self._report(REPAIRED)
-                    return position + cursor.position, Place(settings)
+                    return position + cursor.position, Place(method)
         return position, BETWEEN_ARCHIVES
 
     def _archive(self, start: int) -> Generator[bytes, None, int]:
         """Give the contents, and return where the archive stops."""
         position, place = self._header(start)
-        self._search.start_archive(has_header=place.settings is not None)
-        if place.settings and not self._can_decode(place):
+        self._search.start_archive(has_header=place.method is not None)
+        if place.method and not self._can_decode(place):
             *_, last = self._search.items(start, BETWEEN_ARCHIVES)
-            is_whole = last.after.settings is None
+            is_whole = last.after.method is None
             return last.stop if is_whole else self._search.resume(position, place).position
         while True:
-            if place.settings:
+            if place.method:
                 position, place = yield from self._sound_items(position, place)
-                if place.settings is None or (place.is_open and position == len(self._data)):
+                if place.method is None or (place.is_open and position == len(self._data)):
                     return position
             found = self._search.resume(position, place)
             if found.offset is None:
                 yield from self._last_words(position, place, found.position)
             elif found.offset > place.offset:
                 yield from self._zeros(found.offset - place.offset)
-            elif place.settings is None:
+            elif place.method is None:
                 self._report(REPAIRED)
             elif found.position > position:
                 self._report(
                     f"the archive has stray bytes where its contents reach byte {self._given:,}"
                 )
             position, place, _ = found
-            if place.settings is None:
+            if place.method is None:
                 return position
 
     def _can_decode(self, place: Place) -> bool:
         try:
-            return bool(place.settings and self._budget.codec(place.settings))
+            return bool(place.method and self._budget.codec(place.method))
         except DictionaryError as error:
             self._report(
                 f"an archive is left out where the contents reach byte {self._given:,}: {error}"
@@ -92,7 +92,7 @@ class Salvage:
         """Give them up to the end of the archive or a fault, and return where that is."""
         run = RunDecoder()
         for item in self._search.items(position, place):
-            if item.after.settings is None and self._is_made_of_zeros(item):
+            if item.after.method is None and self._is_made_of_zeros(item):
                 break
             if item.block:
                 if item.stop > len(self._data) or not (contents := self._checked(item, run)):
@@ -138,7 +138,7 @@ class Salvage:
     def _last_words(self, position: int, place: Place, stop: int) -> Iterator[bytes]:
         """Nothing sound follows before `stop`. A block that is only cut short gives its start."""
         item = next(self._search.items(position, place), None)
-        if place.settings is None:
+        if place.method is None:
             self._report(f"bytes {position:,} to {stop - 1:,} of the file are no archive")
         elif item and item.block and item.stop > stop:
             if item.block.run_start is None and (start := self._start_of(item, stop)):

@@ -6,8 +6,8 @@ Each position is judged by the few items that would follow it, so a scan takes l
 import numpy as np
 
 from offcoder.archive.format import CHECK_BYTES, MAGIC, PIECE_CHECK_BYTES
+from offcoder.codecs.base import MAX_BLOCK_SIZE, RUN_BYTES
 from offcoder.kernels.jit import inline, int64, kernel
-from offcoder.models.codec import MAX_BLOCK_SIZE, RUN_BYTES
 
 MAGIC_WORD, MAGIC_BYTES = int.from_bytes(MAGIC), len(MAGIC)
 LONGEST_NUMBER = 8

@@ -20,9 +20,9 @@ from offcoder.archive.format import BETWEEN_ARCHIVES, BlockHeader, Place
 from offcoder.archive.scanning import next_candidate
 from offcoder.archive.walking import READ_AHEAD, Item
 from offcoder.buffers import Buffer
+from offcoder.codecs.base import HEAD_BYTES, MAX_BLOCK_SIZE, Method
+from offcoder.codecs.presets import DEFAULT_LEVEL, PRESET_METHODS, method_at, with_dictionary
 from offcoder.errors import DamagedError, OffcoderError
-from offcoder.models.codec import HEAD_BYTES, MAX_BLOCK_SIZE, Settings
-from offcoder.models.levels import DEFAULT_LEVEL, model_at
 
 MOST_LOST_BLOCKS = 64
 FIRST_PIECES = 16
@@ -48,7 +48,7 @@ class Search:
         """For each item that was walked over: its offset, as counted back from an end mark."""
         self._is_exhausted = False
         """Whether a scan has found that nothing resumes anywhere."""
-        self._guesses: list[Settings] = []
+        self._guesses: list[Method] = []
 
     def items(self, position: int, place: Place) -> Iterator[Item]:
         """Up to the end of the archive or a fault. The last one's payload may be cut short."""
@@ -59,7 +59,7 @@ class Search:
                 cursor.position += block.payload_size if block else 0
                 yield Item(position, cursor.position, place, after, block, b"")
                 position, place = cursor.position, after
-                if place.settings is None:
+                if place.method is None:
                     return
 
     def payload(self, item: Item) -> bytes:
@@ -76,22 +76,20 @@ class Search:
         """Without a header, any standard method may be the archive's."""
         self._guesses = [] if has_header else self._standard_methods()
 
-    def _standard_methods(self) -> list[Settings]:
-        usual, dictionary = Settings(model_at(DEFAULT_LEVEL)), self._decoding.supplies.dictionary
-        first = [Settings.with_dictionary(dictionary.id), usual] if dictionary else [usual]
-        methods = dict.fromkeys([*first, *reversed(container.PRESET_SETTINGS.values())])
-        return [
-            settings for settings in methods if not self._decoding.budget().codec(settings).is_slow
-        ]
+    def _standard_methods(self) -> list[Method]:
+        usual, dictionary = method_at(DEFAULT_LEVEL), self._decoding.externals.dictionary
+        first = [with_dictionary(dictionary.id), usual] if dictionary else [usual]
+        methods = dict.fromkeys([*first, *reversed(PRESET_METHODS.values())])
+        return [method for method in methods if not self._decoding.budget().codec(method).is_slow]
 
     def finds_more(self, place: Place) -> bool:
         """Whether anything sound follows damage at the very start of the data."""
-        self.start_archive(has_header=place.settings is not None)
+        self.start_archive(has_header=place.method is not None)
         return self.after_padding(self.resume(0, place).position) < len(self.data)
 
     def resume(self, damaged: int, place: Place) -> Resumption:
         """`place` is the one before the damaged item."""
-        place = place if place.settings else Place(self._guesses[0])
+        place = place if place.method else Place(self._guesses[0])
         first = next(self.items(damaged, place), None)
         return self._by_the_lengths(damaged, place) or self._by_scanning(damaged, place, first)
 
@@ -100,7 +98,7 @@ class Search:
         for item in self.items(damaged, place):
             if item.stop > len(self.data):
                 break
-            if item.after.settings is None or (item.after.is_open and item.stop == len(self.data)):
+            if item.after.method is None or (item.after.is_open and item.stop == len(self.data)):
                 offset = max(item.before.offset, item.after.offset)
                 is_sure = offset > place.offset and not self._guesses  # zeros pass for an empty end
                 return Resumption(item.stop, BETWEEN_ARCHIVES, offset) if is_sure else None
@@ -138,7 +136,7 @@ class Search:
                 if found := self._located(position, place, place.offset, first):
                     return found
                 if (tries := tries + 1) > FREE_TRIES:
-                    item = next(self.items(position, Place(place.settings)), None)
+                    item = next(self.items(position, Place(place.method)), None)
                     leap = max(item.stop if item else 0, position + LEAST_LEAP)
             position += 1
         self._is_exhausted |= stop == len(self.data)
@@ -166,7 +164,7 @@ class Search:
         """Where the whole archives from there on stop, and the items of a broken one after them."""
         while items := list(self.items(self.after_padding(position), BETWEEN_ARCHIVES)):
             last = items[-1]
-            if last.after.settings and not (last.after.is_open and last.stop == len(self.data)):
+            if last.after.method and not (last.after.is_open and last.stop == len(self.data)):
                 break
             position = last.stop
         return position, items
@@ -185,8 +183,8 @@ class Search:
         self, position: int, before: Place, likely: int, damaged: Item | None = None
     ) -> Resumption | None:
         """If a sound block or run stands there. Its checksum tells where it belongs."""
-        for settings in self._guesses or filter(None, [before.settings]):
-            if not (blocks := self._first_blocks(position, Place(settings))):
+        for method in self._guesses or filter(None, [before.method]):
+            if not (blocks := self._first_blocks(position, Place(method))):
                 continue
             lengths = {item.length for item in (blocks[0][0], damaged and damaged.block) if item}
             steps = (
@@ -194,13 +192,13 @@ class Search:
                 for length in lengths
                 for count in range(MOST_LOST_BLOCKS + 1)
             )
-            for offset in chain([likely], steps, self._counted_from_the_end(position, settings)):
+            for offset in chain([likely], steps, self._counted_from_the_end(position, method)):
                 if offset >= before.offset and all(
                     is_sound(block._replace(offset=offset + block.offset), contents)
                     for block, contents in blocks
                 ):
-                    self._guesses.sort(key=lambda guess: guess != settings)
-                    return Resumption(position, Place(settings, offset), offset)
+                    self._guesses.sort(key=lambda guess: guess != method)
+                    return Resumption(position, Place(method, offset), offset)
         return None
 
     def _first_blocks(self, position: int, place: Place) -> list[tuple[BlockHeader, bytes]]:
@@ -225,9 +223,9 @@ class Search:
             return found
         return []
 
-    def _counted_from_the_end(self, position: int, settings: Settings | None) -> Iterator[int]:
+    def _counted_from_the_end(self, position: int, method: Method | None) -> Iterator[int]:
         """The offset at `position`, if the lengths from there lead to an end mark."""
-        passed, stop, place = [], position, Place(settings)
+        passed, stop, place = [], position, Place(method)
         for item in self.items(position, place):
             if item.before.run_start is None:
                 if item.start in self._to_the_end:
@@ -238,9 +236,9 @@ class Search:
             self._to_the_end[stop] = None
             cursor = varint.Cursor(self.data, stop)
             with contextlib.suppress(DamagedError):
-                if place.settings and not varint.decode(cursor.read):
+                if place.method and not varint.decode(cursor.read):
                     self._to_the_end[stop] = varint.decode(cursor.read)
-        if place.settings is None:  # the end mark fits as it is
+        if place.method is None:  # the end mark fits as it is
             shift: int | None = 0
         else:
             shift = None if (known := self._to_the_end[stop]) is None else known - place.offset

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from offcoder.archive.format import BETWEEN_ARCHIVES, NOT_AN_ARCHIVE, BlockHeader, Place, read_item
 from offcoder.buffers import Buffer
+from offcoder.codecs.base import HEAD_BYTES
 from offcoder.errors import TruncatedError
-from offcoder.models.codec import HEAD_BYTES
 from offcoder.varint import Cursor
 
 CUT_SHORT = "the archive is cut short"
@@ -68,7 +68,7 @@ class Walker:
     def walk(self, admit: Admit | None = None, skips: bool = False) -> Iterator[Item | None]:
         """Each whole item, and None whenever the input has run out. It never stops by itself."""
         while True:
-            if self.place.settings is None and self.position:
+            if self.place.method is None and self.position:
                 yield from self._pass_padding()
             cursor, start, before = self._cursor, self.position, self.place
             try:
@@ -78,7 +78,7 @@ class Walker:
                 may_end = before.is_open and not self._ready()
                 yield from self._gather(self._ready() + 1, may_end)
                 continue
-            self.has_met_abandoned |= before.is_open and after.settings is None
+            self.has_met_abandoned |= before.is_open and after.method is None
             payload: Buffer = b""
             if block:
                 size = block.payload_size
@@ -129,7 +129,7 @@ class Walker:
             if not part and not self._may_pause(may_end):
                 part = self._read(missing) if self._is_growing else b""  # its writer's last words
                 if not part:
-                    is_empty = missing == size and not (self.position or self.place.settings)
+                    is_empty = missing == size and not (self.position or self.place.method)
                     self._end(may_end, is_empty)
             if part:
                 parts.append(part)
@@ -139,7 +139,7 @@ class Walker:
         self._passed, self._cursor = self.position, Cursor(b"".join(parts))
 
     def _may_pause(self, may_end: bool) -> bool:
-        is_closed = may_end and self.place.settings is None
+        is_closed = may_end and self.place.method is None
         return is_closed or bool(self._is_growing and self._is_growing())
 
     def _end(self, may_end: bool, is_empty: bool) -> None:

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from offcoder.archive.assembling import Assembler
+from offcoder.archive.format import write_header
 from offcoder.buffers import Buffer, byte_view
+from offcoder.codecs.resolving import resolve
 from offcoder.errors import SettingsError
-from offcoder.models.settings import choose_codec
 from offcoder.spec import whole_number
 
 if TYPE_CHECKING:
@@ -47,7 +48,8 @@ class Compressor:
         preset: int | None = None,
     ) -> None:
         level = _level_of(level, preset)
-        codec = choose_codec(level, model, estimator, conversion, alphabet, dictionary)
+        codec = resolve(level, model, estimator, conversion, alphabet, dictionary)
+        write_header(codec.method)  # refuses now what cannot work
         block_size = codec.block_size if block_size is None else block_size
         block_size = whole_number("the block size", block_size, 1, codec.largest_block)
         self.assembler = Assembler(codec, block_size, threads, executor)

@@ -25,11 +25,13 @@ class CorpusFile(NamedTuple):
 
 
 def manifests() -> dict[str, list[CorpusFile]]:
+    installed = files("offcoder") / "corpora"
+    folder = installed if installed.is_dir() else Path(__file__).parents[2] / "corpora"  # a clone's
     return {
         path.name.removesuffix(".json"): [
             CorpusFile(**entry) for entry in json.loads(path.read_bytes())["files"]
         ]
-        for path in (files("offcoder.bench") / "manifests").iterdir()
+        for path in folder.iterdir()
         if path.name.endswith(".json")
     }
 

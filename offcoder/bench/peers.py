@@ -15,26 +15,26 @@ from pathlib import Path
 
 import psutil
 
-from offcoder.bench.methods import Method, Run, in_process
+from offcoder.bench.compressors import Compressor, Timed, in_process
 from offcoder.errors import OffcoderError
 
 POLL_SECONDS = 0.005
 
 
-class Library(Method):
+class Library(Compressor):
     def __init__(
         self, name: str, pack: Callable[[bytes], bytes], unpack: Callable[[bytes], bytes]
     ) -> None:
         self.name, self._pack, self._unpack = name, pack, unpack
 
-    def compress(self, data: bytes) -> Run:
+    def compress(self, data: bytes) -> Timed:
         return in_process(lambda: self._pack(data))
 
-    def decompress(self, archive: bytes) -> Run:
+    def decompress(self, archive: bytes) -> Timed:
         return in_process(lambda: self._unpack(archive))
 
 
-class Program(Method):
+class Program(Compressor):
     """Its commands turn the file `data` into the file `data.<suffix>`, and back."""
 
     def __init__(self, name: str, suffix: str, pack: str, unpack: str) -> None:
@@ -44,14 +44,14 @@ class Program(Method):
     def is_installed(self) -> bool:
         return shutil.which(self._pack[0]) is not None
 
-    def compress(self, data: bytes) -> Run:
+    def compress(self, data: bytes) -> Timed:
         return _run(self._pack, "data", data, self._archive)
 
-    def decompress(self, archive: bytes) -> Run:
+    def decompress(self, archive: bytes) -> Timed:
         return _run(self._unpack, self._archive, archive, "data")
 
 
-def _run(command: list[str], source: str, data: bytes, target: str) -> Run:
+def _run(command: list[str], source: str, data: bytes, target: str) -> Timed:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, source).write_bytes(data)
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
@@ -64,7 +64,7 @@ def _run(command: list[str], source: str, data: bytes, target: str) -> Run:
         watcher.join()
         if status or not Path(folder, target).exists():
             raise OffcoderError(f"{' '.join(command)} failed with status {status}")
-        return Run(Path(folder, target).read_bytes(), seconds, max(sizes, default=None))
+        return Timed(Path(folder, target).read_bytes(), seconds, max(sizes, default=None))
 
 
 def _watch_memory(process: psutil.Process, sizes: list[int]) -> None:
@@ -91,7 +91,7 @@ PROGRAMS = [
 ]
 
 
-def find_peers() -> tuple[list[Method], list[str]]:
+def find_peers() -> tuple[list[Compressor], list[str]]:
     """Those that can run here, and the names of the others."""
     installed = [program for program in PROGRAMS if program.is_installed()]
     return [*LIBRARIES, *installed], [p.name for p in PROGRAMS if p not in installed]

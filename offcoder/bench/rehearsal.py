@@ -9,13 +9,14 @@ import numpy as np
 import offcoder
 from offcoder.alphabets.registry import ALPHABETS
 from offcoder.analysis.compare import combinations
-from offcoder.models.levels import PRESETS
-from offcoder.models.registry import MODELS, find_model
+from offcoder.codecs.presets import PRESETS
+from offcoder.codecs.registry import MODELS
 from offcoder.system import progress
 from offcoder.system.parallel import Job
 
 TEXT = b"Small jobs that call every kernel, on a text that is long enough for all. " * 3000
 SHORT = TEXT[:200]
+BINARY = "ctw", "mixing"
 NGRAM_ESTIMATORS = "kneser-ney", "witten-bell", "pitman-yor", "good-turing", "kt"
 
 
@@ -72,6 +73,6 @@ def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
                 calls += [
                     partial(offcoder.measure, TEXT, model=model, **options)
                     for model in models
-                    if d == 2 or not find_model(model).binary
+                    if d == 2 or model not in BINARY
                 ]
     return [Job(_quietly, (call,), size=1) for call in calls]

@@ -9,8 +9,8 @@ from functools import partial
 from statistics import median
 from typing import Any, NamedTuple
 
+from offcoder.bench.compressors import Compressor, Own, Timed
 from offcoder.bench.inputs import Sample
-from offcoder.bench.methods import Method, Own, Run
 from offcoder.errors import OffcoderError
 from offcoder.system import progress
 from offcoder.system.parallel import Job, Pipeline
@@ -56,7 +56,7 @@ def _result(
     return Result(*names, *sizes, rate, entropy, regret, *speeds, *seconds, peak_mib)
 
 
-def _measured(job: Callable[[], Run]) -> Run:
+def _measured(job: Callable[[], Timed]) -> Timed:
     """A short job is timed again, since tracing and the first touch of memory would distort it."""
     tracemalloc.start()
     try:
@@ -69,7 +69,7 @@ def _measured(job: Callable[[], Run]) -> Run:
     )
 
 
-def run_one(sample: Sample, method: Method) -> Result | Failure:
+def run_one(sample: Sample, method: Compressor) -> Result | Failure:
     """The result, or why there is none."""
     data = sample.read()
     try:
@@ -88,7 +88,7 @@ def run_one(sample: Sample, method: Method) -> Result | Failure:
 
 
 def run(
-    samples: Sequence[Sample], methods: Sequence[Method], pipeline: Pipeline[Result | Failure]
+    samples: Sequence[Sample], methods: Sequence[Compressor], pipeline: Pipeline[Result | Failure]
 ) -> tuple[list[Result], list[Failure]]:
     """The results and the failures."""
     unread: list[Failure] = []

@@ -42,8 +42,8 @@ def _copy_permissions(source: int, status: os.stat_result, output: int) -> None:
     if not _copy_access_list(source, output, same_group):
         mode &= 0o700
     elif not same_group:  # another group gets no more than anyone
-        shared = mode & mode >> 3 & 0o7
-        mode = mode & 0o700 | shared << 3 | shared
+        shared = mode & (mode >> 3) & 0o7
+        mode = (mode & 0o700) | (shared << 3) | shared
     os.fchmod(output, mode)
 
 

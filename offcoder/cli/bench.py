@@ -70,14 +70,14 @@ def bench(
     Sources: bernoulli:p=0.1, zipf:s=1.2, markov:states=16 (each also takes size and seed)
     With no arguments: texts that ship with Python, and the three sources.
     """
-    from offcoder.bench import inputs, methods, runner
+    from offcoder.bench import compressors, inputs, runner
     from offcoder.bench.peers import find_peers
     from offcoder.system.parallel import Pipeline
 
     levels = sorted({*levels, *(int(flag.removeprefix("at_")) for flag, on in flags.items() if on)})
-    chosen = methods.own_methods(levels, estimators, conversions, models, alphabet)
+    chosen = compressors.own_methods(levels, estimators, conversions, models, alphabet)
     if dictionary:
-        chosen.append(methods.Own("offcoder -D", dictionary=dictionary))
+        chosen.append(compressors.Own("offcoder -D", dictionary=dictionary))
     if peers:
         found, missing = find_peers()
         chosen += found

@@ -59,14 +59,11 @@ def compare(
     from offcoder.analysis.compare import combinations, compare_text
     from offcoder.analysis.text import with_size
     from offcoder.cli.texts import Texts, read
-    from offcoder.models.registry import find_model
+    from offcoder.codecs.resolving import resolve
     from offcoder.system.parallel import Pipeline
 
-    with_regret = {
-        model.spec
-        for model in map(find_model, models or ["order"])
-        if model.has_offline_length and train is None
-    }
+    codecs = [resolve(model=model) for model in models or ["order"]]
+    with_regret = {codec.name for codec in codecs if codec.has_offline_length and train is None}
     reports.check_plot(plot, [*files, *([train] if train else [])])
     texts = Texts(alphabet, train, frozen, encoding, alphabet_size)
     curves = _Curves(with_regret, len(models) > 1, len(with_regret) < max(len(models), 1))

@@ -41,7 +41,7 @@ def run_compress(
     **destination: Any,
 ) -> int:
     from offcoder.archive.records import State
-    from offcoder.models.registry import DEFAULT_MODEL, takes_level
+    from offcoder.codecs.resolving import takes_level
 
     transfer = Transfer(compressing=True, **destination)
     transfer.check_usage(files)
@@ -55,11 +55,11 @@ def run_compress(
         "dictionary": dictionary,
     }
     codec = offcoder.Compressor(**chosen).assembler.codec
-    settings = codec.settings
+    settings = codec.method
     if transfer.rm and codec.needs:
         raise click.ClickException(f"--rm is refused: decoding would need {codec.needs}")
     is_chosen = model or estimator or conversion or alphabet
-    if chosen["level"] and is_chosen and not takes_level(model or DEFAULT_MODEL):
+    if chosen["level"] and is_chosen and not takes_level(model):
         progress.log.warning("the level has no effect here: the model is %s", settings.model)
     if transfer.verbose and is_chosen:
         used = settings.model, settings.estimator, settings.conversion, settings.alphabet
@@ -85,7 +85,7 @@ def run_compress(
                 output,
                 threads=threads,
                 executor=executor,
-                model_path=codec.supplies.folder,
+                model_path=codec.externals.model_path,
                 dictionary=dictionary,
             )
             with archive, source.open("rb") as original:

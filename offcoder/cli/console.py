@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from offcoder.errors import OffcoderError, SettingsError
+from offcoder.errors import MemoryLimitError, OffcoderError, SettingsError
 from offcoder.system import progress
 
 STANDARD = "-"
@@ -46,6 +46,8 @@ def describe(error: BaseException, subject: str | None = None) -> str:
         names = [shown(os.fsdecode(name)) for name in (subject, error.filename) if name is not None]
         return ": ".join([*dict.fromkeys(names), error.strerror])
     message = "out of memory" if isinstance(error, MemoryError) else str(error)
+    if isinstance(error, MemoryLimitError):
+        message = message.replace(error.KEYWORD, "--memory-limit")
     return message if subject is None else f"{shown(subject)}: {message}"
 
 

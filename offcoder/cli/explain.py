@@ -12,7 +12,7 @@ import click
 from offcoder.cli import console, options, outputs, reports
 
 if TYPE_CHECKING:
-    from offcoder.analysis.shading import Line, Run, Shading
+    from offcoder.analysis.shading import Line, Shading, Span
 
 PIECES_AT_ONCE = 4096
 
@@ -50,26 +50,26 @@ def explain(
 
     from offcoder.alphabets.encodings import as_utf8, original_offsets
     from offcoder.analysis.page import page
-    from offcoder.analysis.runs import run_of_model
     from offcoder.analysis.shading import Shading
+    from offcoder.analysis.trials import trial_of_codec
     from offcoder.cli.texts import Texts, read
+    from offcoder.codecs.resolving import resolve
     from offcoder.coder.interval import MEASURE
     from offcoder.coder.stream import Stream
-    from offcoder.models.registry import DEFAULT_MODEL
 
     reports.check_plot(html, [file, *([train] if train else [])])
-    model = model or (DEFAULT_MODEL if estimator or conversion or alphabet else "mixing")
+    codec = resolve(None, model, estimator, conversion, alphabet)
     texts = Texts(alphabet, train, frozen, encoding, alphabet_size)
 
     def explain_file(name: str) -> None:
         text, split = texts.of(data := read(name))
         with console.progress_bar(console.shown(name)):
-            run = run_of_model(text, model, estimator, conversion, Stream(MEASURE))
-            costs = run.costs()
+            trial = trial_of_codec(text, codec, Stream(MEASURE))
+            costs = trial.costs()
         starts, lengths = (
             split.spans() if split.spans else (np.arange(len(costs)), np.ones(len(costs), int))
         )
-        summary = ", ".join(filter(None, run.names))
+        summary = ", ".join(filter(None, trial.names))
         summary += f": {costs.sum():,.0f} bits in {len(costs):,} symbols"
         summary += f", {costs.mean():.3f} for each" if len(costs) else ""
         if html or form == "table":
@@ -118,17 +118,18 @@ def _report(shading: "Shading", summary: str, with_text: bool) -> Iterator[str]:
     wanted = console.is_terminal(outputs.STDOUT) or os.environ.get("FORCE_COLOR")
     has_colour = wanted and not os.environ.get("NO_COLOR")
 
-    def shaded(run: "Run") -> str:
-        if not (has_colour and run.shade):
-            return run.text
+    def shaded(span: "Span") -> str:
+        if not (has_colour and span.shade):
+            return span.text
         # The nearest of the 216 colours that every terminal has.
-        red, green, blue = (round(max(part - 55, 0) / 40) for part in colour(run.shade))
-        return click.style(run.text, fg=16, bg=16 + 36 * red + 6 * green + blue)
+        red, green, blue = (round(max(part - 55, 0) / 40) for part in colour(span.shade))
+        return click.style(span.text, fg=16, bg=16 + 36 * red + 6 * green + blue)
 
     def table(lines: Iterable["Line"]) -> Iterator[str]:
         yield f"{'line':>6} {'bits':>6}\n"
         for line in lines:
-            yield f"{line.number:6} {line.bits:6,.0f}  {''.join(map(shaded, line.runs)).rstrip()}\n"
+            text = "".join(map(shaded, line.spans)).rstrip()
+            yield f"{line.number:6} {line.bits:6,.0f}  {text}\n"
 
     if with_text:
         yield from table(shading.lines(merged=True) if has_colour else shading.plain_lines())

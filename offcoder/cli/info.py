@@ -41,7 +41,7 @@ def run_info(files: Sequence[str], form: str) -> int:
 def _archives(name: str) -> list[Row]:
     """A row for each run of archives with the same settings."""
     from offcoder.archive.walking import Walker
-    from offcoder.models.levels import by_level
+    from offcoder.codecs.presets import by_level
     from offcoder.system.locks import has_writer
 
     rows: list[Row] = []
@@ -52,9 +52,10 @@ def _archives(name: str) -> list[Row]:
                 rows[-1]["blocks"] += 1
                 rows[-1]["stored_blocks"] += not item.block.coded_size
                 rows[-1]["original_bytes"] += item.block.length
-            elif (found := item.after.settings) and found != settings:
+            elif (found := item.after.method) and found != settings:
                 settings = found
                 row = {"file": name, **found._asdict(), "model": by_level(found.model)}
+                del row["is_stored"]
                 row |= dict.fromkeys(("blocks", "stored_blocks", "original_bytes"), 0)
                 rows.append(row | {"archive_bytes": item.start})
     ends = [row["archive_bytes"] for row in rows[1:]] + [walker.position] * bool(rows)

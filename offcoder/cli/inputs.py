@@ -11,7 +11,7 @@ from typing import Any
 from offcoder.cli.console import STANDARD
 from offcoder.cli.outputs import check_has_no_writer
 from offcoder.errors import OffcoderError
-from offcoder.system.staging import make_writable
+from offcoder.system.whole_files import make_writable
 
 READ_BYTES = 1 << 20
 CHANGED = "it changed while it was being read, and is kept"

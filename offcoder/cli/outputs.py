@@ -11,7 +11,7 @@ from typing import IO
 
 from offcoder.cli.attributes import copy_attributes
 from offcoder.errors import BusyError, OffcoderError
-from offcoder.system.staging import make_writable, publish_as_new, staged
+from offcoder.system.whole_files import make_writable, publish_as_new, whole_file
 
 Write = Callable[[bytes], None]
 STDOUT = 1
@@ -130,7 +130,7 @@ def _new_file(path: Path, source: int | None, force: bool, private: bool) -> Ite
     original = original if original and stat.S_ISREG(original.st_mode) else None
     replaced = _status(path)
     mode = 0o600 if original or private else replaced.st_mode & 0o666 if replaced else 0o666
-    with staged(path, mode, _replace if force else _publish_as_new) as file:
+    with whole_file(path, mode, _replace if force else _publish_as_new) as file:
         yield _writer(file.raw)  # type: ignore[attr-defined]
         if original and source is not None:
             copy_attributes(source, original, file.fileno(), Path(file.name))

@@ -6,7 +6,7 @@ import signal
 from typing import NoReturn
 
 from offcoder.cli import console
-from offcoder.system import staging
+from offcoder.system import whole_files
 
 ENDING = "INT TERM HUP QUIT BREAK XCPU ALRM VTALRM PROF USR1 USR2 IO PWR"
 """Those that end a program unless it answers them."""
@@ -16,7 +16,7 @@ SIGPIPE = getattr(signal, "SIGPIPE", 13)
 def _die(number: int, _: object = None) -> NoReturn:
     """Without waiting for kernels or threads. Nothing that fails here may let the program go on."""
     try:
-        staging.remove_unfinished()
+        whole_files.remove_unfinished()
         console.restore()
     finally:
         if os.name == "posix":  # on Windows a raised signal ends in status 3

@@ -64,7 +64,7 @@ def _report(dictionary: "offcoder.Dictionary") -> str:
 
 
 def _samples(files: Sequence[str], lines: bool) -> Iterator[bytes]:
-    from offcoder.dictionaries.training import KEPT_OF_FILES
+    from offcoder.trained.dictionary_training import KEPT_OF_FILES
 
     for name in files:
         with opened(name) as file:

@@ -27,6 +27,7 @@ PRECISION = 62
 SPARE_BITS = 64 - PRECISION
 WHOLE = 1 << PRECISION
 """The range at the start, and the share that stands for probability 1."""
+LOOKAHEAD_BYTES = 8
 SHIFT_BYTES = 3
 SHIFT = 8 * SHIFT_BYTES
 NARROWEST = 1 << (PRECISION - SHIFT)
@@ -55,6 +56,14 @@ class Coder(NamedTuple):
     data: np.ndarray
     costs: np.ndarray
     """Empty, or where the ideal length goes, symbol by symbol."""
+
+
+@inline
+def start(registers: Record, mode: int, first: int) -> None:
+    """`first` is a decoder's first PRECISION bits. Their LOOKAHEAD_BYTES count as read."""
+    registers["mode"], registers["range"], registers["low"] = mode, WHOLE, first
+    registers["position"] = LOOKAHEAD_BYTES if mode == DECODE else 0
+    registers["bits"], registers["mass"], registers["symbol"] = 0.0, 1.0, 0
 
 
 @inline
@@ -92,7 +101,7 @@ def carry(data: np.ndarray, position: int) -> None:
 @inline
 def put_digit(data: np.ndarray, position: int, digit: int) -> None:
     for i in range(SHIFT_BYTES):
-        data[uint64(position + i)] = digit >> (SHIFT - 8 - 8 * i) & 255
+        data[uint64(position + i)] = (digit >> (SHIFT - 8 - 8 * i)) & 255
 
 
 @inline
@@ -103,8 +112,8 @@ def shift_in(data: np.ndarray, position: int, low: int) -> int:
     """
     bits = 0
     for i in range(position - 1, position + SHIFT_BYTES):
-        bits = bits << 8 | (data[uint64(i)] if i < len(data) else 0)
-    return low << SHIFT | (bits >> 2) & ((1 << SHIFT) - 1)
+        bits = (bits << 8) | (data[uint64(i)] if i < len(data) else 0)
+    return (low << SHIFT) | ((bits >> 2) & ((1 << SHIFT) - 1))
 
 
 @outlined

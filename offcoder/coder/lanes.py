@@ -22,7 +22,9 @@ ALL_SHARES = np.float32(1 << SHARE_BITS)
 
 @inline
 def _edge(coder: Coder, shares: np.ndarray, outcome: int) -> int:
-    return edge(coder, int64(shares[uint64(outcome)]) << PRECISION - SHARE_BITS, outcome, OUTCOMES)
+    return edge(
+        coder, int64(shares[uint64(outcome)]) << (PRECISION - SHARE_BITS), outcome, OUTCOMES
+    )
 
 
 @inline

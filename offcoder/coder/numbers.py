@@ -58,7 +58,7 @@ def _code_amounts(coder: Coder, amounts: np.ndarray, masses: np.ndarray) -> None
     for i in range(len(amounts)):
         magnitude = code_choice(coder, bit_length(amounts[i]), masses, i + MAGNITUDES * FIRST_MASS)
         masses[magnitude] += 1
-        least = 1 << magnitude >> 1
+        least = (1 << magnitude) >> 1
         amounts[i] = least + code_uniform(coder, amounts[i] - least, max(least, 1))
 
 

@@ -140,7 +140,7 @@ def tabulate(
     shares[len(row)] = WHOLE
     symbol = 0
     for i in range(len(guesses)):
-        while symbol < len(row) - 1 and shares[symbol + 1] <= i << (PRECISION - GUESS_BITS):
+        while symbol < len(row) - 1 and shares[symbol + 1] <= (i << (PRECISION - GUESS_BITS)):
             symbol += 1
         guesses[i] = symbol
     return total
@@ -162,7 +162,7 @@ def encode_fixed(coder: Coder, symbols: np.ndarray, shares: np.ndarray, digits: 
         start = multiply_high(units, shares[uint64(symbol)])
         extent = multiply_high(units, shares[uint64(symbol + 1)]) - start
         low += start + symbol
-        while extent < NARROWEST >> SHIFT:  # rare: more than one digit
+        while extent < (NARROWEST >> SHIFT):  # rare: more than one digit
             digits[made], made = low >> (PRECISION - SHIFT), made + 1
             low, extent = (low & (NARROWEST - 1)) << SHIFT, ((extent + 1) << SHIFT) - 1
         digits[uint64(made)], narrow = low >> (PRECISION - SHIFT), extent < NARROWEST
@@ -177,7 +177,7 @@ def encode_fixed(coder: Coder, symbols: np.ndarray, shares: np.ndarray, digits: 
         carried = digit >> SHIFT
     if carried:
         interval.carry(coder.data, registers.position)
-    registers.low, registers.range = low, (units >> SPARE_BITS & WHOLE - 1) + d
+    registers.low, registers.range = low, ((units >> SPARE_BITS) & (WHOLE - 1)) + d
     registers.position += SHIFT_BYTES * made
 
 

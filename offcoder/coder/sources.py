@@ -40,8 +40,8 @@ class Source(ABC):
         """Code the int32 array `symbols`, or fill it when `stream` decodes."""
 
     def freeze(self) -> None:
-        """Learn nothing from now on. Only for a model that `can_freeze`."""
-        raise NotImplementedError
+        """Learn nothing from now on."""
+        raise SettingsError("this model cannot be frozen; the nearest that can is ngram")
 
     def restart_after(self, symbol: int) -> None:
         """Forget the context after each `symbol`, which ends a line."""

@@ -5,13 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from offcoder.coder.interval import DECODE, ENCODE, PRECISION, REGISTERS, WHOLE, Coder, carry
+from offcoder.coder.interval import (
+    ENCODE,
+    LOOKAHEAD_BYTES,
+    PRECISION,
+    REGISTERS,
+    SPARE_BITS,
+    WHOLE,
+    Coder,
+    carry,
+    start,
+)
 from offcoder.coder.tolerance import drift_and_bin
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.jit import kernel
 from offcoder.kernels.memory import grown, record
 
-LOOKAHEAD_BYTES = 8
 FIRST_ROOM = 1 << 15
 TOLERANT_GROWTH = 40
 """With a tolerance, a choice is up to 24 decisions and as many flags."""
@@ -22,16 +31,20 @@ def finish_shortest(coder: Coder) -> int:
     """Write the fewest bytes that lie in the interval when zeros follow, and return the size."""
     registers, count, gap = coder.registers, 0, 0
     for count in range(LOOKAHEAD_BYTES):
-        step = WHOLE >> 8 * count
-        gap = -registers.low & step - 1
+        step = WHOLE >> (8 * count)
+        gap = -registers.low & (step - 1)
         if gap < registers.range:
             break
     point = registers.low + gap
     if point >= WHOLE:
         carry(coder.data, registers.position)
     for i in range(count):
-        coder.data[registers.position + i] = point >> PRECISION - 8 - 8 * i & 255
+        coder.data[registers.position + i] = (point >> (PRECISION - 8 - 8 * i)) & 255
     return registers.position + count
+
+
+def first_bits(code: bytes) -> int:
+    return int.from_bytes(bytes(code[:LOOKAHEAD_BYTES]).ljust(LOOKAHEAD_BYTES, b"\0")) >> SPARE_BITS
 
 
 class Stream:
@@ -42,13 +55,10 @@ class Stream:
     ) -> None:
         """With `is_cut`, `data` is only the start of a stream, and what follows it is unknown."""
         self.mode, self.is_cut, self.registers = mode, is_cut, record(REGISTERS)
-        self.registers["mode"], self.registers["range"], self.registers["mass"] = mode, WHOLE, 1.0
+        start(self.registers, mode, first_bits(data))
         self.tolerance = tolerance
-        self.registers["drift"], self.registers["bin"] = drift_and_bin(tolerance)
-        if mode == DECODE:
-            first = bytes(data[:LOOKAHEAD_BYTES]).ljust(LOOKAHEAD_BYTES, b"\0")
-            self.registers["low"] = int.from_bytes(first) >> 2
-            self.registers["position"] = LOOKAHEAD_BYTES
+        if tolerance:
+            self.registers["drift"], self.registers["bin"] = drift_and_bin(tolerance)
         self.costs = np.zeros(0)
         self._use(
             np.empty(FIRST_ROOM, np.uint8) if mode == ENCODE else np.frombuffer(data, np.uint8)
@@ -116,7 +126,7 @@ class Stream:
         (length, point), data = self._ending(), self._data[: self.registers["position"]]
         if point >= WHOLE:
             carry(data := data.copy(), len(data))
-        return data.tobytes() + (point % WHOLE << 2).to_bytes(8)[: -(-length // 8)]
+        return data.tobytes() + ((point % WHOLE) << 2).to_bytes(8)[: -(-length // 8)]
 
     def shortest_bytes(self) -> bytes:
         """For a code whose size is stored, so that nothing can follow it. This ends the stream."""

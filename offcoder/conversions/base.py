@@ -2,7 +2,7 @@
 
 from offcoder.errors import SettingsError
 from offcoder.estimators.machinery.base import Estimator
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 
 UNENDING = (1 << 31) - 2
 """The most symbols that one context can count."""

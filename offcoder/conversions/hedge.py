@@ -7,7 +7,8 @@ import numpy as np
 from offcoder.conversions.base import Conversion
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile, most_classes
-from offcoder.estimators.machinery.rule import ReadyRule, Rule, total_mass, weigh
+from offcoder.estimators.machinery.ready import ReadyRule
+from offcoder.estimators.machinery.rule import Rule, total_mass
 from offcoder.kernels.exact import exp, log
 
 
@@ -26,8 +27,8 @@ class HedgeRule(NamedTuple):
 
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
         first, second = self.first_masses[: len(masses)], self.second_masses[: len(masses)]
-        weigh(self.first, memory[:0], profile, first)
-        weigh(self.second, memory[:0], profile, second)
+        self.first.weigh(memory[:0], profile, first)
+        self.second.weigh(memory[:0], profile, second)
         self.totals[0], self.totals[1] = total_mass(profile, first), total_mass(profile, second)
         behind = exp(-abs(memory[0]))
         first_scale = (1.0 if memory[0] > 0 else behind) / self.totals[0]

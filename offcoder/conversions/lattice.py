@@ -15,14 +15,12 @@ import numpy as np
 from offcoder.conversions.graph import Graph, graph_of
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile, most_classes
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.estimators.machinery.rule import (
-    ReadyRule,
     Rule,
-    learn,
     log_mass,
     to_mass,
     total_mass,
-    weigh,
 )
 from offcoder.kernels.exact import exp, log, log_add
 from offcoder.kernels.jit import inline, kernel, uint64
@@ -108,7 +106,7 @@ class LatticeRule(NamedTuple):
     """For each class, what G becomes after one of its symbols."""
 
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
-        weigh(self.tail, memory[TAIL_MEMORY:], profile, masses)
+        self.tail.weigh(memory[TAIL_MEMORY:], profile, masses)
         if profile.n >= self.lattice.horizon:
             return 1.0
         lattice, node = self.lattice, int(memory[NODE])
@@ -130,7 +128,7 @@ class LatticeRule(NamedTuple):
             graph = self.lattice.graph
             edge = graph.first_edges[int(memory[NODE])] + chosen
             memory[NODE], memory[LOG_G] = graph.successors[edge], self.log_passed[chosen]
-        learn(self.tail, memory[TAIL_MEMORY:], profile, chosen)
+        self.tail.learn(memory[TAIL_MEMORY:], profile, chosen)
 
 
 def over(

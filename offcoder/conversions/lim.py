@@ -3,7 +3,7 @@
 from offcoder.conversions import horizons, lattice
 from offcoder.conversions.base import Conversion
 from offcoder.estimators.machinery.base import Estimator
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 
 
 class Lim(Conversion):

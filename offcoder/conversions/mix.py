@@ -11,7 +11,7 @@ from offcoder.conversions.hedge import Hedge
 from offcoder.conversions.n1 import N1
 from offcoder.errors import SettingsError
 from offcoder.estimators.machinery.base import Estimator
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.estimators.machinery.states import longest_within
 from offcoder.estimators.uniform import Uniform
 from offcoder.spec import Spec, Value, choice, whole_number

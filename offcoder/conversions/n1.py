@@ -1,7 +1,7 @@
 """Naive normalization: the ratios q(xa) / q(x), divided by their sum."""
 
 from offcoder.conversions.base import Conversion
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 
 
 class N1(Conversion):

@@ -11,7 +11,8 @@ from offcoder.conversions.horizons import building_seconds, largest_horizon
 from offcoder.errors import LimitError
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile
-from offcoder.estimators.machinery.rule import ReadyRule, Rule, learn, weigh
+from offcoder.estimators.machinery.ready import ReadyRule
+from offcoder.estimators.machinery.rule import Rule
 from offcoder.estimators.machinery.states import LONGEST, layers
 from offcoder.kernels.callback import Callback, Responder, ask
 from offcoder.kernels.exact import exp
@@ -29,12 +30,12 @@ class RatioRule(NamedTuple):
     scales: Callback
 
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
-        unit = weigh(self.ratios, memory, profile, masses)
+        unit = self.ratios.weigh(memory, profile, masses)
         self.scales.message.n = profile.n
         return unit * exp(self.scales.message.value) if ask(self.scales) else unit
 
     def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
-        learn(self.ratios, memory, profile, chosen)
+        self.ratios.learn(memory, profile, chosen)
 
 
 class _Scales(Responder):

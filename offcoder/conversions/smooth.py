@@ -13,7 +13,7 @@ import numpy as np
 from offcoder.conversions.base import UNENDING, Conversion
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import LN2
 from offcoder.kernels.jit import inline, uint64

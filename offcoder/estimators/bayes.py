@@ -8,7 +8,8 @@ import numpy as np
 from offcoder.errors import SettingsError
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile
-from offcoder.estimators.machinery.rule import FAINT, LANES, ReadyRule, first_best, rebase, to_mass
+from offcoder.estimators.machinery.ready import ReadyRule
+from offcoder.estimators.machinery.rule import FAINT, LANES, first_best, rebase, to_mass
 from offcoder.estimators.machinery.source_classes import CLASSES, find_class
 from offcoder.estimators.machinery.states import Structure
 from offcoder.kernels import vectors

@@ -7,7 +7,7 @@ import numpy as np
 from offcoder.errors import SettingsError
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.kernels.exact import log_gamma
 from offcoder.kernels.jit import inline
 
@@ -34,6 +34,9 @@ class DirichletRule(NamedTuple):
         for j in range(len(masses)):
             masses[j] = profile.sizes[j] * (profile.counts[j] + self.alpha)
         return 1.0 / (profile.n + profile.d * self.alpha)
+
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
 
 
 class Dirichlet(Estimator):

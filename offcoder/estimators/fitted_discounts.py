@@ -10,8 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from offcoder.estimators.machinery.base import Estimator
-from offcoder.estimators.machinery.discounts import EACH_SYMBOL, FEATURES, LANES, TOTAL
-from offcoder.estimators.machinery.rule import Rule
+from offcoder.estimators.machinery.discounts import (
+    EACH_SYMBOL,
+    FEATURES,
+    LANES,
+    TOTAL,
+    DiscountRule,
+)
 from offcoder.kernels.jit import inline, int64, uint64
 from offcoder.kernels.vectors import Vector, lane, load, maximum, minimum, store, total
 
@@ -50,11 +55,14 @@ class FittedRule(NamedTuple):
         )
         store(self.curvatures, start, curvature)
 
+    def recount(self, order: int, count: int) -> None:
+        """It keeps no counts of its own."""
+
 
 class FittedDiscounts(Estimator):
     """For ngram: discounts that are fitted to the text as it goes"""
 
     needs_interpolation = True
 
-    def discounts(self, orders: int) -> Rule:
+    def discounts(self, orders: int) -> DiscountRule:
         return FittedRule(np.tile(FIRST, KINDS * orders), np.tile(FIRST_CURVATURE, KINDS * orders))

@@ -10,8 +10,7 @@ import numpy as np
 
 from offcoder.estimators.fitted_discounts import KINDS, kind_of
 from offcoder.estimators.machinery.base import Estimator
-from offcoder.estimators.machinery.discounts import TOTAL
-from offcoder.estimators.machinery.rule import Rule
+from offcoder.estimators.machinery.discounts import TOTAL, DiscountRule
 from offcoder.kernels.vectors import Vector, lane, with_lane
 
 FIRST_ODDS, LEAST_ODDS, MOST_ODDS = 25.0, 1e-3, 1e4
@@ -35,13 +34,16 @@ class WeightsRule(NamedTuple):
         odds = self.odds[kind] * (1 + min(max(step, -LONGEST_STEP), LONGEST_STEP))
         self.odds[kind] = min(max(odds, LEAST_ODDS), MOST_ODDS)
 
+    def recount(self, order: int, count: int) -> None:
+        """It keeps no counts of its own."""
+
 
 class FittedWeights(Estimator):
     """For lm and ngram: a weight for each context's frequencies, fitted to the text as it goes"""
 
     needs_interpolation = True
 
-    def discounts(self, orders: int) -> Rule:
+    def discounts(self, orders: int) -> DiscountRule:
         return WeightsRule(
             np.full(KINDS * orders, FIRST_ODDS), np.full(KINDS * orders, FIRST_CURVATURE)
         )

@@ -13,7 +13,7 @@ from offcoder.estimators.dirichlet import DirichletRule
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.partitions import log_partitions
 from offcoder.estimators.machinery.profile import Profile, log_multinomial
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.kernels.exact import LN2, log_factorial
 
 SUMMED_TERMS = 1 << 20
@@ -42,6 +42,9 @@ class GoodTuringRule(NamedTuple):
             next_count = counts[above + 1] + 1
             masses[above + 1] = next_count * (sizes[above] * (counts[above] == next_count) + 1.0)
         return 1.0 / (profile.n + 1)
+
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
 
 
 class GoodTuring(Estimator):

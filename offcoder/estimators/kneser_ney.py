@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.estimators.machinery.discounts import EACH_SYMBOL, LANES
+from offcoder.estimators.machinery.discounts import EACH_SYMBOL, LANES, DiscountRule
 from offcoder.estimators.machinery.profile import Profile
-from offcoder.estimators.machinery.rule import ReadyRule, Rule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.estimators.machinery.sequential import Sequential
 from offcoder.kernels.jit import inline
 from offcoder.kernels.vectors import Vector, load, with_lane
@@ -51,6 +51,9 @@ class KneserNeyRule(NamedTuple):
         masses[last] = freed
         return 1.0 / profile.n
 
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
+
 
 class PooledRule(NamedTuple):
     m: np.ndarray
@@ -66,6 +69,9 @@ class PooledRule(NamedTuple):
             self.m[order, count] -= 1
             self.m[order, count + 1] += 1
 
+    def fit(self, order: int, sums: Vector, gradient: Vector) -> None:
+        """It fits nothing."""
+
 
 class KneserNey(Sequential):
     """Discounts for counts of 1, 2 and more, from the counts of counts"""
@@ -73,5 +79,5 @@ class KneserNey(Sequential):
     def ratios(self, exact: bool = False) -> ReadyRule:
         return ReadyRule(KneserNeyRule(np.zeros(COUNTED + 1)))
 
-    def discounts(self, orders: int) -> Rule:
+    def discounts(self, orders: int) -> DiscountRule:
         return PooledRule(np.zeros((orders, COUNTED + 2)))

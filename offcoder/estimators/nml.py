@@ -8,7 +8,8 @@ import numpy as np
 from offcoder.estimators.dirichlet import DirichletRule
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile
-from offcoder.estimators.machinery.rule import LANES, ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
+from offcoder.estimators.machinery.rule import LANES
 from offcoder.kernels.exact import log
 from offcoder.kernels.jit import inline, kernel, uint64
 from offcoder.kernels.vectors import Vector, convert, load, store, with_lane
@@ -61,12 +62,18 @@ class NmlRule(NamedTuple):
             masses[uint64(j)] = profile.sizes[uint64(j)] * _gain(profile.counts[uint64(j)])
         return 1.0 / _gain(profile.n)
 
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
+
 
 class FrequencyRule(NamedTuple):
     def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
         for j in range(len(masses)):
             masses[j] = profile.sizes[j] * float(profile.counts[j])
         return 1.0
+
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
 
 
 @kernel

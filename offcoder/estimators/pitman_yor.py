@@ -10,9 +10,9 @@ import numpy as np
 
 from offcoder.errors import SettingsError
 from offcoder.estimators.machinery.base import Estimator
-from offcoder.estimators.machinery.discounts import EACH_SYMBOL, LANES, TOTAL
+from offcoder.estimators.machinery.discounts import EACH_SYMBOL, LANES, TOTAL, DiscountRule
 from offcoder.estimators.machinery.profile import Profile, distinct
-from offcoder.estimators.machinery.rule import ReadyRule, Rule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.kernels.exact import log, log_gamma
 from offcoder.kernels.vectors import Vector, load, with_lane
 
@@ -49,6 +49,15 @@ class PitmanYorRule(NamedTuple):
     def discounts(self, order: int, sums: Vector) -> Vector:
         return with_lane(load(EACH_SYMBOL, 0, LANES) * self.discount, TOTAL, self.strength)
 
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
+
+    def recount(self, order: int, count: int) -> None:
+        """It keeps no counts of its own."""
+
+    def fit(self, order: int, sums: Vector, gradient: Vector) -> None:
+        """It fits nothing."""
+
 
 class PitmanYor(Estimator):
     """Takes a discount from each count, and gives it and a strength to the unseen"""
@@ -68,7 +77,7 @@ class PitmanYor(Estimator):
     def ratios(self, exact: bool = False) -> ReadyRule:
         return ReadyRule(self._rule)
 
-    def discounts(self, orders: int) -> Rule:
+    def discounts(self, orders: int) -> DiscountRule:
         return self._rule
 
     def n1_bound(self, n: int) -> float:

@@ -66,14 +66,13 @@ ESTIMATORS: Registry[Entry] = Registry(
 
 
 def find_entry(text: str, is_users: bool | None = None) -> Entry:
-    """The user's comes first, unless `is_users` says which of two with one name is meant."""
+    """The user's comes first. An archive says with `is_users` which of the two it means."""
     name = Spec.parse(text).name
-    is_shared = name in ESTIMATORS.replaceable
-    if is_shared and is_users is False:
+    if is_users is False and name in ESTIMATORS.built_in:
         return cast(Entry, ESTIMATORS.built_in[name])
-    if is_shared or name not in ESTIMATORS:
+    if is_users or (is_users is None and name not in ESTIMATORS):
         plugins.load_installed()
-    if is_shared and is_users and ESTIMATORS[name].built_in:
+    if is_users and ESTIMATORS[name].built_in:
         raise UnknownNameError(ESTIMATORS.kind, name, [])
     return ESTIMATORS[name]
 

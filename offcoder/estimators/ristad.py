@@ -7,7 +7,7 @@ import numpy as np
 
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile, distinct, log_multinomial
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.kernels.exact import log, log_binomial
 from offcoder.kernels.jit import inline
 
@@ -45,6 +45,9 @@ class RistadRule(NamedTuple):
         _add_one(profile, masses, used * (used + 1.0) / (n + 1 - used))
         return min(n, d) * (n + 1.0 - used) / (min(n + 1, d) * (n + 1.0) * n)
 
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
+
 
 class SubsetLaplaceRule(NamedTuple):
     """The limit of Ristad's: Laplace on an unknown sub-alphabet of unknown size k."""
@@ -73,6 +76,9 @@ class SubsetLaplaceRule(NamedTuple):
             unseen += term * (k - used)
         _add_one(profile, masses, unseen / seen)
         return 1.0
+
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
 
 
 class Ristad(Estimator):

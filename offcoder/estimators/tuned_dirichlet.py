@@ -9,7 +9,8 @@ import numpy as np
 from offcoder.estimators.dirichlet import log_dirichlet
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile
-from offcoder.estimators.machinery.rule import ReadyRule, first_best, rebase
+from offcoder.estimators.machinery.ready import ReadyRule
+from offcoder.estimators.machinery.rule import first_best, rebase
 from offcoder.estimators.machinery.states import LONGEST
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import exp, log, log_gamma

@@ -6,7 +6,7 @@ import numpy as np
 
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.machinery.profile import Profile
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.kernels.exact import log
 
 
@@ -20,6 +20,9 @@ class UniformRule(NamedTuple):
         for j in range(len(masses)):
             masses[j] = profile.sizes[j]
         return 1.0 / self.d
+
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
 
 
 class Uniform(Estimator):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.estimators.machinery.discounts import EACH_SYMBOL, LANES, TOTAL
+from offcoder.estimators.machinery.discounts import EACH_SYMBOL, LANES, TOTAL, DiscountRule
 from offcoder.estimators.machinery.profile import Profile, distinct
-from offcoder.estimators.machinery.rule import ReadyRule, Rule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.estimators.machinery.sequential import Sequential
 from offcoder.kernels.vectors import Vector, load, total, with_lane
 
@@ -25,6 +25,15 @@ class WittenBellRule(NamedTuple):
     def discounts(self, order: int, sums: Vector) -> Vector:
         return with_lane(sums * 0.0, TOTAL, total(sums * load(EACH_SYMBOL, 0, LANES)))
 
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """It needs only the counts."""
+
+    def recount(self, order: int, count: int) -> None:
+        """It keeps no counts of its own."""
+
+    def fit(self, order: int, sums: Vector, gradient: Vector) -> None:
+        """It fits nothing."""
+
 
 class WittenBell(Sequential):
     """The unseen weigh as many as the different symbols seen"""
@@ -32,5 +41,5 @@ class WittenBell(Sequential):
     def ratios(self, exact: bool = False) -> ReadyRule:
         return ReadyRule(WittenBellRule(self.d))
 
-    def discounts(self, orders: int) -> Rule:
+    def discounts(self, orders: int) -> DiscountRule:
         return WittenBellRule(self.d)

@@ -14,7 +14,7 @@ import xxhash
 
 from offcoder.kernels.target import PACKAGE, origin
 from offcoder.system import forks
-from offcoder.system.staging import staged
+from offcoder.system.whole_files import whole_file
 
 SUFFIX = ".kernel"
 MOST_BYTES = 64 << 20
@@ -79,7 +79,7 @@ def save(key: str, contents: bytes) -> None:
     """Where it cannot be saved, the next run compiles it again."""
     if folder := writable_folder():
         with contextlib.suppress(OSError):
-            with staged(folder / (key + SUFFIX), 0o644, suffix=SUFFIX, syncs=False) as file:
+            with whole_file(folder / (key + SUFFIX), 0o644, suffix=SUFFIX, syncs=False) as file:
                 file.write(_check(key, contents) + contents)
             _prune(folder)
 

@@ -30,7 +30,8 @@ def kernel(function: Function) -> Function:
     """Run `function` as machine code, without the GIL. It may not allocate or raise.
 
     It takes numbers, contiguous arrays, records, tuples of those, and tuples that are `Packed`.
-    It returns a number or nothing. Other kernels can call it too.
+    It returns a number or nothing. It can call other kernels, and the methods of a NamedTuple that
+    it is given: it is compiled once for each such type.
     """
 
     @functools.cache
@@ -73,15 +74,6 @@ def inline(function: Function) -> Function:
 def outlined(function: Function) -> Function:
     """As `inline`, for a large or rare step whose copies would only slow compiling."""
     return _recorded(Role.OUTLINED, function)
-
-
-def method(function: Function) -> Function:
-    """In kernels, `function(state, ...)` runs the method of that name on a NamedTuple `state`.
-
-    Where there is none, `function` itself runs.
-    Kernels that are generic in this way compile once for each type of state.
-    """
-    return _recorded(Role.METHOD, function)
 
 
 def primitive(function: Function) -> Function:

@@ -94,6 +94,6 @@ def call_kernel(address: int, arguments: tuple[int | np.ndarray, ...]) -> float:
 def hashed(state: int, value: int) -> int:
     """A 64-bit hash of `value` and of what `state` is the hash of."""
     mixed = wrapping_multiply_add(state, GOLDEN, value ^ GOLDEN)
-    mixed = wrapping_multiply_add(mixed ^ (mixed >> 32 & 0xFFFFFFFF), SPREADER, 0)
-    mixed = wrapping_multiply_add(mixed ^ (mixed >> 32 & 0xFFFFFFFF), SPREADER, 0)
-    return mixed ^ (mixed >> 32 & 0xFFFFFFFF)
+    mixed = wrapping_multiply_add(mixed ^ ((mixed >> 32) & 0xFFFFFFFF), SPREADER, 0)
+    mixed = wrapping_multiply_add(mixed ^ ((mixed >> 32) & 0xFFFFFFFF), SPREADER, 0)
+    return mixed ^ ((mixed >> 32) & 0xFFFFFFFF)

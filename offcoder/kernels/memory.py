@@ -1,12 +1,22 @@
 """Memory for kernels, which allocate none themselves."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-Record = Any
-"""A NumPy record: named scalars that a kernel changes in place."""
 CACHE_LINE = 64
+
+
+class Record(Protocol):
+    """A NumPy record: named scalars that a kernel changes in place."""
+
+    def __getattr__(self, field: str, /) -> Any: ...
+
+    def __setattr__(self, field: str, value: Any, /) -> None: ...
+
+    def __getitem__(self, field: str, /) -> Any: ...
+
+    def __setitem__(self, field: str, value: Any, /) -> None: ...
 
 
 def record_type(**fields: Any) -> np.dtype:

@@ -23,8 +23,6 @@ LOAD_GLOBAL = opcode.opmap["LOAD_GLOBAL"]
 class Role(Enum):
     INLINED = "inlined"
     OUTLINED = "outlined"
-    METHOD = "method"
-    """A function that stands for the method of its first argument."""
     PRIMITIVE = "primitive"
 
 
@@ -32,68 +30,65 @@ ROLES: dict[Callable[..., Any], Role] = {}
 """The functions that kernels can call."""
 
 
-class Part(NamedTuple):
+class Node(NamedTuple):
     kind: str
     digest: bytes
     body: Any
-    members: dict[str, "Part"]
+    members: dict[str, "Node"]
 
 
-def _part(kind: str, body: Any, identity: Any, members: dict[str, Part] | None = None) -> Part:
+def _node(kind: str, body: Any, identity: Any, members: dict[str, Node] | None = None) -> Node:
     """`identity` has a `repr` that tells this `body` from every other."""
     digests = [(name, member.digest) for name, member in (members or {}).items()]
     digest = xxhash.xxh3_128_digest(repr((kind, identity, digests)).encode())
-    return Part(kind, digest, body, members or {})
+    return Node(kind, digest, body, members or {})
 
 
-def describe(function: Callable[..., Any], layouts: tuple[Layout, ...]) -> Part:
+def describe(function: Callable[..., Any], layouts: tuple[Layout, ...]) -> Node:
     """The kernel `function`, for arguments of these layouts."""
     members = {"function": _function(function, Role.INLINED)} | _numbered(layouts)
-    return _part("kernel", None, sys.implementation.cache_tag, members)
+    return _node("kernel", None, sys.implementation.cache_tag, members)
 
 
-def _numbered(layouts: Any) -> dict[str, Part]:
+def _numbered(layouts: Any) -> dict[str, Node]:
     return {str(i): _layout(layout) for i, layout in enumerate(layouts)}
 
 
-def _layout(layout: Layout) -> Part:
+def _layout(layout: Layout) -> Node:
     if isinstance(layout, TupleLayout):
         return _layout(layout.layout)
     if isinstance(layout, tuple) and issubclass(layout[0], tuple):
         named = {} if layout[0] is tuple else {"class": _class(layout[0])}
-        return _part("tuple", None, None, named | _numbered(layout[1:]))
-    return _part("constant", layout, layout)
+        return _node("tuple", None, None, named | _numbered(layout[1:]))
+    return _node("constant", layout, layout)
 
 
-_described: dict[Any, Part] = {}
+_described: dict[Any, Node] = {}
 
 
-def _function(function: Any, role: Role) -> Part:
+def _function(function: Any, role: Role) -> Node:
     if function not in _described:
         if role is Role.PRIMITIVE:
             place = function.__module__.rpartition(".")[2], function.__name__
-            _described[function] = _part(role.value, place, place)
+            _described[function] = _node(role.value, place, place)
         else:
             code, defaults = function.__code__, function.__defaults__
             identity = code.co_name, code.co_argcount, code.co_code, code.co_names, code.co_consts
             members = _members(function.__globals__, _global_names(code), code.co_names)
             body = marshal.dumps(code), defaults
-            _described[function] = _part(role.value, body, (identity, defaults), members)
+            _described[function] = _node(role.value, body, (identity, defaults), members)
     return _described[function]
 
 
-def _class(kind: Any) -> Part:
+def _class(kind: Any) -> Node:
     if kind not in _described:
-        generic = {
-            function.__name__ for function, role in list(ROLES.items()) if role is Role.METHOD
-        }
         methods = {
             name: _function(member, Role.OUTLINED)
             for name, member in vars(kind).items()
-            if name in generic and isinstance(member, FunctionType)
+            if not name.startswith("_") and isinstance(member, FunctionType)
         }
         shape = kind.__name__, kind._fields
-        _described[kind] = _part("class", shape, shape, methods)
+        _described[kind] = _node("class", shape, shape, methods)
     return _described[kind]
 
 
@@ -106,13 +101,13 @@ def _global_names(code: CodeType) -> tuple[str, ...]:
 
 def _members(
     space: dict[str, Any], wanted: tuple[str, ...], names: tuple[str, ...]
-) -> dict[str, Part]:
+) -> dict[str, Node]:
     """`names` are all that the code uses, and so may be attributes of a module."""
     found = {name: _value(space[name], names) for name in dict.fromkeys(wanted) if name in space}
-    return {name: part for name, part in found.items() if part}
+    return {name: node for name, node in found.items() if node}
 
 
-def _value(value: Any, names: tuple[str, ...]) -> Part | None:
+def _value(value: Any, names: tuple[str, ...]) -> Node | None:
     if isinstance(value, FunctionType):
         return (
             _function(getattr(value, "__wrapped__", value), ROLES[value])
@@ -121,14 +116,14 @@ def _value(value: Any, names: tuple[str, ...]) -> Part | None:
         )
     if isinstance(value, ModuleType):
         if not value.__name__.startswith("offcoder."):
-            return _part("import", value.__name__, value.__name__)
-        return _part("module", None, None, _members(vars(value), names, names))
+            return _node("import", value.__name__, value.__name__)
+        return _node("module", None, None, _members(vars(value), names, names))
     if isinstance(value, type) and issubclass(value, tuple):
         return _class(value)
     if isinstance(value, np.ndarray):
         contents = xxhash.xxh3_128_digest(value.tobytes())
-        return _part("constant", value, (value.dtype, value.shape, contents))
+        return _node("constant", value, (value.dtype, value.shape, contents))
     is_foreign = getattr(value, "__module__", None) in ("math", "numpy")
     if is_foreign or isinstance(value, (int, float, tuple, np.generic)):
-        return _part("constant", value, value)
+        return _node("constant", value, value)
     return None

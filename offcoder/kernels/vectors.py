@@ -6,14 +6,33 @@ gets the same bits. A width is given as a tuple of that length, since a tuple's 
 of its type.
 """
 
-from typing import Any
+from typing import Any, Protocol, SupportsFloat
 
 import numpy as np
 
 from offcoder.kernels.jit import inline, primitive
 
-Vector = Any
 Width = tuple[int, ...]
+
+
+class Vector(Protocol):
+    """It exists only in kernels."""
+
+    def __add__(self, other: "Operand", /) -> "Vector": ...
+    def __radd__(self, other: "Operand", /) -> "Vector": ...
+    def __sub__(self, other: "Operand", /) -> "Vector": ...
+    def __rsub__(self, other: "Operand", /) -> "Vector": ...
+    def __mul__(self, other: "Operand", /) -> "Vector": ...
+    def __rmul__(self, other: "Operand", /) -> "Vector": ...
+    def __truediv__(self, other: "Operand", /) -> "Vector": ...
+    def __and__(self, other: "Vector | int", /) -> "Vector": ...
+    def __or__(self, other: "Vector | int", /) -> "Vector": ...
+    def __lshift__(self, other: "Vector | int", /) -> "Vector": ...
+    def __rshift__(self, other: "Vector | int", /) -> "Vector": ...
+
+
+Operand = Vector | SupportsFloat
+"""A number stands for all lanes."""
 
 
 def width(lanes: int) -> Width:
@@ -56,12 +75,12 @@ def reinterpret(vector: Vector, dtype: type) -> Vector:
 
 
 @primitive
-def minimum(a: Vector, b: Vector) -> Vector:
+def minimum(a: Vector, b: Operand) -> Vector:
     """In each lane, `a if a < b else b`."""
 
 
 @primitive
-def maximum(a: Vector, b: Vector) -> Vector:
+def maximum(a: Vector, b: Operand) -> Vector:
     """In each lane, `a if a > b else b`."""
 
 

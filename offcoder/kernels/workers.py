@@ -15,7 +15,7 @@ from typing import Any
 
 from offcoder.errors import OffcoderError
 from offcoder.kernels.launching import start_worker
-from offcoder.kernels.program import Part
+from offcoder.kernels.program import Node
 from offcoder.kernels.target import Target
 from offcoder.system import forks, progress
 from offcoder.system.resources import usable_cores
@@ -97,14 +97,14 @@ def _announce() -> None:
     progress.log.info(COMPILING)
 
 
-def compiled(kernel: Part, target: Target, symbol: str) -> tuple[bytes, str]:
+def compiled(kernel: Node, target: Target, symbol: str, form: str = "object") -> tuple[bytes, str]:
     """The result's format and the object file, and the digest of the compiler that made them."""
     _announce()
     # Each idle worker may have ended meanwhile.
     for _ in range(MOST_WORKERS + 1):
         try:
             with _pools[-1].worker(target) as worker:
-                code, remark = worker.ask((kernel, target, symbol))
+                code, remark = worker.ask((kernel, target, symbol, form))
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             cause = error
             continue

@@ -1,1 +1,1 @@
-"""Models: a converted estimator in every context."""
+"""Models predict symbols. They know nothing of archives."""

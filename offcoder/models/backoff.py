@@ -13,15 +13,13 @@ from offcoder.coder.interval import Coder
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
-from offcoder.estimators.machinery.linking import RuleForms
-from offcoder.estimators.machinery.rule import Rule, learn, total_mass, weigh
+from offcoder.estimators.machinery.rule import Rule, total_mass
 from offcoder.kernels.jit import kernel, outlined
 from offcoder.kernels.machine import window
 from offcoder.kernels.memory import Record
 from offcoder.models.base import Model
-from offcoder.models.method import Method
-from offcoder.models.parts import tally as counting
-from offcoder.models.parts.tally import Tally
+from offcoder.models.common import tally as counting
+from offcoder.models.common.tally import Tally
 from offcoder.spec import whole_number
 
 TABLE_LIMIT = 384 << 20
@@ -96,7 +94,7 @@ def _code_novel(coder: Coder, scratch: Scratch, symbol: int) -> int:
 def _weigh_context(tally: Tally, rule: Rule, context: int) -> None:
     head = tally.heads[context]
     profile, masses = counting.profile_of(tally, head), window(tally.masses, 0, head.classes)
-    weigh(rule, tally.memories[context], profile, masses)
+    rule.weigh(tally.memories[context], profile, masses)
     total_mass(profile, masses)
 
 
@@ -128,7 +126,7 @@ def _run(
             place = counting.locate(tally, head, symbol)
             if len(tally.first_memory):
                 _weigh_context(tally, rule, context)
-                learn(rule, tally.memories[context], counting.profile_of(tally, head), place[0])
+                rule.learn(tally.memories[context], counting.profile_of(tally, head), place[0])
             counting.count(tally.usage, tally.pool, head, symbol, place)
         counting.remember(tally.recent, symbol)
         symbols[step] = symbol
@@ -144,7 +142,7 @@ class _BackoffSource(Source):
         self.most_bytes_per_symbol = 9 * (k + 2)
         self._k, self._labelled, self._ready = k, estimator.structure.labelled, conversion.start()
         self._tally, self._steps, self._memory_limit = self._empty_tally(), 0, memory_limit
-        self._forms, d = RuleForms(self._ready.rule), estimator.d
+        d = estimator.d
         self._scratch = Scratch(
             np.zeros(d, np.bool_), np.zeros(d, np.int64), np.zeros(d + 1), np.zeros(k + 1, np.int64)
         )
@@ -164,7 +162,7 @@ class _BackoffSource(Source):
                 stream.coder,
                 part,
                 self._tally,
-                self._forms.after(self._steps),
+                self._ready.after(self._steps),
                 self._scratch,
                 self._frozen,
             )
@@ -182,7 +180,6 @@ class Backoff(Model):
 
     # KT's half a count for each of 256 symbols makes nearly every young context escape.
     default_estimator = "ristad"
-    grows = can_freeze = True
 
     def __init__(self, k: int = 4) -> None:
         self.k = whole_number("k", k, 0, 8)
@@ -195,6 +192,6 @@ class Backoff(Model):
         return (self.k + 1) * (3e-8 + 1e-9 * d + step_seconds / 2)
 
     def start(
-        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+        self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
-        return _BackoffSource(self.convert(method, d), self.k, memory_limit)
+        return _BackoffSource(conversion, self.k, memory_limit)

@@ -14,15 +14,14 @@ from offcoder.coder.interval import Coder
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
-from offcoder.errors import LimitError
 from offcoder.kernels.jit import inline, kernel, uint64
 from offcoder.kernels.machine import hashed, prefetch
 from offcoder.models.base import Model
-from offcoder.models.method import Method
-from offcoder.models.parts.binary import BinaryRule, binary_rule, chance_of_one, learn_bit
-from offcoder.models.parts.decisions import DEEPEST, Constant, Tree, code_tree, only_symbol
-from offcoder.models.parts.tally import remember
+from offcoder.models.common.binary import BinaryRule, binary_rule, chance_of_one, learn_bit
+from offcoder.models.common.decisions import DEEPEST, Constant, Tree, code_tree, only_symbol
+from offcoder.models.common.tally import remember
 from offcoder.spec import whole_number
+from offcoder.system.resources import check_memory
 
 NODE = np.dtype([("key", np.int64), ("beta", np.float64), ("counts", np.int32, 2)])
 TABLE_LIMIT = 512 << 20
@@ -49,7 +48,7 @@ class Forest(NamedTuple):
 @inline
 def _find_node(forest: Forest, context: int, decision: int, depth: int) -> int:
     """The node, made if it is new; NO_NODE where the table is full."""
-    key, mask = (context ^ decision << 1) | 1, len(forest.nodes) - 1
+    key, mask = (context ^ (decision << 1)) | 1, len(forest.nodes) - 1
     slot = (context >> 16) + depth
     for probe in range(PROBES):
         slot &= mask
@@ -113,7 +112,7 @@ def _run(
         decision = depth = 0
         while decision >= 0:
             one, reached = _predict(forest, binary, decision, depth)
-            bit = tolerance.code_bit(coder, tree.paths[symbols[step]] >> depth & 1, one)
+            bit = tolerance.code_bit(coder, (tree.paths[symbols[step]] >> depth) & 1, one)
             _update(forest, binary, 0 if frozen else reached, bit)
             decision, depth = tree.children[2 * decision + bit], depth + 1
         symbols[step] = ~decision
@@ -133,8 +132,8 @@ class _CtwSource(Source):
         self._binary = binary_rule(self._ready.rule, conversion.estimator.structure.labelled)
         memory = self._ready.memory
         slots = _slots(depth, length, NODE_BYTES + 8 * len(memory))
-        if slots * 8 * len(memory) > memory_limit:  # `Ctw.memory` has counted the nodes
-            raise LimitError("the estimator's memories need more than --memory-limit allows")
+        needed = _slots(depth, length, NODE_BYTES) * NODE.itemsize + slots * 8 * len(memory)
+        check_memory(needed, memory_limit, "the context tree needs")
         self._forest = Forest(
             np.zeros(slots, NODE),
             np.zeros((slots, len(memory))),
@@ -163,7 +162,7 @@ def _slots(depth: int, length: int, node_bytes: int) -> int:
 class Ctw(Model):
     """Context-tree weighting, with the binary estimator at each node"""
 
-    binary = can_freeze = True
+    binary = True
 
     def __init__(self, depth: int = 5) -> None:
         self.depth = whole_number("depth", depth, 0, 48)
@@ -176,9 +175,8 @@ class Ctw(Model):
         return max((d - 1).bit_length(), 1) * (self.depth + 1) * (5e-8 + step_seconds)
 
     def start(
-        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+        self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
-        conversion = self.convert(method, d)
         tree = code_tree(stream, symbols, d)
         if (symbol := only_symbol(tree)) is not None:
             return Constant(d, symbol)

@@ -1,9 +1,8 @@
 """Models that users define in Python."""
 
-import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,46 +10,14 @@ from offcoder.coder.given import Rows, as_source
 from offcoder.coder.interval import DECODE
 from offcoder.coder.sources import MAX_ALPHABET, Source
 from offcoder.coder.stream import Stream
-from offcoder.coder.tolerance import FLOOR, LARGEST, checked_tolerance
+from offcoder.coder.tolerance import FLOOR, LARGEST
 from offcoder.errors import EstimatorError, InputError, SettingsError
 from offcoder.models.base import Model
-from offcoder.models.method import Method
-from offcoder.models.registry import MODELS
-from offcoder.plugins import described, summary_of
+from offcoder.plugins import described
 from offcoder.spec import Spec, Value, defaults_of
 
-Make = TypeVar("Make", bound=Callable[..., Any])
-DEFAULT_TOLERANCE = 1e-5
-"""Enough for the last digits of float32."""
 CHECKED_ROWS = 32
 MOST_NUMBERS_IN_A_BATCH = 1 << 22
-
-
-def model(name: str, *, tolerance: float = DEFAULT_TOLERANCE) -> Callable[[Make], Make]:
-    """Register `make(alphabet_size, **params)`, which returns a fresh predictor, as a model.
-
-    A predictor has `probabilities()` and `update(symbol)`. If it also has `batch(symbols)`, which
-    returns the row before each symbol and takes them all, an encoder calls that instead.
-
-    tolerance: an archive opens wherever each probability is within a factor of 1 ± this.
-    """
-    if callable(name):
-        raise SettingsError('the decorator needs a name: @offcoder.model("my-model")')
-
-    def register(make: Make) -> Make:
-        signature = inspect.signature(make)
-        keys = signature.replace(parameters=list(signature.parameters.values())[1:])
-        if "tolerance" in keys.parameters:
-            raise SettingsError(
-                "every model has the key tolerance: give the parameter another name"
-            )
-        summary = summary_of(make)
-        members = {"name": name.lower(), "make": staticmethod(make), "__signature__": keys}
-        members |= {"tolerance": checked_tolerance(tolerance), "__doc__": summary}
-        MODELS.define(name, type(name, (UserModel,), members))
-        return make
-
-    return register
 
 
 class UserModel(Model):
@@ -58,16 +25,12 @@ class UserModel(Model):
 
     name: str
     make: Callable[..., Any]
-    largest_alphabet, can_freeze = MAX_ALPHABET, True
-    is_users, uses_estimator, decodes_with_estimator = True, False, False
+    tolerance: float
+    largest_alphabet = MAX_ALPHABET
 
     def __init__(self, /, **params: Value) -> None:
         self.params = params
         self.spec = str(Spec(self.name, {key.rstrip("_"): value for key, value in params.items()}))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process has a class of its own, which it may not have made yet."""
-        return object.__new__, (UserModel,), vars(self) | {"name": self.name}
 
     @property
     def full_spec(self) -> str:
@@ -81,10 +44,9 @@ class UserModel(Model):
         return 0.0
 
     def start(
-        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+        self, conversion: object, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
-        kind: Any = MODELS[self.name]
-        return _UserSource(f"the model {self.name!r}", partial(kind.make, d, **self.params), d)
+        return _UserSource(f"the model {self.name!r}", partial(self.make, d, **self.params), d)
 
 
 class _UserSource(Source):

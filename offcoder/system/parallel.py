@@ -5,6 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
@@ -38,12 +39,22 @@ def _with_threads(threads: int, function: Callable[..., Any], *arguments: Any) -
         _threads.reset(token)
 
 
+class Threads(Enum):
+    """How many one job can keep busy."""
+
+    ONE = 1
+    SEVERAL = 2
+    ALL = 3
+    """Also for Python code, beside which other threads gain nothing."""
+
+
 class Job(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     size: int = 0
     """The bytes that it counts for in the progress."""
     memory: int = 0
+    threads: Threads = Threads.ONE
     awaited: bool = False
     """Whether the caller wants its result, and so all before it, before going on."""
     is_light: bool = False
@@ -73,12 +84,8 @@ class Pipeline(Generic[T]):
         self._threads: ThreadPoolExecutor | None = None
         self._available: int | None = None
         self._running: deque[_Running] = deque()
-        self._process, self._closed = os.getpid(), False
+        self._process, self._closed, self._has_begun = os.getpid(), False, False
         self._watcher, self._done, self._lock = progress.current_watcher(), 0, threading.Lock()
-
-    @property
-    def is_local(self) -> bool:
-        return self._executor is None
 
     def run(self, jobs: Iterable[Job]) -> Iterator[T]:
         """The result of each job. The pipeline is closed afterwards."""
@@ -91,6 +98,8 @@ class Pipeline(Generic[T]):
 
     def feed(self, job: Job) -> Iterator[T]:
         """Start `job`, and give the results that make room for it and those that are ready."""
+        job = job._replace(awaited=job.awaited or self._runs_alone(job))
+        self._has_begun = True
         while not self._has_room(job):
             yield self._collect()
         if job.awaited and job.is_light:  # it may want every thread
@@ -101,6 +110,13 @@ class Pipeline(Generic[T]):
         self._adopt()
         self._running.append(_Running(job, self._start(job)))
         yield from self.drain() if job.awaited else self.ready()
+
+    def _runs_alone(self, job: Job) -> bool:
+        """Whether it gets all the threads, as an awaited one does. A first may be the only one."""
+        is_wide = job.threads is Threads.ALL or (
+            job.threads is Threads.SEVERAL and not self._has_begun
+        )
+        return is_wide and not self._executor
 
     def ready(self) -> Iterator[T]:
         while self.has_result():

@@ -7,10 +7,18 @@ from collections.abc import Iterator
 from math import ceil
 from pathlib import Path, PurePosixPath
 
+from offcoder.errors import MemoryLimitError
+
 MEMBERSHIPS = Path("/proc/self/cgroup")
 HIERARCHY = Path("/sys/fs/cgroup")
+DEFAULT_MEMORY_LIMIT = 8 << 30
 SURELY_THERE = 256 << 20
 """Memory that is not worth asking the system about."""
+
+
+def check_memory(needed: int, limit: int, who_needs: str) -> None:
+    if needed > limit:
+        raise MemoryLimitError(who_needs, int(needed))
 
 
 def _groups(controller: str) -> Iterator[Path]:

@@ -10,7 +10,7 @@ from support import python, text
 import offcoder
 from offcoder import OffcoderError
 from offcoder.archive import format as container
-from offcoder.archive.format import BlockHeader, Settings
+from offcoder.archive.format import BlockHeader, Method
 
 
 def with_crc(header):
@@ -47,7 +47,7 @@ def test_a_block_lost_repeated_or_moved(order):
         (lambda a: a[:-1], "cut short"),
         (lambda a: a[:4] + b"\2" + a[5:], "newer offcoder"),
         (lambda a: with_crc(a[:5] + b"\x77") + a[8:], "newer offcoder"),
-        (lambda a: container.write_header(Settings("mixing:recipe=77")) + a[8:], "newer offcoder"),
+        (lambda a: container.write_header(Method("mixing:recipe=77")) + a[8:], "newer offcoder"),
     ],
 )
 def test_each_fault_is_named(change, message):
@@ -62,12 +62,12 @@ def forged(settings, length):
 
 def test_huge_requests_are_refused():
     with pytest.raises(OffcoderError, match="lengths are impossible"):
-        offcoder.decompress(forged(Settings("order:k=0"), 1 << 40))
+        offcoder.decompress(forged(Method("order:k=0"), 1 << 40))
     with pytest.raises(OffcoderError, match="horizon 99999 is too large"):
-        offcoder.decompress(forged(Settings("order:k=0", "ristad", "mix:horizon=99999"), 99))
+        offcoder.decompress(forged(Method("order:k=0", "ristad", "mix:horizon=99999"), 99))
     for settings, length in [
-        (Settings("mixing:recipe=4"), 16 << 20),
-        (Settings("order:k=0", "ristad", "mix:horizon=55"), 99),
+        (Method("mixing:recipe=4"), 16 << 20),
+        (Method("order:k=0", "ristad", "mix:horizon=55"), 99),
     ]:
         with pytest.raises(OffcoderError, match="--memory-limit"):
             offcoder.decompress(forged(settings, length), memory_limit=64 << 20)
@@ -78,7 +78,7 @@ def test_huge_requests_are_refused():
 
 
 def test_an_archive_causes_no_import():
-    settings = Settings("order:k=0", "antigravity", needs_user_code=True)
+    settings = Method("order:k=0", "antigravity", needs_user_code=True)
     with pytest.raises(OffcoderError, match="needs the user's estimator 'antigravity'"):
         offcoder.decompress(forged(settings, 99))
     assert "antigravity" not in sys.modules

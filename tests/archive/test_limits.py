@@ -7,8 +7,8 @@ from support import refused, run, text
 
 import offcoder
 from offcoder.archive import format as container
+from offcoder.codecs.base import Method
 from offcoder.errors import LimitError
-from offcoder.models.codec import Settings
 
 READERS = {
     "decompress": offcoder.decompress,
@@ -24,7 +24,7 @@ def forged(settings, length, payload=b"\1" * 9):
     return header + container.write_block_header(frame) + payload + end
 
 
-SLOW = forged(Settings("order:k=0", "bayes:class=dyadic,depth=12", "n1", "bits"), 128 << 20)
+SLOW = forged(Method("order:k=0", "bayes:class=dyadic,depth=12", "n1", "bits"), 128 << 20)
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_hours_of_work_are_refused(reader):
 
 
 def test_set_up_has_one_allowance(monkeypatch):
-    archives = [forged(Settings("order:k=0", "ristad", f"mix:horizon={n}"), 50) for n in (55, 54)]
+    archives = [forged(Method("order:k=0", "ristad", f"mix:horizon={n}"), 50) for n in (55, 54)]
     monkeypatch.setattr("offcoder.conversions.lattice.build", None)
     with pytest.raises(LimitError, match="work-limit"):
         offcoder.decompress(b"".join(archives) * 20)
@@ -84,7 +84,7 @@ def test_the_command(folder):
     archive = offcoder.compress(text(5000))
     assert "--output-limit" in refused("-d", "--output-limit", "4k", input=archive)
     assert run("-d", "--output-limit", "5k", input=archive).stdout == text(5000)
-    (folder / "a.ofc").write_bytes(forged(Settings("mixing:recipe=1"), 256 << 20) * 100_000)
+    (folder / "a.ofc").write_bytes(forged(Method("mixing:recipe=1"), 256 << 20) * 100_000)
     assert "free" in refused("-d", "a.ofc") and [path.name for path in folder.iterdir()] == [
         "a.ofc"
     ]

@@ -8,8 +8,8 @@ from offcoder.alphabets.registry import ALPHABETS
 from offcoder.archive import limits
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.walking import Walker
+from offcoder.codecs import symbols as symbol_codec
 from offcoder.errors import LimitError
-from offcoder.models import symbol_codec
 
 LINE = b"the same line, again and again\n"
 SMALL = ["bytes", "bits", "seen"]

@@ -17,9 +17,9 @@ from support import noise, text
 import offcoder
 from offcoder.archive import decoding
 from offcoder.archive import format as container
+from offcoder.codecs.base import Method
+from offcoder.codecs.probe import looks_random
 from offcoder.coder.stream import Stream
-from offcoder.models.codec import Settings
-from offcoder.models.parts.probe import looks_random
 from offcoder.system import parallel, resources
 from offcoder.varint import Cursor
 
@@ -97,7 +97,7 @@ def test_the_probe_passes_only_what_cannot_be_compressed():
 
 def test_lengths_above_4_gib():
     end = container.write_end(5 << 30)
-    assert container.read_item(Cursor(end), container.Place(Settings("order"), 5 << 30))[1].may_end
+    assert container.read_item(Cursor(end), container.Place(Method("order"), 5 << 30))[1].may_end
     assert container.block_check(b"x", 1 << 30) != container.block_check(b"x", 5 << 30)
 
 

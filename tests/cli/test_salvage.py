@@ -11,7 +11,7 @@ from offcoder.archive.decoding import Decoding
 from offcoder.archive.records import Draft, State
 from offcoder.archive.salvage import Salvage
 from offcoder.archive.searching import Search
-from offcoder.models.codec import Settings
+from offcoder.codecs.base import Method
 
 DATA, BLOCK = text(16_000), 2000
 
@@ -93,7 +93,7 @@ def tar():
 
 
 def stored(data, size):
-    draft = Draft(State(), Settings("mixing:recipe=2"))
+    draft = Draft(State(), Method("mixing:recipe=2"))
     for start in range(0, len(data), size):
         draft.add_block(data[start : start + size], b"")
     draft.end_archive()

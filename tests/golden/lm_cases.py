@@ -4,12 +4,10 @@ import offcoder
 from golden import networks
 from golden.inputs import FOLDER, TEXT, contents
 from offcoder.archive import format as container
-from offcoder.archive.writing import Compressor
+from offcoder.codecs.lm.codec import BY_NETWORK
+from offcoder.codecs.resolving import resolve
 from offcoder.coder.interval import ENCODE
 from offcoder.coder.stream import Stream
-from offcoder.models.lm.codec import BY_NETWORK
-from offcoder.models.method import Method
-from offcoder.models.registry import find_model
 
 CASES = {
     "lm-tiny": (contents("little-babble") + contents("scripts"), "window=128,streams=5", None),
@@ -27,8 +25,8 @@ def path(name):
 
 def by_network(data, model, estimator=None):
     """An archive of one block that the network codes, as long as that makes it smaller at all."""
-    settings = Compressor(model=model, estimator=estimator).assembler.codec.settings
-    source = find_model(model).source(Method(settings.estimator, "n1"), 1 << 32)
+    codec = resolve(model=model, estimator=estimator)
+    settings, source = codec.method, codec.network_source(1 << 32)
     source.encode(stream := Stream(ENCODE), source.tokenized(data))
     payload = BY_NETWORK + stream.tobytes()
     assert len(payload) < len(data)

@@ -5,17 +5,20 @@ import hashlib
 import numpy as np
 
 from offcoder.alphabets import characters, gaps
+from offcoder.codecs import presets as levels
+from offcoder.codecs import probe, released, repeats
+from offcoder.codecs.lm import codec, source
+from offcoder.codecs.sorting import cutting, estimator, text, words
+from offcoder.codecs.sorting import vocabulary as sorted_vocabulary
 from offcoder.coder import interval, tolerance
 from offcoder.conversions import smooth
 from offcoder.estimators import fitted_discounts, fitted_weights, tuned_dirichlet
 from offcoder.estimators.machinery import partitions, rule
 from offcoder.kernels import exact
-from offcoder.models import backoff, ctw, levels, released
-from offcoder.models.lm import architecture, catalogue, codec, products, source, vocabulary
+from offcoder.models import backoff, ctw
+from offcoder.models.common import decisions, tally
 from offcoder.models.mixing import matches, recipes, refining, structure, tabular
-from offcoder.models.parts import decisions, probe, repeats, tally
-from offcoder.models.sorting import cutting, estimator, text, words
-from offcoder.models.sorting import vocabulary as sorted_vocabulary
+from offcoder.networks import architecture, catalogue, products, vocabulary
 
 LENGTHS = [(1000, 1000), (1001, 1001)]
 LENGTHS += [((1 << bits) + 5, parts) for bits, parts in [(17, 256), (18, 256), (19, 3), (20, 3)]]

@@ -14,19 +14,19 @@ from support import noise, python, refused, rows, run, text
 
 import offcoder
 from offcoder.archive import format as container
+from offcoder.codecs.resolving import resolve
 from offcoder.errors import NetworkError
-from offcoder.models.lm import tasks
-from offcoder.models.lm.catalogue import DEFAULT_NAME, LISTED, find_network
-from offcoder.models.lm.runner import Runner
-from offcoder.models.lm.vocabulary import Vocabulary
-from offcoder.models.registry import find_model
+from offcoder.networks import tasks
+from offcoder.networks.catalogue import DEFAULT_NAME, LISTED, Wanted, find_network
+from offcoder.networks.runner import Runner
+from offcoder.networks.vocabulary import Vocabulary
 
 TOKENS = np.frombuffer(noise(200), np.uint8).astype(np.int64)
 DATA = text(700) * 3
 
 
 def loaded(folder):
-    return find_network("local", None, folder)
+    return find_network(Wanted("local", folder=folder))
 
 
 def rows_of(network, tokens, pages=8, batch=64, threads=1):
@@ -185,7 +185,7 @@ def test_an_archive_needs_its_own_network(folder):
 
 
 def archive_with(model, length, payload):
-    settings = container.Settings(model, "fitted-weights")
+    settings = container.Method(model, "fitted-weights")
     frame = container.BlockHeader(settings, 0, length, len(payload), bytes(6))
     return (
         container.write_header(settings)
@@ -213,7 +213,7 @@ def test_an_archive_causes_no_download_and_names_no_folder(monkeypatch, tmp_path
         NetworkError, match=f"cannot download the network {DEFAULT_NAME}.*hf download"
     ):
         offcoder.compress(DATA, model="lm")
-    stored = find_model(f"lm:path={networks.tiny()}").full_spec
+    stored = resolve(model=f"lm:path={networks.tiny()}").full_name
     with pytest.raises(offcoder.OffcoderError, match="not how an archive names"):
         offcoder.decompress(archive_with(f"{stored},path={networks.tiny()}", 99, bytes(9)))
 
@@ -266,7 +266,7 @@ def test_the_configuration_decides_before_the_download(hub, monkeypatch, changes
 
 def test_the_memory_limit_decides_before_loading(monkeypatch):
     archive = by_network(DATA, f"lm:path={networks.tiny()}")
-    monkeypatch.setattr("offcoder.models.lm.catalogue._loaded", None)
+    monkeypatch.setattr("offcoder.networks.catalogue._loaded", None)
     with pytest.raises(offcoder.OffcoderError, match="the network needs"):
         offcoder.decompress(archive, model_path=networks.tiny(), memory_limit=1 << 20)
 
@@ -311,7 +311,7 @@ def test_a_tokenizer_that_would_put_a_space_first(steps):
 
 def test_a_tiny_archive_buys_little_work(monkeypatch):
     monkeypatch.setattr(tasks, "work", None)
-    stored = find_model(f"lm:path={networks.tiny()},streams=1").full_spec
+    stored = resolve(model=f"lm:path={networks.tiny()},streams=1").full_name
     with pytest.raises(offcoder.OffcoderError, match="damaged"):
         offcoder.decompress(
             archive_with(stored, 1 << 22, b"\0\x5a" + bytes(9)), model_path=networks.tiny()
@@ -322,7 +322,7 @@ def test_a_tiny_archive_buys_little_work(monkeypatch):
     "data", [noise(99_000), bytes(range(32)) * 999, b64encode(noise(9000))], ids=len
 )
 def test_what_is_no_text_does_not_meet_the_network(monkeypatch, data):
-    monkeypatch.setattr("offcoder.models.lm.catalogue.find_network", None)
+    monkeypatch.setattr("offcoder.networks.catalogue.find_network", None)
     assert offcoder.decompress(archive := offcoder.compress(data, model="lm")) == data
     assert len(archive) <= len(offcoder.compress(data, 7)) + 1
 
@@ -357,7 +357,7 @@ def test_a_cut_block_gives_its_start(folder):
 @pytest.fixture(scope="module")
 def real():
     try:
-        return find_network(DEFAULT_NAME, LISTED[DEFAULT_NAME].hash, None)
+        return find_network(Wanted(DEFAULT_NAME, LISTED[DEFAULT_NAME].hash))
     except NetworkError as error:
         if "cannot download" not in str(error):
             raise
@@ -406,11 +406,11 @@ def test_a_runner_still_works_while_the_program_exits():
 import atexit
 atexit.register(lambda: (runner.run(tasks.step, 1), print(runner.batch.masses[0].max())))
 from golden import networks
-from offcoder.models.lm import tasks
-from offcoder.models.lm.runner import Runner
-from offcoder.models.lm.vocabulary import Vocabulary
-from offcoder.models.registry import find_model
-runner = Runner(find_model(f"lm:path={networks.tiny()}").network().weights, 1, 1, 2)
+from offcoder.networks import tasks
+from offcoder.networks.runner import Runner
+from offcoder.networks.vocabulary import Vocabulary
+from offcoder.codecs.resolving import resolve
+runner = Runner(resolve(model=f"lm:path={networks.tiny()}").network().weights, 1, 1, 2)
 runner.run(tasks.step, 1)
 runner.batch.masses[:] = 0
 """

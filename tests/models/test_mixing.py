@@ -11,12 +11,12 @@ import offcoder
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
 from offcoder.conversions.registry import find_conversion
+from offcoder.models.common.decisions import DEEPEST, code_tree
 from offcoder.models.mixing import features
 from offcoder.models.mixing.histories import STATES, histories
 from offcoder.models.mixing.model import STRIPE, STRIPED_FROM
 from offcoder.models.mixing.recipes import FAST, Context, Selector, known
 from offcoder.models.mixing.seeds import code_seeds
-from offcoder.models.parts.decisions import DEEPEST, code_tree
 
 
 @given(

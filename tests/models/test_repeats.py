@@ -6,7 +6,7 @@ from support import noise, run, text
 
 import offcoder
 from offcoder import varint
-from offcoder.models.parts.repeats import Repeats
+from offcoder.codecs.repeats import Repeats
 
 PIECES = [noise(40), noise(700), noise(3000, 1), bytes(300), b"ab" * 999, text(900)]
 

@@ -10,16 +10,17 @@ from hypothesis import strategies as st
 from support import noise, text
 
 import offcoder
+from offcoder.codecs.sorting import codec as model
+from offcoder.codecs.sorting import cutting, digits, transform, vocabulary, words
+from offcoder.codecs.sorting.estimator import code_transform
+from offcoder.codecs.sorting.runs import SLACK
+from offcoder.codecs.sorting.text import LONGEST_TEXT, decode_text, encode_text
+from offcoder.codecs.sorting.tree import CHOICE_BITS, tree_of
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.lanes import OUTCOMES
 from offcoder.coder.numbers import code_amounts
 from offcoder.coder.stream import Stream
 from offcoder.kernels.machine import GOLDEN, SPREADER
-from offcoder.models.sorting import cutting, digits, model, transform, vocabulary, words
-from offcoder.models.sorting.estimator import code_transform
-from offcoder.models.sorting.runs import SLACK
-from offcoder.models.sorting.text import LONGEST_TEXT, decode_text, encode_text
-from offcoder.models.sorting.tree import CHOICE_BITS, tree_of
 
 PIECES = [
     " the",

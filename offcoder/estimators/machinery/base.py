@@ -2,12 +2,14 @@
 
 from functools import lru_cache
 from math import inf
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from offcoder.estimators.machinery.discounts import DiscountRule
 from offcoder.estimators.machinery.profile import Profiles, profiles_of
-from offcoder.estimators.machinery.rule import ReadyRule, Rule, score_all
+from offcoder.estimators.machinery.ready import ReadyRule
+from offcoder.estimators.machinery.rule import Score, score_all
 from offcoder.estimators.machinery.states import Layer, Structure, layers, longest_within
 from offcoder.kernels.exact import log_binomial, log_sum
 from offcoder.kernels.jit import kernel
@@ -70,7 +72,7 @@ class Estimator:
         """The predictor with the parameter fitted to the past, if there is a parameter."""
         return None
 
-    def discounts(self, orders: int) -> Rule | None:
+    def discounts(self, orders: int) -> DiscountRule | None:
         """Its rule for `ngram`, if it leaves each symbol its count less a discount."""
         return None
 
@@ -85,7 +87,7 @@ class Estimator:
     def scores(self, profiles: Profiles) -> np.ndarray:
         """The log score of each profile."""
         scores = np.empty(len(profiles.lengths))
-        score_all(self.ratios().rule, profiles, scores)
+        score_all(cast(Score, self.ratios().rule), profiles, scores)
         return scores
 
     def string_score(self, string: tuple[int, ...]) -> float:

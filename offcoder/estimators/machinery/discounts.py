@@ -12,12 +12,12 @@ from the sum of their features, which `ngram` keeps.
 """
 
 from math import sqrt
+from typing import Protocol
 
 import numpy as np
 
-from offcoder.estimators.machinery.rule import Rule
 from offcoder.kernels import vectors
-from offcoder.kernels.jit import inline, method
+from offcoder.kernels.jit import inline
 from offcoder.kernels.vectors import Vector, load, with_lane
 
 LARGER, GROWTH, TOTAL, FEATURES = 5, 6, 7, 8
@@ -49,17 +49,12 @@ def features_of(count: int) -> Vector:
     return with_lane(with_lane(large, GROWTH, growth(count)), TOTAL, count)
 
 
-@method
-def discounts(rule: Rule, order: int, sums: Vector) -> Vector:
-    """For a context of `order` symbols, whose symbols' features add up to `sums`."""
-    raise NotImplementedError
+class DiscountRule(Protocol):
+    def discounts(self, order: int, sums: Vector) -> Vector:
+        """For a context of `order` symbols, whose symbols' features add up to `sums`."""
 
+    def recount(self, order: int, count: int) -> None:
+        """Notice that a context of this order counts a symbol that it has seen `count` times."""
 
-@method
-def recount(rule: Rule, order: int, count: int) -> None:
-    """Notice that a context of this order counts a symbol that it has seen `count` times."""
-
-
-@method
-def fit(rule: Rule, order: int, sums: Vector, gradient: Vector) -> None:
-    """Learn from the gradient, by this context's discounts, of the latest log-probability."""
+    def fit(self, order: int, sums: Vector, gradient: Vector) -> None:
+        """Learn from the gradient, by this context's discounts, of the latest log-probability."""

@@ -4,18 +4,15 @@ A rule is a NamedTuple of constants with the methods below. What it remembers of
 beyond the counts lives in `memory`, a short array that the model keeps for it.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 from offcoder.estimators.machinery.profile import Profile, Profiles, profile_at
 from offcoder.kernels import vectors
-from offcoder.kernels.callback import Responder
 from offcoder.kernels.exact import exp, log
-from offcoder.kernels.jit import inline, kernel, method, uint64
+from offcoder.kernels.jit import inline, kernel, uint64
 
-Rule = Any
 LANES = vectors.width(8)
 LOG_FAINT = -650.0
 FAINT = exp(LOG_FAINT)
@@ -23,42 +20,22 @@ TIE = 1e-10
 """Log-likelihoods this close are equal but for rounding."""
 
 
-@dataclass(frozen=True)
-class ReadyRule:
-    """A rule ready to run. It holds scratch space, so it serves one model."""
+class Rule(Protocol):
+    def weigh(self, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
+        """Set `masses[j]` in proportion to the chance that the next symbol is in class `j`.
 
-    rule: Rule
-    memory: tuple[float, ...] = ()
-    """The memory of a context that has seen nothing."""
-    responders: tuple[Responder, ...] = ()
+        An estimator's rule returns the unit that turns them into ratios of its score.
+        """
 
-    def raise_errors(self) -> None:
-        """Raise what Python code called by the rule has raised, since a kernel cannot."""
-        for responder in self.responders:
-            responder.raise_errors()
+    def learn(self, memory: np.ndarray, profile: Profile, chosen: int) -> None:
+        """Update `memory` for a symbol of class `chosen`: after `weigh`, before it is counted."""
 
 
-@method
-def weigh(rule: Rule, memory: np.ndarray, profile: Profile, masses: np.ndarray) -> float:
-    """Set `masses[j]` in proportion to the chance that the next symbol is in class `j`.
+class Score(Protocol):
+    """What the rule of an offline estimator has too."""
 
-    An estimator's rule returns the unit that turns them into ratios of its score.
-    """
-    raise NotImplementedError
-
-
-@method
-def learn(rule: Rule, memory: np.ndarray, profile: Profile, chosen: int) -> None:
-    """Update `memory` for a symbol of class `chosen`: after `weigh`, before it is counted.
-
-    A rule that needs only the counts leaves this out.
-    """
-
-
-@method
-def score(rule: Rule, profile: Profile) -> float:
-    """ln q(x), apart from a factor that depends on the length alone."""
-    raise NotImplementedError
+    def score(self, profile: Profile) -> float:
+        """ln q(x), apart from a factor that depends on the length alone."""
 
 
 @inline
@@ -115,6 +92,6 @@ def first_best(logs: np.ndarray) -> int:
 
 
 @kernel
-def score_all(rule: Rule, profiles: Profiles, scores: np.ndarray) -> None:
+def score_all(rule: Score, profiles: Profiles, scores: np.ndarray) -> None:
     for i in range(len(scores)):
-        scores[i] = score(rule, profile_at(profiles, i))
+        scores[i] = rule.score(profile_at(profiles, i))

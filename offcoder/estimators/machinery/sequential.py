@@ -12,7 +12,7 @@ from offcoder.estimators.machinery.profile import (
     profile_at,
     promote,
 )
-from offcoder.estimators.machinery.rule import Rule, weigh
+from offcoder.estimators.machinery.rule import Rule
 from offcoder.estimators.machinery.states import Layer, Structure, layers
 from offcoder.kernels.exact import log
 from offcoder.kernels.jit import inline, kernel
@@ -20,7 +20,7 @@ from offcoder.kernels.jit import inline, kernel
 
 @inline
 def _log_chance(rule: Rule, profile: Profile, masses: np.ndarray, j: int) -> float:
-    unit = weigh(rule, masses[:0], profile, masses[: len(profile.counts)])
+    unit = rule.weigh(masses[:0], profile, masses[: len(profile.counts)])
     return log(masses[j] * unit / profile.sizes[j])
 
 

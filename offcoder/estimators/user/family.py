@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from offcoder.estimators.machinery.rule import TIE, ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
+from offcoder.estimators.machinery.rule import TIE
 from offcoder.estimators.user.base import String, masses_from
 from offcoder.estimators.user.of_string import HistoryWeigher, OfWholeString
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from offcoder.estimators.machinery.profile import Profiles, profile_at
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.estimators.machinery.states import Structure
 from offcoder.estimators.user.base import CACHE_BYTES, ROUNDING, Definition, UserEstimator
 from offcoder.estimators.user.weigher import Weigher

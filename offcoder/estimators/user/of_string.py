@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.estimators.machinery.states import Layer, Structure
 from offcoder.estimators.user.base import CACHE_BYTES, Definition, String, UserEstimator
 from offcoder.estimators.user.weigher import Weigher

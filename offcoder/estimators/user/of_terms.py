@@ -9,7 +9,7 @@ from math import fsum, inf, log
 import numpy as np
 
 from offcoder.estimators.machinery.profile import Profiles, profile_at
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.estimators.user.base import Definition, UserEstimator, masses_from
 from offcoder.estimators.user.weigher import Weigher
 from offcoder.spec import Value

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offcoder.estimators.machinery.linking import WEIGH
 from offcoder.estimators.machinery.profile import Profile, most_classes
-from offcoder.estimators.machinery.rule import ReadyRule
+from offcoder.estimators.machinery.ready import WEIGH, ReadyRule
 from offcoder.kernels.callback import Callback, Responder, ask
 from offcoder.kernels.memory import record_type
 

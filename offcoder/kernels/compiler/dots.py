@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import intrinsic
 
 from offcoder.kernels.compiler.features import architecture, has_feature
+from offcoder.kernels.compiler.internals import cgutils
 from offcoder.kernels.compiler.vectors import chosen_lanes, element_address, joined
 from offcoder.kernels.target import Target
 

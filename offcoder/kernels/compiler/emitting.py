@@ -3,11 +3,11 @@
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import types
+from numba import types
 
-from offcoder.kernels.compiler import dots, frontend, parts
+from offcoder.kernels.compiler import dots, internals, rebuilding
 from offcoder.kernels.compiler.entry import entry_point
-from offcoder.kernels.program import Part
+from offcoder.kernels.program import Node
 from offcoder.kernels.target import Target
 
 RESULT_FORMATS = {
@@ -31,16 +31,16 @@ define i32 @{symbol}(ptr %words) {{
 }}
 """
 
-frontend.collect_only()
+internals.collect_only()
 
 
-def compile_kernel(kernel: Part, target: Target, symbol: str) -> bytes:
-    """The `struct` format of the result, in one byte, and the object file."""
+def compile_kernel(kernel: Node, target: Target, symbol: str, form: str) -> bytes:
+    """The `struct` format of the result, in one byte, and the object file; or `ir` or `asm`."""
     dots.choose(target)  # a process serves one target
-    function, *layouts = map(parts.build, kernel.members.values())
+    function, *layouts = map(rebuilding.build, kernel.members.values())
     entry = entry_point(function, layouts)
     (result,) = entry.overloads.values()
-    module = frontend.linked(result.library)
+    module = internals.linked(result.library)
     module.link_in(
         llvm.parse_assembly(WRAPPER.format(symbol=symbol, entry=result.fndesc.mangled_name))
     )
@@ -51,6 +51,8 @@ def compile_kernel(kernel: Part, target: Target, symbol: str) -> bytes:
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     _optimize(module, machine)
     _check_stands_alone(module)
+    if form != "object":
+        return str(machine.emit_assembly(module) if form == "asm" else module).encode()
     return RESULT_FORMATS[types.unliteral(result.signature.return_type)] + machine.emit_object(
         module
     )

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numba
-from numba.core import types
+from numba import types
 from numba.extending import intrinsic
 
 from offcoder.kernels.arguments import Layout
-from offcoder.kernels.compiler.frontend import INLINED
+from offcoder.kernels.compiler.options import INLINED
 from offcoder.kernels.compiler.states import WORD, State, load_word, numba_type, read, word_count
 
 

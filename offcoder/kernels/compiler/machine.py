@@ -3,9 +3,10 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import intrinsic
 
+from offcoder.kernels.compiler.internals import cgutils
 from offcoder.kernels.compiler.states import WORD
 from offcoder.kernels.compiler.vectors import element_address
 

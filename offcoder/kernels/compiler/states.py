@@ -9,11 +9,11 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba import types
 from numba.extending import lower_getattr_generic, models, register_model
 
 from offcoder.kernels.arguments import Layout
+from offcoder.kernels.compiler.internals import AttributeTemplate, cgutils, infer_getattr
 
 WORD = ir.IntType(64)
 NUMBERS = {bool: types.boolean, int: types.int64, float: types.float64}

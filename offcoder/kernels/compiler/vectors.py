@@ -5,8 +5,10 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from offcoder.kernels.compiler.internals import cgutils
 
 INDEX = ir.IntType(32)
 

@@ -7,13 +7,22 @@ import numpy as np
 from offcoder.kernels.memory import aligned_zeros, record
 from offcoder.kernels.vectors import width
 from offcoder.models.mixing import engine, features
-from offcoder.models.mixing.engine import CERTAIN, COUNT_BITS, INPUTS, Mixer, Shape
+from offcoder.models.mixing.contexts import (
+    CONTEXT,
+    CURSOR,
+    PAGE_LINES,
+    PROGRESS,
+    SELECTOR,
+    Mixer,
+    Widths,
+)
+from offcoder.models.mixing.engine import CERTAIN, COUNT_BITS, INPUTS
 from offcoder.models.mixing.features import PADDING
 from offcoder.models.mixing.histories import STATES, histories
-from offcoder.models.mixing.journal import BUCKET
+from offcoder.models.mixing.journal import BUCKET, NoJournal
 from offcoder.models.mixing.recipes import Recipe
 from offcoder.models.mixing.refining import new_refiner
-from offcoder.models.mixing.stages import Absent
+from offcoder.models.mixing.stages import MoreFeatures, NoMoreFeatures, NoRefinement
 from offcoder.models.mixing.structure import STRUCTURE, Structure
 from offcoder.models.mixing.tabular import Tabular
 
@@ -27,8 +36,8 @@ BIAS = 1.6
 
 
 def lines_for(recipe: Recipe, length: int) -> int:
-    pages = len(recipe.contexts) * length // (recipe.bytes_a_line * engine.PAGE_LINES) + 64
-    return min(pages * engine.PAGE_LINES, (recipe.table_mib << 20) // LINE_BYTES)
+    pages = len(recipe.contexts) * length // (recipe.bytes_a_line * PAGE_LINES) + 64
+    return min(pages * PAGE_LINES, (recipe.table_mib << 20) // LINE_BYTES)
 
 
 def _selectors(recipe: Recipe) -> tuple[np.ndarray, int]:
@@ -37,20 +46,20 @@ def _selectors(recipe: Recipe) -> tuple[np.ndarray, int]:
     for feature, (shift, bits) in recipe.selectors:
         rows.append((feature, shift, (1 << bits) - 1, sets))
         sets += features.VALUES[feature] << bits
-    return np.array(rows, engine.SELECTOR), sets
+    return np.array(rows, SELECTOR), sets
 
 
 def _contexts(recipe: Recipe) -> np.ndarray:
     rows = []
     for mask, first, second in recipe.contexts:
-        spread = bytes(255 * (mask >> i & 1) for i in range(8))
+        spread = bytes(255 * ((mask >> i) & 1) for i in range(8))
         rows.append((int.from_bytes(spread, "little", signed=True), first, second))
-    return np.array(rows, engine.CONTEXT)
+    return np.array(rows, CONTEXT)
 
 
-def _more_features(recipe: Recipe) -> Absent | Tabular | Structure:
+def _more_features(recipe: Recipe) -> MoreFeatures:
     if recipe.last_feature < features.FIRST_OF_TABULAR:
-        return Absent()
+        return NoMoreFeatures()
     followers = np.zeros(1 << 16, np.uint16)
     if recipe.last_feature < features.FIRST_OF_STRUCTURE:
         return Tabular(followers)
@@ -61,7 +70,7 @@ def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start:
     """For `length` bytes, with so many `lines` in its table. It stands at byte `start`."""
     contexts, (selectors, sets) = len(recipe.contexts), _selectors(recipe)
     lanes = recipe.lanes
-    progress = record(engine.PROGRESS)
+    progress = record(PROGRESS)
     progress.lines, progress.correction_rate = lines, recipe.correction_rate
     progress.record_end = -1
     progress.early_rate, progress.late_rate = recipe.early_rate, recipe.late_rate
@@ -73,11 +82,11 @@ def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start:
     constants = np.zeros(2 * lanes, np.float32)
     constants[:contexts], constants[contexts:lanes] = HALF_CONFIDENT_STATE, 1
     constants[lanes] = BIAS
-    cursors, places = np.zeros(2, engine.CURSOR), np.zeros(2, features.PLACE)
+    cursors, places = np.zeros(2, CURSOR), np.zeros(2, features.PLACE)
     cursors["node"] = -1
     features.jump(places.view(np.recarray)[0], PADDING + start)
     return Mixer(
-        Shape(width(lanes), width(contexts), width(len(selectors)), width(INPUTS * lanes)),
+        Widths(width(lanes), width(contexts), width(len(selectors)), width(INPUTS * lanes)),
         progress,
         _contexts(recipe),
         aligned_zeros(progress.lines * 2 * BUCKET, np.uint16),
@@ -93,9 +102,9 @@ def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start:
         states=aligned_zeros(lanes, np.int32),
         entries=aligned_zeros(lanes, np.int64),
         selected=np.zeros(len(selectors), np.int64),
-        journal=Absent(),
+        journal=NoJournal(),
         more_features=_more_features(recipe),
-        refiner=new_refiner(sets) if recipe.refines else Absent(),
+        refiner=new_refiner(sets) if recipe.refines else NoRefinement(),
     )
 
 

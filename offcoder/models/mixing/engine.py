@@ -6,14 +6,10 @@ by confidence, and a correction learnt from the mixer's own error. The weights a
 several sets, each selected by a small context, and all learn by gradient descent.
 
 A recipe may add stages (`stages.py`): more features, and a last step that refines the result.
-
-Most of the time would go in waiting for buckets to come from memory. So two cursors take turns,
-each in its own stripe of the input: while one codes, the other's buckets arrive. They share all
-that is learnt.
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,29 +18,19 @@ from offcoder.coder.interval import Coder
 from offcoder.kernels import vectors
 from offcoder.kernels.exact import LN2, exp_of_array
 from offcoder.kernels.jit import inline, int64, kernel, uint64
-from offcoder.kernels.machine import (
-    GOLDEN,
-    SPREADER,
-    multiply_high,
-    prefetch,
-    wrapping_multiply_add,
-)
-from offcoder.kernels.memory import Record, record_type
-from offcoder.kernels.vectors import Vector, Width, convert, load, reinterpret, store
-from offcoder.models.mixing import features, matches, stages
+from offcoder.kernels.memory import Record
+from offcoder.kernels.vectors import Vector, convert, load, reinterpret, store
+from offcoder.models.common.decisions import Tree
+from offcoder.models.mixing import contexts, matches
+from offcoder.models.mixing.contexts import Mixer
 from offcoder.models.mixing.features import MATCH_LENGTH, Past
 from offcoder.models.mixing.histories import STATES
 from offcoder.models.mixing.journal import (
     BUCKET,
-    BUCKET_LANES,
-    note_bucket,
-    note_set,
-    note_slot,
 )
 from offcoder.models.mixing.matches import LENGTH_GROUP, Matches
-from offcoder.models.parts.decisions import Tree
 
-PAGE_LINES = 64
+LANES_IN_REGISTERS = 16
 INPUTS = 3
 
 # A map entry is a float32 correction above an int32 of probability and count.
@@ -64,60 +50,6 @@ LAST_STEP = np.float32(SQUASH_STEPS // 2 - 1)
 # What is known at a decision, packed into one integer for the selectors: (shift, bits).
 NO_FACT, NODE, EXPECTATIONS, KNOWN = (0, 0), (0, 8), (8, 4), (12, 32)
 
-MOST_LANES, LANES_IN_REGISTERS = 24, 16
-CONTEXT = np.dtype([(field, np.int64) for field in ("mask", "first", "second")])
-SELECTOR = np.dtype([(field, np.int64) for field in ("feature", "shift", "mask", "offset")])
-CURSOR = np.dtype(
-    [(field, np.int64) for field in ("node", "depth", "path")]
-    + [(field, np.int64, MOST_LANES) for field in ("digests", "buckets", "bases")]
-    + [("checks", np.uint16, MOST_LANES)]
-)
-"""How far a cursor is in its byte. `node` is negative once the byte is complete."""
-PROGRESS = record_type(
-    lines=np.int64,  # of the table
-    lead=np.int64,  # the cursor that stands at the next byte
-    done=np.int64,
-    record_end=np.int64,  # the byte after which all contexts start afresh, or -1
-    early_rate=np.float64,
-    late_rate=np.float64,
-    correction_rate=np.float64,
-)
-
-
-class Shape(NamedTuple):
-    """The sizes that the loop is compiled for."""
-
-    lanes: Width
-    contexts: Width
-    selectors: Width
-    inputs: Width
-    """Empty for an engine that only fills the table of its contexts, and codes nothing."""
-
-
-class Mixer(NamedTuple):
-    shape: Shape
-    progress: Record
-    contexts: np.ndarray
-    table: np.ndarray
-    following: np.ndarray
-    maps: np.ndarray
-    selectors: np.ndarray
-    weights: np.ndarray
-    squash: np.ndarray
-    constants: np.ndarray
-    """For each lane: the state at which confidence is a half, then its bias."""
-    cursors: np.ndarray
-    places: np.ndarray
-    history: np.ndarray
-    # What one decision leaves for its update:
-    states: np.ndarray
-    entries: np.ndarray
-    selected: np.ndarray
-    journal: Any
-    # The stages:
-    more_features: Any
-    refiner: Any
-
 
 @functools.cache
 def squash_table() -> np.ndarray:
@@ -126,71 +58,25 @@ def squash_table() -> np.ndarray:
 
 
 @inline
-def hash_contexts(mixer: Mixer, cursor: Record, past: Past) -> None:
-    for i in range(len(mixer.shape.contexts)):
-        context = mixer.contexts[i]
-        digest = wrapping_multiply_add(past.place.last_8 & context.mask, GOLDEN, i)
-        first, second = (
-            past.place.features[uint64(context.first)],
-            past.place.features[uint64(context.second)],
-        )
-        digest = wrapping_multiply_add(digest ^ (digest >> 32) ^ first << 6, SPREADER, second)
-        cursor.digests[i] = wrapping_multiply_add(digest ^ (digest >> 29), GOLDEN, 0)
-
-
-@inline
-def request_buckets(mixer: Mixer, cursor: Record) -> None:
-    """Choose each context's cache line, and start loading it.
-
-    The lines of one context share a page of memory, which saves translating its address again.
-    """
-    spread = wrapping_multiply_add(max(cursor.node, 0), GOLDEN, 0) >> 40
-    for i in range(len(mixer.shape.contexts)):
-        digest = cursor.digests[i]
-        line = (multiply_high(digest, mixer.progress.lines) ^ spread & PAGE_LINES - 1) * (
-            2 * BUCKET
-        )
-        cursor.buckets[i], cursor.checks[i] = line, digest >> 20 ^ spread >> 6
-        prefetch(mixer.table, line)
-
-
-@inline
-def find_buckets(mixer: Mixer, cursor: Record) -> None:
-    """Take the bucket of each line whose check matches, or empty the one that knows less."""
-    table = mixer.table
-    for i in range(len(mixer.shape.contexts)):
-        line, check = cursor.buckets[i], cursor.checks[i]
-        in_first, in_second = (
-            table[uint64(line)] == check,
-            table[uint64(line + BUCKET)] == check,
-        )
-        second_knows_less = table[uint64(line + BUCKET + 1)] < table[uint64(line + 1)]
-        bucket = line + BUCKET * (~in_first & (in_second | second_knows_less))
-        note_bucket(mixer.journal, table, bucket)
-        store(table, bucket, load(table, bucket, BUCKET_LANES) & -int64(in_first | in_second))
-        table[uint64(bucket)], cursor.buckets[i] = check, bucket
-
-
-@inline
 def look_up(
     mixer: Mixer, cursor: Record, models: np.ndarray, cell: int, depth: int
 ) -> tuple[Vector, Vector, int]:
     """Each lane's state and map entry, and the facts that follow from them."""
-    lanes, contexts, facts = mixer.shape.lanes, len(mixer.shape.contexts), 0
+    lanes, hashed, facts = mixer.shape.lanes, len(mixer.shape.contexts), 0
     states, entries = load(mixer.states, 0, lanes), load(mixer.entries, 0, lanes)
-    for i in range(contexts):
+    for i in range(hashed):
         state = int64(mixer.table[uint64(cursor.buckets[i] + cell)])
         states, entries = _put_lane(mixer, states, entries, i, state)
-    for i in range(len(lanes) - contexts):
-        alive, expected = int64(models[i].state != 0), models[i].path >> depth & 1
+    for i in range(len(lanes) - hashed):
+        alive, expected = int64(models[i].state != 0), (models[i].path >> depth) & 1
         state = models[i].state + alive * (2 * (depth > 0) + expected)
         facts |= (alive + alive * expected) << (EXPECTATIONS[0] + 2 * i)
-        states, entries = _put_lane(mixer, states, entries, contexts + i, state)
+        states, entries = _put_lane(mixer, states, entries, hashed + i, state)
     if len(lanes) > LANES_IN_REGISTERS:
         states, entries = load(mixer.states, 0, lanes), load(mixer.entries, 0, lanes)
     else:
         store(mixer.states, 0, states)
-    return states, entries, facts | ~vectors.at_most(states, 0) << KNOWN[0]
+    return states, entries, facts | (~vectors.at_most(states, 0) << KNOWN[0])
 
 
 @inline
@@ -237,7 +123,7 @@ def mix(mixer: Mixer, cursor: Record, inputs: tuple[Vector, Vector, Vector], fac
     )
     for i in range(len(mixer.shape.selectors)):
         selector = mixer.selectors[i]
-        mixer.selected[i] = cursor.bases[i] + (facts >> selector.shift & selector.mask)
+        mixer.selected[i] = cursor.bases[i] + ((facts >> selector.shift) & selector.mask)
         start = mixer.selected[i] * (INPUTS * len(lanes))
         a = a + load(weights, start, lanes)
         b = b + load(weights, start + len(lanes), lanes)
@@ -254,8 +140,8 @@ def train(mixer: Mixer, inputs: tuple[Vector, Vector, Vector], error: Any, rate:
     for i in range(len(mixer.shape.selectors)):
         number = mixer.selected[i]
         start = number * (INPUTS * len(lanes))
-        note_set(mixer.journal, start)
-        change = stages.paced(mixer.refiner, number, error * rate, error)
+        mixer.journal.note_set(start)
+        change = mixer.refiner.paced(number, error * rate, error)
         a, b, c = inputs[0] * change, inputs[1] * change, inputs[2] * change
         store(weights, start, load(weights, start, lanes) + a)
         store(weights, start + len(lanes), load(weights, start + len(lanes), lanes) + b)
@@ -272,28 +158,21 @@ def update_lanes(
     entries: Vector,
     corrections: Vector,
 ) -> None:
-    lanes, contexts = mixer.shape.lanes, len(mixer.shape.contexts)
+    lanes, hashed = mixer.shape.lanes, len(mixer.shape.contexts)
     packed = convert(entries, np.int32)
     ones, counts = packed >> COUNT_BITS, packed & ((1 << COUNT_BITS) - 1)
     gap = convert(bit * (CERTAIN - 1) - ones, np.float32)
     ones = ones + convert(gap / convert(counts + SEED_WEIGHT, np.float32), np.int32)
-    packed = ones << COUNT_BITS | vectors.minimum(counts + 1, (1 << COUNT_BITS) - 1)
+    packed = (ones << COUNT_BITS) | vectors.minimum(counts + 1, (1 << COUNT_BITS) - 1)
     upper = convert(reinterpret(corrections, np.int32), np.int64) << 32
     store(mixer.entries, 0, upper | convert(packed, np.int64))
-    for i in range(contexts):
+    for i in range(hashed):
         state = mixer.states[i]
         mixer.maps[uint64(i * STATES + state)] = mixer.entries[i]
         mixer.table[uint64(cursor.buckets[i] + cell)] = mixer.following[uint64(2 * state + bit)]
-    for i in range(contexts, len(lanes)):
+    for i in range(hashed, len(lanes)):
         mixer.maps[uint64(i * STATES + mixer.states[i])] = mixer.entries[i]
-        models[i - contexts].state *= mixer.states[i] & 1 == bit
-
-
-@inline
-def count_only(mixer: Mixer, cursor: Record, cell: int, bit: int) -> None:
-    for i in range(len(mixer.shape.contexts)):
-        place = uint64(cursor.buckets[i] + cell)
-        mixer.table[place] = mixer.following[uint64(2 * mixer.table[place] + bit)]
+        models[i - hashed].state *= (mixer.states[i] & 1) == bit
 
 
 @inline
@@ -302,7 +181,7 @@ def open_byte(
 ) -> None:
     models = matched.models[side]
     for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
-        note_slot(mixer.journal, matched.table, models[i].slot)
+        mixer.journal.note_slot(matched.table, models[i].slot)
         matches.search(matched, models[i], past)
         matches.expect(models[i], past, tree.paths)
     group = LENGTH_GROUP[uint64(models[0].length)]
@@ -311,19 +190,7 @@ def open_byte(
 
 
 @inline
-def close_byte(mixer: Mixer, cursor: Record, past: Past, models: np.ndarray) -> None:
-    byte = ~cursor.node
-    features.observe(past, byte)
-    stages.observe_more(mixer.more_features, mixer.journal, past, byte)
-    if byte == mixer.progress.record_end:
-        features.forget(past.place)
-    for i in range(len(mixer.shape.lanes) - len(mixer.shape.contexts)):
-        matches.follow(models[i], past, byte)
-    hash_contexts(mixer, cursor, past)
-
-
-@inline
-def take_turn(
+def code_bucket(
     coder: Coder, tree: Tree, mixer: Mixer, matched: Matches, side: int, rate: Any
 ) -> None:
     """Code the decisions of one bucket, and request the next."""
@@ -331,56 +198,41 @@ def take_turn(
     past = Past(mixer.places[side], mixer.history)
     correction_rate = np.float32(mixer.progress.correction_rate / (1 << 32))
     node, depth, cell = cursor.node, cursor.depth, 1
-    if not depth and len(mixer.shape.inputs):
+    if not depth:
         open_byte(mixer, cursor, past, matched, side, tree)
-    find_buckets(mixer, cursor)
+    contexts.find_buckets(mixer, cursor)
     while node >= 0 and cell < BUCKET:
-        bit = cursor.path >> depth & 1
-        if len(mixer.shape.inputs):
-            prepared = stages.prepare_decision(mixer.refiner, past.place.last_8, node)
-            states, entries, facts = look_up(mixer, cursor, models, cell, depth)
-            inputs = inputs_of(mixer, states, entries)
-            step = mix(mixer, cursor, inputs, facts | node)
-            bit = stages.code_decision(mixer.refiner, coder, mixer.squash, prepared, step, bit)
-            error = np.float32((bit << 32) - mixer.squash[uint64(step)])
-            corrections = inputs[2] + error * correction_rate
-            update_lanes(mixer, cursor, models, cell, bit, entries, corrections)
-            train(mixer, inputs, error, rate)
-        else:
-            count_only(mixer, cursor, cell, bit)
+        bit = (cursor.path >> depth) & 1
+        prepared = mixer.refiner.prepare_decision(past.place.last_8, node)
+        states, entries, facts = look_up(mixer, cursor, models, cell, depth)
+        inputs = inputs_of(mixer, states, entries)
+        step = mix(mixer, cursor, inputs, facts | node)
+        bit = mixer.refiner.code_decision(coder, mixer.squash, prepared, step, bit)
+        error = np.float32((bit << 32) - mixer.squash[uint64(step)])
+        corrections = inputs[2] + error * correction_rate
+        update_lanes(mixer, cursor, models, cell, bit, entries, corrections)
+        train(mixer, inputs, error, rate)
         node, depth, cell = tree.children[uint64(2 * node + bit)], depth + 1, 2 * cell + bit
     cursor.node, cursor.depth = node, depth
-    if node < 0:
-        close_byte(mixer, cursor, past, models)
-    request_buckets(mixer, cursor)
+    contexts.leave_bucket(mixer, cursor, past, models)
 
 
 @kernel
 def run(
     coder: Coder, symbols: np.ndarray, sides: int, tree: Tree, mixer: Mixer, matched: Matches
 ) -> None:
-    """Code `symbols` as one stripe or as two. The cursor `progress.lead` stands at their start."""
-    progress, stripe = mixer.progress, len(symbols) // sides
-    if sides == 2:
-        features.jump(
-            mixer.places[1 - progress.lead], mixer.places[progress.lead].position + stripe
-        )
-        for match in matched.models[1 - progress.lead]:
-            match.source = match.length = 0
+    """Code `symbols` as one stripe or as two."""
+    progress, stripe = mixer.progress, contexts.start_stripes(mixer, matched, len(symbols), sides)
     for t in range(stripe):
         early = progress.early_rate * RATE_SPAN / (progress.done + sides * t + RATE_SPAN)
         rate = np.float32((progress.late_rate + early) * (STEPS_PER_NAT / (1 << 32)))
-        for i in range(sides):
-            cursor = mixer.cursors[uint64(progress.lead ^ i)]
-            cursor.node, cursor.depth = 0, 0
-            cursor.path = tree.paths[uint64(symbols[uint64(t + i * stripe)])]
+        contexts.start_bytes(mixer, tree, symbols, t, stripe, sides)
         side = progress.lead
         while mixer.cursors[uint64(side)].node >= 0:
-            take_turn(coder, tree, mixer, matched, uint64(side), rate)
+            code_bucket(coder, tree, mixer, matched, uint64(side), rate)
             interval.settle(coder, t + stripe * (side ^ progress.lead))
-            side ^= mixer.cursors[uint64(side ^ 1)].node >= 0
+            side = contexts.next_side(mixer, side)
         for i in range(sides):
             symbols[uint64(t + i * stripe)] = ~mixer.cursors[uint64(progress.lead ^ i)].node
-    progress.lead ^= sides - 1
-    progress.done += len(symbols)
+    contexts.end_stripes(mixer, len(symbols), sides)
     coder.registers.symbol += len(symbols)

@@ -102,7 +102,7 @@ def forget(place: Record) -> None:
 
 @inline
 def extended(digest: int, value: int) -> int:
-    return wrapping_multiply_add(digest + value + 1 & 0xFFFFFFFFFFFF, GOLDEN, 0) >> 16
+    return wrapping_multiply_add((digest + value + 1) & 0xFFFFFFFFFFFF, GOLDEN, 0) >> 16
 
 
 @inline
@@ -110,14 +110,14 @@ def observe(past: Past, byte: int) -> None:
     place, f, kind = past.place, past.place.features, KIND[uint64(byte)]
     past.history[uint64(place.position)] = byte
     place.position += 1
-    place.last_8 = place.last_8 << 8 | byte
+    place.last_8 = (place.last_8 << 8) | byte
     letter, word = kind <= CAPITAL, f[WORD]
     ended = word != 0 and not letter
     f[LAST_BYTE] = byte
     f[WORD_2] = f[WORD_1] if ended else f[WORD_2]
     f[WORD_1] = word if ended else f[WORD_1]
-    f[WORD] = extended(word, byte | LOWER_CASE * (kind == CAPITAL)) * letter
-    f[KINDS] = (f[KINDS] << 3 | kind) & 511
+    f[WORD] = extended(word, byte | (LOWER_CASE * (kind == CAPITAL))) * letter
+    f[KINDS] = ((f[KINDS] << 3) | kind) & 511
     outline, shape = OUTLINE[uint64(byte)], f[SHAPE]
-    f[SHAPE] = shape if shape & 255 == outline else (shape << 8 | outline) & 0xFFFFFFFFFF
+    f[SHAPE] = shape if (shape & 255) == outline else ((shape << 8) | outline) & 0xFFFFFFFFFF
     f[COLUMN] = min(f[COLUMN] + 1, 255) * (byte != NEWLINE)

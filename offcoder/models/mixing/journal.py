@@ -1,11 +1,11 @@
 """Noting what the engine changes in its large tables, so that it can be undone as quickly."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from offcoder.kernels import vectors
-from offcoder.kernels.jit import inline, method, uint64
+from offcoder.kernels.jit import inline, uint64
 from offcoder.kernels.memory import Record, record, record_type
 from offcoder.kernels.vectors import Width, load, store
 
@@ -15,24 +15,32 @@ BUCKET_LANES = vectors.width(BUCKET)
 COUNTS = record_type(buckets=np.int64, sets=np.int64, slots=np.int64, followers=np.int64)
 
 
-@method
-def note_bucket(journal: Any, table: np.ndarray, start: int) -> None:
-    """Note a bucket before it changes."""
+class Notes(Protocol):
+    """Each is told of something just before it changes."""
+
+    def note_bucket(self, table: np.ndarray, start: int) -> None: ...
+
+    def note_set(self, start: int) -> None:
+        """Of weights."""
+
+    def note_slot(self, table: np.ndarray, slot: int) -> None:
+        """Of the match models."""
+
+    def note_follower(self, followers: np.ndarray, pair: int) -> None: ...
 
 
-@method
-def note_set(journal: Any, start: int) -> None:
-    """Note a set of weights before it changes."""
+class NoJournal(NamedTuple):
+    def note_bucket(self, table: np.ndarray, start: int) -> None:
+        pass
 
+    def note_set(self, start: int) -> None:
+        pass
 
-@method
-def note_slot(journal: Any, table: np.ndarray, slot: int) -> None:
-    """Note a slot of the match models before it changes."""
+    def note_slot(self, table: np.ndarray, slot: int) -> None:
+        pass
 
-
-@method
-def note_follower(journal: Any, followers: np.ndarray, pair: int) -> None:
-    """Note the followers of a pair of bytes before they change."""
+    def note_follower(self, followers: np.ndarray, pair: int) -> None:
+        pass
 
 
 class Journal(NamedTuple):
@@ -54,11 +62,11 @@ class Journal(NamedTuple):
         self.counts.sets += 1
 
     def note_slot(self, table: np.ndarray, slot: int) -> None:
-        self.slots[uint64(self.counts.slots)] = slot << 32 | table[uint64(slot)]
+        self.slots[uint64(self.counts.slots)] = (slot << 32) | table[uint64(slot)]
         self.counts.slots += 1
 
     def note_follower(self, followers: np.ndarray, pair: int) -> None:
-        self.followers[uint64(self.counts.followers)] = pair << 32 | followers[uint64(pair)]
+        self.followers[uint64(self.counts.followers)] = (pair << 32) | followers[uint64(pair)]
         self.counts.followers += 1
 
 

@@ -59,7 +59,7 @@ def search(matches: Matches, match: Record, past: Past) -> None:
     candidate = matches.table[uint64(match.slot)] ^ match.check
     matches.table[uint64(match.slot)] = position | match.check
     # The check saves reading the history from memory for most false candidates.
-    checked = (candidate & match.checks == 0) & (candidate > PADDING)
+    checked = ((candidate & match.checks) == 0) & (candidate > PADDING)
     if checked & (match.length < match.shortest):
         length = 0
         while length < LONGEST_CHECKED and (
@@ -78,7 +78,7 @@ def _choose_slot(match: Record, byte: int) -> None:
     moved = match.digest << match.step
     match.digest = wrapping_multiply_add(byte + 1, BYTE_SPREADER, moved) & ((1 << 60) - 1)
     mixed = wrapping_multiply_add(match.digest ^ (match.digest >> 31), GOLDEN, match.step << 56)
-    match.slot, match.check = mixed >> 40 & match.mask, mixed >> 8 & match.checks
+    match.slot, match.check = (mixed >> 40) & match.mask, (mixed >> 8) & match.checks
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Engines that start from what a dictionary has learnt.
 
 A dictionary holds text, and the weights and maps that coding it led to. The tables of contexts are
-large, so they are filled again from the text, which needs no mixing and is quick.
+large, so they are filled again from the text.
 """
 
 import weakref
@@ -14,17 +14,18 @@ from offcoder.coder.interval import MEASURE
 from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
 from offcoder.models.base import Model
-from offcoder.models.method import Method
+from offcoder.models.common.decisions import Tree, byte_counts, tree_of_all_bytes
 from offcoder.models.mixing import matches
 from offcoder.models.mixing.building import lines_for, memory_of, new_mixer
 from offcoder.models.mixing.features import PADDING
-from offcoder.models.mixing.model import RUN_TABLE_BYTES, STRIPE
+from offcoder.models.mixing.filling import fill
+from offcoder.models.mixing.model import RUN_TABLE_BYTES
 from offcoder.models.mixing.recipes import RECIPES
-from offcoder.models.mixing.reusing import Spares, weights_by_set
+from offcoder.models.mixing.reusing import EnginePool, weights_by_set
 from offcoder.models.mixing.seeds import usual_seeds
 from offcoder.models.mixing.source import Engine, EngineSource
-from offcoder.models.parts.decisions import Tree, byte_counts, tree_of_all_bytes
 from offcoder.system import progress
+from offcoder.system.resources import check_memory
 
 COUNTED_BYTES = 384 << 10
 """The end of the text that fills the tables of contexts. The match models see all of it."""
@@ -33,7 +34,7 @@ TABLE_SHARE = 4
 """Samples repeat, so their tables are smaller by this than a block's."""
 
 
-class Lessons(NamedTuple):
+class Learnt(NamedTuple):
     maps: np.ndarray
     sets: np.ndarray
     """Those that have weights."""
@@ -44,13 +45,12 @@ class Primed(Model):
     """The mixer of one dictionary."""
 
     spec = "mixing"
-    skips_noise, uses_estimator, decodes_with_estimator = False, False, False
 
-    def __init__(self, recipe: int, text: bytes, record_end: int, lessons: Lessons | None) -> None:
-        self.recipe, self.text, self.record_end, self.lessons = recipe, text, record_end, lessons
+    def __init__(self, recipe: int, text: bytes, record_end: int, learnt: Learnt | None) -> None:
+        self.recipe, self.text, self.record_end, self.learnt = recipe, text, record_end, learnt
         self._counted = np.frombuffer(text, np.uint8)[-COUNTED_BYTES:]
         model = weakref.proxy(self)  # with a cycle, the tables would wait for the collector
-        self.spares = Spares(lambda: model.engine(LONGEST_RECORD + 1), LONGEST_RECORD + 1)
+        self.pool = EnginePool(lambda: model.engine(LONGEST_RECORD + 1), LONGEST_RECORD + 1)
 
     @cached_property
     def _tree(self) -> Tree:
@@ -60,10 +60,10 @@ class Primed(Model):
         return lines_for(RECIPES[self.recipe], len(self._counted) // TABLE_SHARE + length // 2)
 
     def engine(self, length: int, lines: int | None = None) -> Engine:
-        """With room for `length` bytes more. Without lessons it learns them from the text."""
+        """With room for `length` bytes more. With nothing learnt yet, it learns from the text."""
         recipe, room = RECIPES[self.recipe], len(self.text) + length
         start = len(self.text) - len(self._counted)
-        indexed = len(self.text) if self.lessons else start
+        indexed = len(self.text) if self.learnt else start
         mixer = new_mixer(recipe, usual_seeds(), room, lines or self._lines(length), start)
         mixer.progress["record_end"] = self.record_end
         mixer.history[PADDING : PADDING + indexed] = np.frombuffer(self.text, np.uint8)[:indexed]
@@ -72,15 +72,13 @@ class Primed(Model):
         )
         matches.index(engine.matches, mixer.history, PADDING + indexed)
         engine.matches.models[1] = engine.matches.models[0]
-        source = EngineSource(engine)
-        if self.lessons:
-            mixer.maps[:] = self.lessons.maps
-            weights_by_set(mixer)[self.lessons.sets] = self.lessons.weights
-            counting = mixer._replace(shape=mixer.shape._replace(inputs=()))
-            source = EngineSource(engine._replace(mixer=counting))
-            source.slice_size = 2 * STRIPE
-        with progress.quietly():
-            drive(source, Stream(MEASURE), self._counted)
+        if self.learnt:
+            mixer.maps[:] = self.learnt.maps
+            weights_by_set(mixer)[self.learnt.sets] = self.learnt.weights
+            fill(engine, self._counted)
+        else:
+            with progress.quietly():
+                drive(EngineSource(engine), Stream(MEASURE), self._counted)
         return engine
 
     def memory(self, length: int) -> int:
@@ -90,14 +88,12 @@ class Primed(Model):
         return RECIPES[self.recipe].byte_seconds
 
     def start(
-        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+        self, conversion: object, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
+        check_memory(self.memory(len(symbols)), memory_limit, "the mixer needs")
         if len(symbols) <= LONGEST_RECORD:
-            return self.spares.take().expect(len(symbols))
+            return self.pool.take().expect(len(symbols))
         return EngineSource(self.engine(len(symbols)))
 
-    def carries_on(self, method: Method) -> bool:
-        return True
-
-    def start_run(self, length: int) -> Source:
+    def start_unseen(self, length: int) -> Source:
         return EngineSource(self.engine(length, self._lines(2 * RUN_TABLE_BYTES)))

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from offcoder.models.mixing import features as f
-from offcoder.models.mixing.engine import EXPECTATIONS, KNOWN, MOST_LANES, NO_FACT, NODE
+from offcoder.models.mixing.contexts import MOST_LANES
+from offcoder.models.mixing.engine import EXPECTATIONS, KNOWN, NO_FACT, NODE
 
 
 class Context(NamedTuple):
@@ -32,7 +33,7 @@ class Recipe:
     late_rate: float
     correction_rate: float
     striped: bool = True
-    """Whether two cursors take turns on a long string: about 1% larger, and much faster."""
+    """Whether two cursors alternate on a long string: about 1% larger, and much faster."""
     bytes_a_line: int = 3
     """The table gets a line for each context and this many bytes. At 3, text fills about half."""
     refines: bool = False

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from offcoder.coder import interval
-from offcoder.coder.interval import DECODE, ENCODE, REGISTERS, WHOLE, Coder
-from offcoder.coder.stream import LOOKAHEAD_BYTES, finish_shortest
+from offcoder.coder.interval import DECODE, ENCODE, LOOKAHEAD_BYTES, REGISTERS, WHOLE, Coder
+from offcoder.coder.stream import finish_shortest, first_bits
 from offcoder.kernels.arguments import Packed
-from offcoder.kernels.jit import inline, int64, kernel
+from offcoder.kernels.jit import int64, kernel
 from offcoder.kernels.machine import window
 from offcoder.kernels.memory import record
 from offcoder.models.mixing import engine
@@ -26,74 +26,65 @@ MOST_FOR_A_BYTE = EngineSource.most_bytes_per_symbol
 CODE_ROOM = LONGEST_RECORD + 4 * MOST_FOR_A_BYTE
 
 
-class Desk(NamedTuple):
+class RecordBuffers(NamedTuple):
     state: Rewindable
     coder: Coder
     text: np.ndarray
     symbol: np.ndarray
 
 
-@inline
-def _start(coder: Coder, mode: int, size: int) -> None:
-    registers = coder.registers
-    registers.mode, registers.low, registers.range, registers.position = mode, 0, WHOLE, 0
-    registers.bits, registers.mass = 0.0, 1.0
+@kernel
+def _code(buffers: RecordBuffers, mode: int, size: int, first: int, keeps_learnt: bool) -> int:
+    """From `size` bytes of text to the size of their code, or the reverse. Or else FAILED."""
+    coder, parts = buffers.coder, buffers.state.engine
+    end, last_position = parts.mixer.progress.record_end, size + LOOKAHEAD_BYTES
+    result, false_ends = FAILED, 0
+    interval.start(coder.registers, mode, first)
     if mode == DECODE:
         for i in range(size, size + 2 * MOST_FOR_A_BYTE):
             coder.data[i] = 0
-        for i in range(LOOKAHEAD_BYTES - 1):
-            registers.low = registers.low << 8 | coder.data[i]
-        registers.low = registers.low << 6 | coder.data[LOOKAHEAD_BYTES - 1] >> 2
-        registers.position = LOOKAHEAD_BYTES
-
-
-@kernel
-def _code(desk: Desk, mode: int, size: int, keeps_lessons: bool) -> int:
-    """From `size` bytes of text to the size of their code, or the reverse. Or else FAILED."""
-    coder, parts = desk.coder, desk.state.engine
-    end, last_position = parts.mixer.progress.record_end, size + LOOKAHEAD_BYTES
-    result, false_ends = FAILED, 0
-    _start(coder, mode, size)
     for t in range(LONGEST_RECORD + 1):
         is_last = mode == ENCODE and t == size
-        desk.symbol[0] = end if is_last else desk.text[t]
-        engine.run(coder, window(desk.symbol, 0, 1), 1, parts.tree, parts.mixer, parts.matches)
-        desk.text[t] = desk.symbol[0]
+        buffers.symbol[0] = end if is_last else buffers.text[t]
+        engine.run(coder, window(buffers.symbol, 0, 1), 1, parts.tree, parts.mixer, parts.matches)
+        buffers.text[t] = buffers.symbol[0]
         if coder.registers.position > last_position:
             break
-        if desk.symbol[0] == end:
+        if buffers.symbol[0] == end:
             chance = WHOLE // (false_ends + 1) if false_ends else WHOLE - (WHOLE >> 8)
             if interval.code_bit(coder, int64(is_last), chance):
                 result = finish_shortest(coder) if mode == ENCODE else t
                 break
             false_ends += 1
-    rewind(desk.state, keeps_lessons)
+    rewind(buffers.state, keeps_learnt)
     return result
 
 
 class Records:
     def __init__(self, model: Primed) -> None:
-        self._model, self._spares = model, model.spares
-        self._desks: weakref.WeakKeyDictionary[Reused, Any] = weakref.WeakKeyDictionary()
+        self._model, self._pool = model, model.pool
+        self._buffers: weakref.WeakKeyDictionary[Reused, Any] = weakref.WeakKeyDictionary()
 
-    def _desk(self, source: Reused) -> tuple[Any, memoryview, memoryview]:
+    def _buffers_of(self, source: Reused) -> tuple[Any, memoryview, memoryview]:
         """With the memory of its text and of its code."""
-        if (found := self._desks.get(source)) is None:
+        if (found := self._buffers.get(source)) is None:
             code, text = np.zeros(CODE_ROOM, np.uint8), np.zeros(LONGEST_RECORD + 1, np.uint8)
             coder = Coder(record(REGISTERS), code, np.zeros(0))
-            desk = Desk(source.rewindable.value, coder, text, np.zeros(1, np.int32))
-            found = self._desks[source] = Packed(desk), text.data, code.data
+            buffers = RecordBuffers(source.rewindable.value, coder, text, np.zeros(1, np.int32))
+            found = self._buffers[source] = Packed(buffers), text.data, code.data
         return found  # type: ignore[no-any-return]
 
-    def convert(self, mode: int, given: Any, keeps_lessons: bool = False) -> bytes | None:
+    def convert(self, mode: int, given: Any, keeps_learnt: bool = False) -> bytes | None:
         """A record's code, or a code's record. Either has at most LONGEST_RECORD bytes.
 
         None stands for a code that would be long, or for one that is damaged.
         """
-        desk, text, code = self._desk(source := self._spares.take())
+        buffers, text, code = self._buffers_of(source := self._pool.take())
         inputs, outputs = (text, code) if mode == ENCODE else (code, text)
         inputs[: len(given)] = given
-        size = _code(desk, mode, len(given), keeps_lessons)
+        size = _code(
+            buffers, mode, len(given), 0 if mode == ENCODE else first_bits(given), keeps_learnt
+        )
         result = None if size == FAILED else bytes(outputs[:size])
-        self._spares.idle.append(source)
+        self._pool.idle.append(source)
         return result

@@ -12,8 +12,8 @@ from offcoder.models.mixing.stages import code_at
 
 ROW_BITS, KNOTS, KNOT_BITS = 16, 16, 7
 """The last two bytes and the node hash to a row. It has a knot at every 128th step of log-odds."""
-LOWEST = 1 << KNOT_BITS - 1
-HIGHEST = LOWEST + (KNOTS - 1 << KNOT_BITS) - 1
+LOWEST = 1 << (KNOT_BITS - 1)
+HIGHEST = LOWEST + ((KNOTS - 1) << KNOT_BITS) - 1
 MAP_RATE = np.float32(6.4 / (1 << 32))
 EAGERNESS, AGEING = np.float32(6), np.float32(0.003 / (1 << 32))
 """A new set moves 1 + EAGERNESS times as fast as an old one. It ages by the errors it has seen."""
@@ -25,15 +25,15 @@ class Refiner(NamedTuple):
     ages: np.ndarray
 
     def prepare_decision(self, last_bytes: int, node: int) -> int:
-        digest = wrapping_multiply_add((last_bytes & 0xFFFF) << 8 | node, GOLDEN, 0)
-        row = (digest >> 64 - ROW_BITS & (1 << ROW_BITS) - 1) * KNOTS
+        digest = wrapping_multiply_add(((last_bytes & 0xFFFF) << 8) | node, GOLDEN, 0)
+        row = ((digest >> (64 - ROW_BITS)) & ((1 << ROW_BITS) - 1)) * KNOTS
         prefetch(self.offsets, row)
         return row
 
     def code_decision(self, coder: Coder, squash: np.ndarray, row: int, step: int, bit: int) -> int:
         place = min(max(step, LOWEST), HIGHEST) - LOWEST
         knot = row + (place >> KNOT_BITS)
-        upper = np.float32(place & (1 << KNOT_BITS) - 1) * np.float32(1 / (1 << KNOT_BITS))
+        upper = np.float32(place & ((1 << KNOT_BITS) - 1)) * np.float32(1 / (1 << KNOT_BITS))
         lower = np.float32(1) - upper
         offset = self.offsets[uint64(knot)] * lower + self.offsets[uint64(knot + 1)] * upper
         step = min(max(step + int64(offset), 1), len(squash) - 1)

@@ -9,16 +9,17 @@ import numpy as np
 from offcoder.coder.stream import Stream
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.jit import inline, kernel
-from offcoder.models.mixing.engine import Mixer
-from offcoder.models.mixing.journal import new_journal, undo_tables, undo_weights
+from offcoder.models.common.decisions import DEEPEST
+from offcoder.models.mixing.contexts import Mixer
+from offcoder.models.mixing.journal import Journal, new_journal, undo_tables, undo_weights
 from offcoder.models.mixing.source import Engine, EngineSource
-from offcoder.models.parts.decisions import DEEPEST
 
 LEVELS_IN_A_BUCKET = 4
 
 
 class Rewindable(NamedTuple):
     engine: Engine
+    journal: Journal
     first_weights: np.ndarray
     followers: np.ndarray
     small: tuple[np.ndarray, ...]
@@ -43,6 +44,7 @@ def rewindable(start: Engine, longest: int) -> Rewindable:
     followers = getattr(mixer.more_features, "followers", np.zeros(0, np.uint16))
     return Rewindable(
         journalled,
+        journal,
         first_weights.reshape(-1),
         followers,
         small,
@@ -65,14 +67,14 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @kernel
-def rewind(state: Rewindable, keeps_lessons: bool) -> None:
-    """With `keeps_lessons`, the weights and the maps stay as they have become."""
+def rewind(state: Rewindable, keeps_learnt: bool) -> None:
+    """With `keeps_learnt`, the weights and the maps stay as they have become."""
     mixer = state.engine.mixer
-    if not keeps_lessons:
-        undo_weights(mixer.journal, mixer.weights, state.first_weights, mixer.shape.inputs)
-    undo_tables(mixer.journal, mixer.table, state.engine.matches.table, state.followers)
+    if not keeps_learnt:
+        undo_weights(state.journal, mixer.weights, state.first_weights, mixer.shape.inputs)
+    undo_tables(state.journal, mixer.table, state.engine.matches.table, state.followers)
     end = mixer.places[mixer.progress.lead].position
-    for i in range(int(keeps_lessons), len(state.small)):
+    for i in range(int(keeps_learnt), len(state.small)):
         _copy(state.first_small[i], state.small[i])
     # A second match model can point at the byte that is still to come.
     for position in range(mixer.places[mixer.progress.lead].position, end):
@@ -80,12 +82,12 @@ def rewind(state: Rewindable, keeps_lessons: bool) -> None:
 
 
 class Reused(EngineSource):
-    """`expect` says how many bytes it will code. After the last it rewinds, and joins `spares`."""
+    """`expect` says how many bytes it will code. After the last it rewinds, and joins `pool`."""
 
-    def __init__(self, start: Engine, longest: int, spares: "Spares") -> None:
+    def __init__(self, start: Engine, longest: int, pool: "EnginePool") -> None:
         self.rewindable: Any = Packed(rewindable(start, longest))
         super().__init__(self.rewindable.value.engine)
-        self.slice_size, self._spares, self._left = longest + 1, weakref.ref(spares), 0
+        self.slice_size, self._pool, self._left = longest + 1, weakref.ref(pool), 0
 
     def expect(self, length: int) -> "Reused":
         self._left = length
@@ -94,12 +96,12 @@ class Reused(EngineSource):
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         super().code(stream, symbols)
         self._left -= len(symbols)
-        if not self._left and (spares := self._spares()):
+        if not self._left and (pool := self._pool()):
             rewind(self.rewindable, False)
-            spares.idle.append(self)
+            pool.idle.append(self)
 
 
-class Spares:
+class EnginePool:
     """As many engines as threads have needed at once. One whose work was interrupted is dropped."""
 
     def __init__(self, build: Callable[[], Engine], longest: int) -> None:

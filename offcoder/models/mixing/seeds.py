@@ -13,7 +13,6 @@ import numpy as np
 from offcoder.coder.numbers import code_number
 from offcoder.coder.stream import Stream
 from offcoder.kernels.exact import exp_of_array, log
-from offcoder.models.method import USUAL_METHOD, Method
 from offcoder.models.mixing.histories import HIGHEST_COUNT, histories
 from offcoder.system import forks
 
@@ -26,10 +25,6 @@ STEPS, STEP = 128, 1 / 8
 """A correction of the log-odds is one of this many steps of this size, centred on none."""
 NO_CORRECTIONS = [STEPS // 2] * len(COUNTS) ** 2
 USUAL = np.array([255.0, 1.0])
-
-
-def is_usual(method: Method) -> bool:
-    return (method.estimator, method.conversion) == USUAL_METHOD
 
 
 def _corrections(conversion: "Conversion") -> list[int]:

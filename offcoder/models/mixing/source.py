@@ -7,10 +7,12 @@ import numpy as np
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.kernels.arguments import Packed
+from offcoder.models.common.decisions import DEEPEST, Tree
 from offcoder.models.mixing import engine
-from offcoder.models.mixing.engine import Mixer
+from offcoder.models.mixing.contexts import Mixer
 from offcoder.models.mixing.matches import Matches
-from offcoder.models.parts.decisions import DEEPEST, Tree
+
+STRIPE = 1 << 14
 
 
 class Engine(NamedTuple):

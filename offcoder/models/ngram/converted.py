@@ -6,7 +6,7 @@ import numpy as np
 
 from offcoder.estimators.machinery.discounts import FEATURES, GROWTH, LARGER, TOTAL
 from offcoder.estimators.machinery.profile import Profile, class_of, most_classes, promote
-from offcoder.estimators.machinery.rule import Rule, learn, total_mass, weigh
+from offcoder.estimators.machinery.rule import Rule, total_mass
 from offcoder.kernels.jit import inline, outlined
 from offcoder.kernels.machine import window
 from offcoder.models.ngram.shares import Orders
@@ -36,11 +36,16 @@ class Converted(NamedTuple):
             self.shares[order, j] = self.masses[j] * unit / profile.sizes[j]
             if not profile.counts[j]:
                 orders.leftovers[order] += self.masses[j] * unit
-        _fit_worths(profile, self.shares[order], window(orders.worths, order * FEATURES, FEATURES))
+        _fit_coefficients(
+            profile, self.shares[order], window(orders.coefficients, order * FEATURES, FEATURES)
+        )
 
     def share_of(self, orders: Orders, order: int, symbol: int, count: int) -> float:
         counts = window(self.counts[order], 0, self.classes[order])
         return self.shares[order, symbol if self.labelled else class_of(counts, count)]
+
+    def adapt(self, orders: Orders, order: int, count: int, reach: float) -> None:
+        """Its rule learns when the symbol is counted."""
 
     def counted(self, trie: Trie, order: int, context: int, symbol: int, before: int) -> None:
         if not word(trie, context + EXTRA):
@@ -51,7 +56,7 @@ class Converted(NamedTuple):
         if len(self.first_memory):
             _weigh(self, trie, extra)
             memory = window(trie.floats, (extra + MEMORY) // 2, len(self.first_memory))
-            learn(self.rule, memory, profile, j)
+            self.rule.learn(memory, profile, j)
         pool[extra + N] += 1
         if self.labelled:
             profile.counts[j] += 1
@@ -69,24 +74,24 @@ def converted(rule: Rule, memory: tuple[float, ...], d: int, labelled: bool, n: 
     return Converted(rule, d, labelled, np.array(memory, np.float64), np.zeros(room), *scratch)
 
 
-def words_for_one_count(sharing: Converted) -> int:
-    return MEMORY + 1 + 2 * len(sharing.first_memory) + 4 * (len(sharing.masses) + 2)
+def words_for_one_count(smoothing: Converted) -> int:
+    return MEMORY + 1 + 2 * len(smoothing.first_memory) + 4 * (len(smoothing.masses) + 2)
 
 
 @inline
-def _profile(sharing: Converted, trie: Trie, extra: int) -> Profile:
+def _profile(smoothing: Converted, trie: Trie, extra: int) -> Profile:
     start, classes = word(trie, extra + PROFILE), word(trie, extra + CLASSES)
     sizes = window(trie.pool, start + word(trie, extra + ROOM), classes)
-    return Profile(window(trie.pool, start, classes), sizes, word(trie, extra + N), sharing.d)
+    return Profile(window(trie.pool, start, classes), sizes, word(trie, extra + N), smoothing.d)
 
 
 @outlined
-def _weigh(sharing: Converted, trie: Trie, extra: int) -> float:
+def _weigh(smoothing: Converted, trie: Trie, extra: int) -> float:
     """Fill the masses, and return their sum."""
-    profile = _profile(sharing, trie, extra)
-    masses = window(sharing.masses, 0, len(profile.counts))
-    memory = window(trie.floats, (extra + MEMORY) // 2, len(sharing.first_memory))
-    weigh(sharing.rule, memory, profile, masses)
+    profile = _profile(smoothing, trie, extra)
+    masses = window(smoothing.masses, 0, len(profile.counts))
+    memory = window(trie.floats, (extra + MEMORY) // 2, len(smoothing.first_memory))
+    smoothing.rule.weigh(memory, profile, masses)
     return total_mass(profile, masses)
 
 
@@ -99,21 +104,21 @@ def _move_profile(trie: Trie, extra: int, room: int) -> None:
 
 
 @inline
-def _new_extra(sharing: Converted, trie: Trie) -> int:
+def _new_extra(smoothing: Converted, trie: Trie) -> int:
     allocate(trie, trie.usage.used % 2)  # floats start at an even word
-    extra = allocate(trie, MEMORY + 2 * len(sharing.first_memory))
-    for i in range(len(sharing.first_memory)):
-        trie.floats[(extra + MEMORY) // 2 + i] = sharing.first_memory[i]
-    _move_profile(trie, extra, sharing.d if sharing.labelled else 2)
-    trie.pool[extra + CLASSES] = sharing.d if sharing.labelled else 1
-    sizes = _profile(sharing, trie, extra).sizes
+    extra = allocate(trie, MEMORY + 2 * len(smoothing.first_memory))
+    for i in range(len(smoothing.first_memory)):
+        trie.floats[(extra + MEMORY) // 2 + i] = smoothing.first_memory[i]
+    _move_profile(trie, extra, smoothing.d if smoothing.labelled else 2)
+    trie.pool[extra + CLASSES] = smoothing.d if smoothing.labelled else 1
+    sizes = _profile(smoothing, trie, extra).sizes
     for j in range(len(sizes)):
-        sizes[j] = 1 if sharing.labelled else sharing.d
+        sizes[j] = 1 if smoothing.labelled else smoothing.d
     return extra
 
 
 @inline
-def _fit_worths(profile: Profile, shares: np.ndarray, worths: np.ndarray) -> None:
+def _fit_coefficients(profile: Profile, shares: np.ndarray, coefficients: np.ndarray) -> None:
     """Exact for the small counts. The larger get a straight line with the right total.
 
     Only the coder's way through a node takes these. Reported lengths take the shares themselves.
@@ -126,8 +131,8 @@ def _fit_worths(profile: Profile, shares: np.ndarray, worths: np.ndarray) -> Non
         mass, larger = mass + size * shares[larger], larger + 1
     span = counts[0] - counts[max(larger - 1, 0)]
     slope = (shares[0] - shares[larger - 1]) / span if span else 0.0
-    worths[TOTAL], worths[GROWTH] = slope, 0.0
-    worths[LARGER] = (mass - slope * occurrences) / max(symbols, 1.0)
+    coefficients[TOTAL], coefficients[GROWTH] = slope, 0.0
+    coefficients[LARGER] = (mass - slope * occurrences) / max(symbols, 1.0)
     for j in range(larger, len(counts)):
         if 0 < counts[j] <= LARGER:
-            worths[counts[j] - 1] = shares[j] - slope * counts[j]
+            coefficients[counts[j] - 1] = shares[j] - slope * counts[j]

@@ -11,7 +11,7 @@ import numpy as np
 from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.estimators.machinery.discounts import FEATURES, LANES, LARGER, TOTAL
 from offcoder.estimators.machinery.profile import MOST_CLASSES, Profile, class_of, promote
-from offcoder.estimators.machinery.rule import Rule, learn, total_mass, weigh
+from offcoder.estimators.machinery.rule import Rule, total_mass
 from offcoder.kernels.jit import inline, outlined
 from offcoder.kernels.machine import window
 from offcoder.kernels.vectors import Vector, load, total, with_lane
@@ -44,11 +44,14 @@ class Katz(NamedTuple):
         j = class_of(profile.counts, count)
         if self.memories.shape[1]:
             _weigh(self, order)
-            learn(self.rule, self.memories[order], profile, j)
+            self.rule.learn(self.memories[order], profile, j)
         pool.classes = promote(self.counts[order], self.sizes[order], pool.classes, j)
         pool.n, pool.has_changed = pool.n + 1, 1
         unseen = pool.classes - 1
         self.sizes[order, unseen] = max(self.sizes[order, unseen], 2)  # n-grams never run out
+
+    def fit(self, order: int, sums: Vector, gradient: Vector) -> None:
+        """It fits nothing."""
 
 
 def katz(rule: Rule, memory: tuple[float, ...], n: int) -> Katz:
@@ -70,7 +73,7 @@ def _profile(katz: Katz, order: int) -> Profile:
 def _weigh(katz: Katz, order: int) -> float:
     profile = _profile(katz, order)
     masses = window(katz.masses, 0, len(profile.counts))
-    weigh(katz.rule, katz.memories[order], profile, masses)
+    katz.rule.weigh(katz.memories[order], profile, masses)
     return total_mass(profile, masses)
 
 

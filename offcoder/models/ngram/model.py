@@ -3,14 +3,14 @@
 import numpy as np
 
 from offcoder.coder import interval
-from offcoder.coder.interval import MEASURE, Coder
+from offcoder.coder.interval import Coder
 from offcoder.coder.sources import MAX_ALPHABET, Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
+from offcoder.estimators.machinery.base import Estimator
 from offcoder.kernels.jit import inline, int64, kernel
 from offcoder.kernels.memory import Record, record, record_type
-from offcoder.models.base import Model
-from offcoder.models.method import Method
+from offcoder.models.base import Model, check_is_normalized
 from offcoder.models.ngram import steps
 from offcoder.models.ngram.counting import MOST_WORDS, Counting, estimated_symbols
 from offcoder.models.ngram.shares import Orders
@@ -56,13 +56,9 @@ def _run(coder: Coder, symbols: np.ndarray, model: Counts, base: Even, progress:
         if model.trie.usage.used + progress.words_for_a_symbol > len(model.trie.pool):
             return step
         symbol, linked = int64(symbols[step]), progress.linked
-        opened = steps.open_contexts(model, linked)
-        if coder.registers.mode != MEASURE:
-            symbols[step] = symbol = steps.code_symbol(coder, model, base, opened, symbol)
-        interval.charge(coder, steps.chance_of(model, base, linked, opened, symbol))
+        symbol, _ = steps.step(coder, model, base, linked, symbol, not progress.frozen)
+        symbols[step] = symbol
         interval.end_symbol(coder)
-        if not progress.frozen:
-            steps.learn_symbol(model, linked, opened, symbol)
         if symbol == progress.line_end:
             progress.linked = _start_line(model.orders)
         else:
@@ -101,14 +97,16 @@ class Ngram(Model):
 
     default_estimator = "fitted-discounts"
     largest_alphabet = MAX_ALPHABET
-    grows = can_freeze = interpolates = True
 
     def __init__(self, n: int = 3) -> None:
         self.n = whole_number("n", n, 1, LONGEST)
         self.spec = f"ngram:n={self.n}"
 
-    def estimated_symbols(self, method: Method, d: int) -> int:
-        return estimated_symbols(method, d)
+    def check(self, conversion: Conversion) -> None:
+        check_is_normalized(conversion, self.spec)
+
+    def estimated_symbols(self, estimator: Estimator, d: int) -> int:
+        return estimated_symbols(estimator, d)
 
     def memory(self, length: int) -> int:
         return min(8 * MOST_WORDS, 64 * self.n * length)
@@ -117,6 +115,6 @@ class Ngram(Model):
         return self.n * (3e-7 + 2 * step_seconds)
 
     def start(
-        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+        self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
-        return _NgramSource(self.convert(method, d), d, self.n, memory_limit)
+        return _NgramSource(conversion, d, self.n, memory_limit)

@@ -3,24 +3,20 @@
 What the shortest context leaves over goes to a *base*, such as the uniform distribution.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from offcoder.coder import interval, tolerance
-from offcoder.coder.interval import Coder
+from offcoder.coder.interval import MEASURE, Coder
 from offcoder.estimators.machinery.discounts import FEATURES, LANES
-from offcoder.kernels.jit import inline, method, outlined, uint64
+from offcoder.kernels.jit import inline, outlined, uint64
 from offcoder.kernels.vectors import load
 from offcoder.models.ngram import trie as counts
 from offcoder.models.ngram.shares import (
     Orders,
-    Sharing,
-    adapt,
-    counted,
-    open_context,
-    share_of,
-    worth_of,
+    Smoothing,
+    share_by,
 )
 from offcoder.models.ngram.trie import (
     CHILD_SUMS,
@@ -35,13 +31,10 @@ from offcoder.models.ngram.trie import (
     word,
 )
 
-Base = Any
 
-
-@method
-def mass_of(base: Base, low_bits: int, bits: int) -> float:
-    """The chance of the symbols whose lowest `bits` bits are `low_bits`."""
-    raise NotImplementedError
+class Base(Protocol):
+    def mass_of(self, low_bits: int, bits: int) -> float:
+        """The chance of the symbols whose lowest `bits` bits are `low_bits`."""
 
 
 class Even(NamedTuple):
@@ -49,12 +42,12 @@ class Even(NamedTuple):
     chance: float
 
     def mass_of(self, low_bits: int, bits: int) -> float:
-        return ((self.d - 1 - low_bits >> bits) + 1) * self.chance
+        return (((self.d - 1 - low_bits) >> bits) + 1) * self.chance
 
 
 class Counts(NamedTuple):
     trie: Trie
-    sharing: Sharing
+    smoothing: Smoothing
     orders: Orders
     d: int
     bits: int
@@ -69,7 +62,7 @@ def open_contexts(model: Counts, linked: int) -> int:
         context = word(model.trie, model.orders.links[order])
         if context == NOWHERE:
             return order
-        open_context(model.sharing, model.trie, model.orders, order, context)
+        model.smoothing.open_context(model.trie, model.orders, order, context)
     return linked
 
 
@@ -81,13 +74,13 @@ def _add_shares(model: Counts, order: int, known: int, shift: int, reach: float)
     if word(trie, place) == NODE:
         for digit in range(DIGITS):
             sums = load(trie.pool, place + CHILD_SUMS + FEATURES * digit, LANES)
-            masses[digit] += reach * max(worth_of(orders, order, sums), 0.0)
+            masses[digit] += reach * max(share_by(orders, order, sums), 0.0)
         return
     for entry in counts.entries(trie, place):
         symbol = word(trie, entry + SYMBOL)
-        if symbol & ((1 << shift) - 1) == known:
-            share = share_of(model.sharing, orders, order, symbol, word(trie, entry + COUNT))
-            masses[uint64(symbol >> shift & DIGITS - 1)] += reach * share
+        if (symbol & ((1 << shift) - 1)) == known:
+            share = model.smoothing.share_of(orders, order, symbol, word(trie, entry + COUNT))
+            masses[uint64((symbol >> shift) & (DIGITS - 1))] += reach * share
 
 
 @inline
@@ -113,9 +106,9 @@ def code_symbol(coder: Coder, model: Counts, base: Base, opened: int, symbol: in
             _add_shares(model, order, known, shift, reach)
             reach *= orders.leftovers[order]
         for digit in range(DIGITS):
-            masses[digit] += reach * mass_of(base, known | digit << shift, shift + DIGIT_BITS)
-        possible = min((model.d - 1 - known >> shift) + 1, DIGITS)
-        digit = _code_digit(coder, symbol >> shift & DIGITS - 1, masses[:possible])
+            masses[digit] += reach * base.mass_of(known | (digit << shift), shift + DIGIT_BITS)
+        possible = min(((model.d - 1 - known) >> shift) + 1, DIGITS)
+        digit = _code_digit(coder, (symbol >> shift) & (DIGITS - 1), masses[:possible])
         known |= digit << shift
         for order in range(opened):
             if word(trie, orders.places[order]) == NODE:
@@ -128,13 +121,13 @@ def code_symbol(coder: Coder, model: Counts, base: Base, opened: int, symbol: in
 def chance_of(model: Counts, base: Base, linked: int, opened: int, symbol: int) -> float:
     """This also finds the symbol's entries."""
     trie, orders = model.trie, model.orders
-    chance = orders.chances[0] = mass_of(base, symbol, model.bits)
+    chance = orders.chances[0] = base.mass_of(symbol, model.bits)
     for order in range(linked):
         entry = orders.entries[order] = counts.find(trie, word(trie, orders.links[order]), symbol)
         if order < opened:
             chance *= orders.leftovers[order]
             if entry != NOWHERE:
-                chance += share_of(model.sharing, orders, order, symbol, word(trie, entry + COUNT))
+                chance += model.smoothing.share_of(orders, order, symbol, word(trie, entry + COUNT))
             orders.chances[order + 1] = chance
     return chance
 
@@ -145,12 +138,27 @@ def learn_symbol(model: Counts, linked: int, opened: int, symbol: int) -> None:
     trie, orders = model.trie, model.orders
     reach = 1.0 / max(orders.chances[opened], interval.TINY)
     for order in range(opened - 1, -1, -1):
-        adapt(model.sharing, orders, order, word(trie, orders.entries[order] + COUNT), reach)
+        model.smoothing.adapt(orders, order, word(trie, orders.entries[order] + COUNT), reach)
         reach *= orders.leftovers[order]
     # From the longest, since counting can move the bucket that holds the link of a longer one.
     for order in range(linked - 1, -1, -1):
         link, before = orders.links[order], word(trie, orders.entries[order] + COUNT)
         orders.entries[order] = counts.count(trie, link, symbol, orders.entries[order])
-        counted(model.sharing, trie, order, word(trie, link), symbol, before)
+        model.smoothing.counted(trie, order, word(trie, link), symbol, before)
         if before:
             break
+
+
+@inline
+def step(
+    coder: Coder, model: Counts, base: Base, linked: int, symbol: int, learns: bool
+) -> tuple[int, float]:
+    """Code or decode a symbol in the first `linked` contexts. Return it, and its chance."""
+    opened = open_contexts(model, linked)
+    if coder.registers.mode != MEASURE:
+        symbol = code_symbol(coder, model, base, opened, symbol)
+    chance = chance_of(model, base, linked, opened, symbol)
+    interval.charge(coder, chance)
+    if learns:
+        learn_symbol(model, linked, opened, symbol)
+    return symbol, chance

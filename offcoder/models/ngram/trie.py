@@ -91,7 +91,7 @@ def find(trie: Trie, context: int, symbol: int) -> int:
     """The entry of `symbol`, or NOWHERE."""
     digits = symbol
     while word(trie, context) == NODE:
-        context = word(trie, context + CHILDREN + (digits & DIGITS - 1))
+        context = word(trie, context + CHILDREN + (digits & (DIGITS - 1)))
         digits >>= DIGIT_BITS
     for entry in entries(trie, context):
         if word(trie, entry + SYMBOL) == symbol:
@@ -108,8 +108,8 @@ def _add_features(trie: Trie, start: int, features: Vector) -> None:
 def _enter_child(trie: Trie, node: int, digits: int, features: Vector) -> int:
     """Add `features` to the child of the lowest digit, and return its link."""
     _add_features(trie, node + BODY, features)
-    _add_features(trie, node + CHILD_SUMS + FEATURES * (digits & DIGITS - 1), features)
-    return node + CHILDREN + (digits & DIGITS - 1)
+    _add_features(trie, node + CHILD_SUMS + FEATURES * (digits & (DIGITS - 1)), features)
+    return node + CHILDREN + (digits & (DIGITS - 1))
 
 
 @outlined
@@ -117,7 +117,7 @@ def _append(trie: Trie, link: int, symbol: int) -> int:
     """A new entry, with count 0. The room in a bucket is a power of two."""
     pool, bucket = trie.pool, word(trie, link)
     size = word(trie, bucket)
-    if size & (size - 1) == 0:
+    if (size & (size - 1)) == 0:
         moved = allocate(trie, BODY + ENTRY_WORDS * max(2 * size, 1))
         for i in range(BODY + ENTRY_WORDS * size):
             pool[uint64(moved + i)] = pool[uint64(bucket + i)]

@@ -5,8 +5,7 @@ import numpy as np
 from offcoder.coder.sources import MAX_ALPHABET, Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
-from offcoder.models.base import Model
-from offcoder.models.method import Method
+from offcoder.models.base import Model, check_needs_no_interpolation
 from offcoder.models.order.source import TABLE_LIMIT, OrderSource
 from offcoder.spec import whole_number
 
@@ -15,7 +14,7 @@ class Order(Model):
     """One estimator for each context of k symbols"""
 
     largest_alphabet = MAX_ALPHABET
-    grows = has_offline_length = can_freeze = True
+    has_offline_length = True
 
     def __init__(self, k: int = 0) -> None:
         self.k = whole_number("k", k, 0, 8)
@@ -23,6 +22,7 @@ class Order(Model):
 
     def check(self, conversion: Conversion) -> None:
         """Every conversion works."""
+        check_needs_no_interpolation(conversion)
 
     def memory(self, length: int) -> int:
         return min(2 * TABLE_LIMIT, 128 * min(length, 256 ** (self.k + 1)))
@@ -31,6 +31,6 @@ class Order(Model):
         return 2e-7 + step_seconds
 
     def start(
-        self, method: Method, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
+        self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
-        return OrderSource(self.convert(method, d), self.k, memory_limit)
+        return OrderSource(conversion, self.k, memory_limit)

@@ -7,8 +7,8 @@ from offcoder.coder.interval import MEASURE
 from offcoder.coder.sources import drive
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
+from offcoder.models.common import tally as counting
 from offcoder.models.order.source import OrderSource
-from offcoder.models.parts import tally as counting
 
 
 class OrderPredictor(OrderSource):

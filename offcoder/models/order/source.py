@@ -10,15 +10,12 @@ from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.errors import InputError, LimitError, UncodableError
-from offcoder.estimators.machinery.linking import RuleForms
+from offcoder.estimators.machinery.ready import ReadyRule
 from offcoder.estimators.machinery.rule import (
     FAINT,
-    ReadyRule,
     Rule,
-    learn,
     log_mass,
     total_mass,
-    weigh,
 )
 from offcoder.estimators.uniform import Uniform
 from offcoder.kernels.arguments import Packed
@@ -26,9 +23,9 @@ from offcoder.kernels.exact import LN2
 from offcoder.kernels.jit import inline, kernel, uint64
 from offcoder.kernels.machine import window
 from offcoder.kernels.memory import Record, record, record_type
-from offcoder.models.codec import DEFAULT_MEMORY_LIMIT
-from offcoder.models.parts import tally as counting
-from offcoder.models.parts.tally import Tally
+from offcoder.models.common import tally as counting
+from offcoder.models.common.tally import Tally
+from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
 
 DONE, FULL, ENDED, UNCODABLE = range(4)
 ROUNDING = 1 + 1e-9
@@ -92,7 +89,7 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, notes: _No
         if head.n >= progress.longest:
             return ENDED
         profile, masses = counting.profile_of(tally, head), window(tally.masses, 0, head.classes)
-        unit = weigh(rule, memory, profile, masses)
+        unit = rule.weigh(memory, profile, masses)
         total = total_mass(profile, masses)
         progress.row_sum = 1.0 if progress.normalized else total * unit
         if coder.registers.symbol < len(notes.row_sums):
@@ -106,7 +103,7 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, notes: _No
         symbols[progress.done] = symbol
         interval.end_symbol(coder)
         if not progress.frozen:
-            learn(rule, memory, profile, place[0])
+            rule.learn(memory, profile, place[0])
             counting.count(tally.usage, tally.pool, head, symbol, place)
         counting.remember_in_line(tally.recent, symbol, progress.line_end)
         progress.done += 1
@@ -138,7 +135,7 @@ class OrderSource(Source):
         self._notes: Any = Packed(_Notes(self._progress, sums))
 
     def _use(self, ready: ReadyRule, normalized: bool) -> None:
-        self._ready, self._forms = ready, RuleForms(ready.rule)
+        self._ready = ready
         self._progress.normalized = normalized
 
     @property
@@ -147,7 +144,7 @@ class OrderSource(Source):
         return tally
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
-        self._progress["done"], rule = 0, self._forms.after(self.steps)
+        self._progress["done"], rule = 0, self._ready.after(self.steps)
         while (status := _run(stream.coder, symbols, self._tally, rule, self._notes)) == FULL:
             self._check_size()
             self._tally = Packed(counting.enlarged(self.tally, 1))

@@ -1,0 +1,99 @@
+"""The codec of `mixing`. It stores noise as it is, and is the one that codes runs."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from offcoder.codecs.base import RUN_BYTES, Codec, Externals, Method, RunCoder
+from offcoder.codecs.presets import by_level, checked_level, keys_at
+from offcoder.codecs.probe import looks_random
+from offcoder.codecs.symbols import SymbolCodec
+from offcoder.coder.interval import DECODE, ENCODE, MEASURE
+from offcoder.coder.sources import Source, drive
+from offcoder.coder.stream import Stream
+from offcoder.models.mixing.model import Mixing
+from offcoder.spec import whole_number
+
+USUAL = "kt", "n1"
+"""The estimator and conversion whose seeds take no bits. They are part of the format."""
+
+
+def mixing(
+    given: Method,
+    externals: Externals,
+    level: int | None = None,
+    recipe: int | None = None,
+    far: int = 0,
+) -> Codec:
+    """Context mixing, its counters seeded by the binary estimator"""
+    level, is_spelt = checked_level(level), recipe is not None or far
+    if recipe is None:
+        keys = keys_at(level, "mixing")
+        recipe, far = int(keys["recipe"]), far or int(keys.get("far", 0))
+    model = Mixing(recipe)
+    full_name = model.spec + (",far=1" if whole_number("far", far, 0, 1) else "")
+    name = by_level(full_name) if given.is_stored else full_name
+    codec = MixerCodec(
+        given, externals, model, name if is_spelt else f"mixing:level={level}", full_name
+    )
+    if not far:
+        return codec
+    from offcoder.codecs.parted import FarCodec
+
+    return FarCodec(codec)
+
+
+@functools.cache
+def mixer_codec(recipe: int) -> Codec:
+    """For another codec that hands it some blocks."""
+    return mixing(Method(f"mixing:recipe={recipe}"), Externals(), recipe=recipe)
+
+
+class MixerCodec(SymbolCodec):
+    decodes_with_estimator = False
+    model: Any
+
+    def __init__(
+        self, given: Method, externals: Externals, model: Any, name: str, full_name: str
+    ) -> None:
+        super().__init__(given, externals, model, name)
+        self._full_name = full_name
+        self._is_usual = (self.estimator_spec, self.conversion_spec) == USUAL
+        self.has_runs = self._is_usual and self.alphabet.name == "bytes"
+
+    @property
+    def full_name(self) -> str:
+        return self._full_name
+
+    def _for_the_model(self, d: int, stream: Stream) -> Any:
+        """A decoder needs no conversion, since the seeds are in the stream."""
+        return None if self._is_usual or stream.mode == DECODE else self.conversion(d)
+
+    def is_worth_trying(self, data: bytes) -> bool:
+        return not looks_random(data)
+
+    def encode(self, data: bytes) -> bytes | None:
+        return super().encode(data) if self.is_worth_trying(data) else None
+
+    def start_run(self) -> RunCoder:
+        return _SourceRun(self.model.start_unseen(RUN_BYTES))
+
+
+class _SourceRun(RunCoder):
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def _drive(self, stream: Stream, symbols: np.ndarray) -> Stream:
+        drive(self._source, stream, symbols)
+        return stream
+
+    def encode(self, data: bytes) -> bytes:
+        return self._drive(Stream(ENCODE), np.frombuffer(data, np.uint8)).shortest_bytes() or b"\0"
+
+    def decode(self, payload: bytes, length: int) -> bytes:
+        self._drive(Stream(DECODE, payload), symbols := np.zeros(length, np.uint8))
+        return symbols.tobytes()
+
+    def learn(self, data: bytes) -> None:
+        self._drive(Stream(MEASURE), np.frombuffer(data, np.uint8))

@@ -1,0 +1,70 @@
+"""The standard methods, and the levels that stand for them.
+
+An archive stores a method's number, so a released row keeps its number and its model for ever.
+Retuning a level adds a row, and moves the level to it.
+"""
+
+import functools
+from typing import NamedTuple
+
+from offcoder.codecs.base import Method
+from offcoder.spec import Spec, Value, whole_number
+
+
+class Preset(NamedTuple):
+    number: int
+    model: str
+    levels: tuple[int, ...]
+    estimator: str = "kt"
+
+
+PRESETS = [
+    Preset(1, "mixing:recipe=1", levels=()),
+    Preset(2, "mixing:recipe=2", levels=(4, 5, 6)),
+    Preset(3, "mixing:recipe=3", levels=(7,)),
+    Preset(4, "mixing:recipe=4", levels=()),
+    Preset(
+        5,
+        "lm:name=HuggingFaceTB/SmolLM2-135M,hash=sha256-abf67798f527d0a1a3f700b9302598f6,"
+        "window=512,streams=16,n=12",
+        levels=(),
+        estimator="fitted-weights",
+    ),
+    Preset(6, "sorting:form=1", levels=(1,)),
+    Preset(7, "sorting:form=2", levels=(2,)),
+    Preset(8, "mixing:recipe=7", levels=(3,)),
+    Preset(9, "mixing:recipe=4,far=1", levels=(8,)),
+    Preset(10, "mixing:recipe=6,far=1", levels=(9,)),
+]
+PRESET_METHODS = {preset.number: Method(preset.model, preset.estimator) for preset in PRESETS}
+DEFAULT_LEVEL = 6
+
+
+def checked_level(level: int | None) -> int:
+    return DEFAULT_LEVEL if level is None else whole_number("level", level, 1, 9)
+
+
+@functools.cache
+def method_at(level: int) -> Method:
+    return next(PRESET_METHODS[preset.number] for preset in PRESETS if level in preset.levels)
+
+
+def with_dictionary(identity: str) -> Method:
+    return Method("mixing", dictionary=identity)
+
+
+def keys_at(level: int, name: str) -> dict[str, Value]:
+    """Of the nearest level whose model has this name."""
+    specs = {own: Spec.parse(preset.model) for preset in PRESETS for own in preset.levels}
+    nearest = min(
+        (own for own in specs if specs[own].name == name), key=lambda own: abs(own - level)
+    )
+    return specs[nearest].params
+
+
+def by_level(model: str) -> str:
+    """A stored model as users know it: under the highest level that has it, if one does."""
+    for preset in PRESETS:
+        if preset.model == model and preset.levels:
+            return f"{Spec.parse(model).name}:level={max(preset.levels)}"
+    return model

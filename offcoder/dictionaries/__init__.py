@@ -1,1 +1,0 @@
-"""Dictionaries: a model that has learnt from samples, for small records and new versions."""

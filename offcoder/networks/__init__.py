@@ -1,0 +1,1 @@
+"""Transformer networks: finding and loading one, its tokens, and its forward pass."""
