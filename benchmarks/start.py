@@ -33,11 +33,11 @@ def timed(benchmark, cold, most):
 
 
 def warm(benchmark):
-    timed(benchmark, False, {"compress": 2.2, "decompress": 2.2, "compare": 9})
+    timed(benchmark, False, {"compress": 2.2, "decompress": 2, "compare": 9})
 
 
 def first(benchmark):
-    timed(benchmark, True, {"compress": 28, "compare": 130})
+    timed(benchmark, True, {"compress": 24, "compare": 130})
 
 
 if __name__ == "__main__":

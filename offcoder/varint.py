@@ -11,6 +11,8 @@ CUT_SHORT = "the data is cut short"
 
 
 def encode(number: int) -> bytes:
+    if number < 128:
+        return bytes((number,))
     digits = bytearray()
     while number >= 128:
         digits.append((number & 127) | 128)

@@ -27,6 +27,11 @@ needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="set OFFCODER_CO
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no such thing")
 
 
+def is_private(path):
+    """Windows keeps files private by their folders' access lists."""
+    return os.name != "posix" or not Path(path).stat().st_mode & 0o077
+
+
 def run(*args, status=0, env=None, **options):
     """Run the real command. A failure must be one line for each fault, never a traceback."""
     options = {"capture_output": True} | options
@@ -50,9 +55,11 @@ def rows(*args, **options):
 
 
 def python(code, **env):
+    """A `PYTHONPATH` comes before the present one."""
+    paths = filter(None, [env.get("PYTHONPATH"), os.environ.get("PYTHONPATH")])
     return subprocess.run(
         [sys.executable, "-c", code],
-        env=os.environ | env,
+        env=os.environ | env | {"PYTHONPATH": os.pathsep.join(paths)},
         check=True,
         stdout=subprocess.PIPE,
         cwd=ROOT / "tests",

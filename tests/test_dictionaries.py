@@ -3,7 +3,6 @@ import gc
 import io
 import json
 import multiprocessing
-import os
 import random
 import weakref
 import zlib
@@ -15,7 +14,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import noise, refused, rows, run, text
+from support import is_private, noise, refused, rows, run, text
 
 import offcoder
 from offcoder.models.mixing.priming import LONGEST_RECORD
@@ -150,7 +149,7 @@ def test_the_commands(folder):
     (record := folder / "record").write_bytes(OTHERS[0])
     assert b"75 samples" in run("train", "--lines", lines, "-o", "a.ofd").stdout
     assert Path("a.ofd").read_bytes() == bytes(dictionary := offcoder.train(SAMPLES))
-    assert not Path("a.ofd").stat().st_mode & 0o077
+    assert is_private("a.ofd")
     assert "exists" in refused("train", record, "-o", "a.ofd")
     run("compress", "-D", "a.ofd", "--rm", record)
     assert rows("info", "record.ofc")[0]["dictionary"] == dictionary.id
@@ -180,7 +179,7 @@ def test_saving_replaces_no_other_dictionary(tmp_path):
     with pytest.raises(FileExistsError, match="overwrite=True"):
         second.save(path)
     assert offcoder.Dictionary.load(path).id == first.id and list(tmp_path.iterdir()) == [path]
-    assert os.name != "posix" or path.stat().st_mode & 0o777 == 0o600
+    assert is_private(path)
     second.save(path, overwrite=True)
     assert offcoder.Dictionary.load(path).id == second.id
 

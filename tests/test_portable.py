@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import tomllib
 
 import numpy as np
 import pytest
@@ -91,3 +92,9 @@ sys.exit(pytest.main(["--collect-only", "-q", "-p", "no:cacheprovider"]))
 
 def test_all_imports_and_collects_without_posix_modules():
     assert b"tests collected" in python(WITHOUT_POSIX.replace("{root!r}", repr(str(ROOT))))
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = [path.parent.relative_to(ROOT).parts for path in ROOT.glob("offcoder/**/__init__.py")]
+    assert sorted(listed) == sorted([*map(".".join, found), "offcoder.corpora"])

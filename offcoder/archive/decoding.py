@@ -41,7 +41,9 @@ class Decoding:
         self._threads, self._executor = threads, executor
         folder = None if model_path is None else os.path.abspath(model_path)  # noqa: PTH100
         self.externals = Externals(folder, checked_dictionary(dictionary))
-        self.pipeline()  # refuses a wrong number of threads now
+        self.is_plain = threads is None and executor is None
+        if not self.is_plain:
+            self.pipeline()  # refuses a wrong number of threads now
 
     def budget(self) -> Budget:
         return Budget(self.limits, self.externals)

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import Any, NoReturn
 
+from offcoder.archive.blocks import decode_block
 from offcoder.archive.decoding import ABANDONED, Decoding
 from offcoder.archive.limits import Limits, check_fits_in_memory
 from offcoder.archive.walking import Item, Walker
 from offcoder.buffers import Buffer, byte_view
+from offcoder.codecs.base import SHORT_BYTES
 from offcoder.errors import OffcoderError
 from offcoder.system import progress
 
@@ -40,6 +42,10 @@ def decompress(data: Buffer, **options: Any) -> bytes:
     budget = decoding.budget()
     items = list(iter(walker.walk(budget.admit).__next__, None))
     check_fits_in_memory(budget.output, decoding.limits)
+    block = items[1].block if len(items) == 3 and decoding.is_plain else None
+    if block and block.length <= SHORT_BYTES:  # between a header and an end mark
+        payload = bytes(items[1].payload)
+        return decode_block(budget.codec(block.method), block, payload, decoding.limits.memory)
     blocks = decoding.decoded(iter([*items, None]), budget)
     contents = joined(iter(blocks.__next__, b""), decoding.limits)
     if walker.has_met_abandoned:

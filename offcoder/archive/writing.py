@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from offcoder.archive.assembling import Assembler
 from offcoder.archive.format import write_header
+from offcoder.archive.records import Draft, State
 from offcoder.buffers import Buffer, byte_view
+from offcoder.codecs.base import SHORT_BYTES, Codec
 from offcoder.codecs.resolving import resolve
 from offcoder.errors import SettingsError
 from offcoder.spec import whole_number
@@ -107,8 +109,18 @@ class Compressor:
             raise
 
 
+def _of_one_block(codec: Codec, view: memoryview) -> bytes:
+    """With no queue and no threads, which would take longer than the coding."""
+    draft, data = Draft(State(), codec.method), bytes(view)
+    draft.add_block(data, codec.encode(data) or b"")
+    draft.end_archive()
+    return draft.data
+
+
 def compress(data: Buffer, level: int | None = None, **options: Any) -> bytes:
     """The archive of `data`. The options are those of `Compressor`."""
+    if options.keys() <= {"dictionary"} and 0 < len(view := byte_view(data)) <= SHORT_BYTES:
+        return _of_one_block(resolve(level, **options), view)
     compressor = Compressor(level, **options)
     try:
         return compressor.compress(data) + compressor.flush()

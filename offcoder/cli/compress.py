@@ -42,6 +42,7 @@ def run_compress(
 ) -> int:
     from offcoder.archive.records import State
     from offcoder.codecs.resolving import takes_level
+    from offcoder.system.parallel import Threads
 
     transfer = Transfer(compressing=True, **destination)
     transfer.check_usage(files)
@@ -94,4 +95,6 @@ def run_compress(
                         return
             raise offcoder.OffcoderError(CHANGED)
 
-        return transfer.run(files, convert, verify)
+        return transfer.run(
+            files, convert, 1 if codec.threads(0) is Threads.ALL else threads, verify
+        )

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 from offcoder.errors import MemoryLimitError, OffcoderError, SettingsError
@@ -15,6 +16,7 @@ STANDARD = "-"
 LABEL_WIDTH = 28
 SHOW_CURSOR = b"\x1b[?25h\n"
 _bars: list[Any] = []
+_held: ContextVar[list[str] | None] = ContextVar("held messages", default=None)
 
 
 def printable(text: str) -> str:
@@ -36,9 +38,26 @@ def is_terminal(descriptor: int) -> bool:
 
 
 def say(message: str, prefix: str = "offcoder: ") -> None:
-    if sys.stderr:
+    if (held := _held.get()) is None:
+        release([prefix + printable(message)])
+    else:
+        held.append(prefix + printable(message))
+
+
+@contextmanager
+def holding() -> Iterator[list[str]]:
+    """Gather what would be said, and show no progress."""
+    token = _held.set(lines := list[str]())
+    try:
+        yield lines
+    finally:
+        _held.reset(token)
+
+
+def release(lines: list[str]) -> None:
+    for line in lines if sys.stderr else ():
         with suppress(OSError):  # a message that cannot be shown stops no work
-            print(prefix + printable(message), file=sys.stderr)
+            print(line, file=sys.stderr)
 
 
 def describe(error: BaseException, subject: str | None = None) -> str:
@@ -82,7 +101,7 @@ def be_quiet() -> None:
 @contextmanager
 def progress_bar(subject: str, size: int | None = None) -> Iterator[None]:
     """Show the library's progress. `size` is the total of what it reports without one."""
-    if not progress.log.isEnabledFor(logging.INFO):
+    if not progress.log.isEnabledFor(logging.INFO) or _held.get() is not None:
         yield
         return
     from rich import progress as bars

@@ -99,7 +99,7 @@ def run_decompress(
             threads=threads,
             executor=executor,
         )
-        return transfer.run(files, convert) or int(bool(faults))
+        return transfer.run(files, convert, 1 if memory_limit else threads) or int(bool(faults))
 
 
 def _room_for(path: Path | None) -> int | None:

@@ -22,6 +22,7 @@ YOUNG_OBJECTS = 100_000
 OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 XZ_FORM = "\0"
 """The name of the command without a name. No file can have it."""
+CODING = XZ_FORM, "compress", "decompress", "compare", "explain"
 PLACES = COMMANDS | {XZ_FORM: "xz_form:xz_form"}
 
 
@@ -53,6 +54,8 @@ class _Commands(click.Group):
         name, command, rest = super().resolve_command(context, args)
         if command and not context.resilient_parsing:
             refuse_repeats(command, context, rest)
+            if name in CODING and not {"-h", "--help"} & set(rest):
+                _start_compilers_on_a_first_run()
         return name, command, rest
 
 
@@ -76,6 +79,15 @@ def commands(context: click.Context) -> None:
     """
     if context.invoked_subcommand is None:
         click.echo(context.get_help())
+
+
+def _start_compilers_on_a_first_run() -> None:
+    from offcoder.kernels import cache
+
+    if cache.is_empty():
+        from offcoder.kernels import workers
+
+        workers.start_early()
 
 
 def _return_freed_blocks() -> None:

@@ -5,6 +5,8 @@ import os
 import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import click
@@ -15,14 +17,37 @@ from offcoder.cli.inputs import Input, opened, with_folders_opened
 from offcoder.cli.options import PROTECTED
 from offcoder.errors import OffcoderError
 from offcoder.system import progress
+from offcoder.system.parallel import Job, Pipeline
 
 SUFFIX = ".ofc"
 SEPARATORS = os.sep, "/"
+SMALL_FILE, SMALL_FILE_MEMORY = 4 << 20, 512 << 20
+"""The second is about the most that such a file takes, at any level."""
 Pieces = Generator[bytes, None, None]
 Convert = Callable[[Input, Path | None], Pieces]
 """Called with the source, and with the output if that is a new file."""
 Verify = Callable[[Path, Path], None]
 """Called with the source and its output, before the source is removed."""
+
+
+def _is_small(name: str) -> bool:
+    return name != STANDARD and os.path.isfile(name) and os.path.getsize(name) <= SMALL_FILE  # noqa: PTH113, PTH202
+
+
+def _side_by_side(names: list[str], work: Callable[[str], None], threads: int | None) -> int:
+    """As `console.each_file`. What each has to say comes in their order."""
+
+    def held(name: str) -> tuple[int, list[str]]:
+        with console.holding() as lines:
+            return console.each_file([name], work), lines
+
+    jobs = [Job(held, (name,), 1, SMALL_FILE_MEMORY, is_light=True) for name in names]
+    status = 0
+    with console.progress_bar(f"{len(names):,} files", len(names)):
+        for own, lines in Pipeline[tuple[int, list[str]]](threads).run(jobs):
+            status = max(status, own)
+            console.release(lines)
+    return status
 
 
 @dataclass
@@ -54,6 +79,7 @@ class Transfer:
         self,
         names: Sequence[str],
         convert: Convert,
+        threads: int | None,
         verify: Verify | None = None,
     ) -> int:
         if self.recursive and names:
@@ -64,7 +90,26 @@ class Transfer:
                 return 0
         if self.stdout or self.output == STANDARD:
             outputs.check_is_no_input(outputs.STDOUT, outputs.statuses(names))
-        return console.each_file(names or [STANDARD], lambda name: self._one(name, convert, verify))
+        protected = outputs.statuses(click.get_current_context().meta.get(PROTECTED, []))
+        one = partial(self._one, convert=convert, verify=verify, protected=protected)
+        status = 0
+        for are_small, group in groupby(names or [STANDARD], self._sorter(names, threads)):
+            each = partial(_side_by_side, threads=threads) if are_small else console.each_file
+            status = max(status, each(list(group), one))
+        return status
+
+    def _sorter(self, names: Sequence[str], threads: int | None) -> Callable[[str], bool]:
+        """Tells the files that are too small for threads of their own, unless the order matters."""
+        if len(names) < 2 or threads == 1 or ((self.stdout or self.output) and not self.discard):
+            return lambda _: False
+        paths = [os.path.realpath(name).lower() for name in names]
+        made = [self._beside(path).lower() for path in paths if not self.discard]
+        return _is_small if len({*paths, *made}) == len(paths) + len(made) else lambda _: False
+
+    def _beside(self, name: str) -> str:
+        if self.compressing:
+            return name + self.suffix
+        return name[: len(name) - len(self._suffix_of(name))]
 
     def _suffix_of(self, name: str) -> str:
         """The suffix that marks `name` as an archive, if it has one."""
@@ -86,12 +131,14 @@ class Transfer:
             raise OffcoderError(
                 f"the name does not end in {self.suffix}; name the output with -o or -c"
             )
-        path = Path(name + self.suffix if self.compressing else name[: -len(suffix)])
+        path = Path(self._beside(name))
         if not self.force:  # a pipe or a device too: only -o asks for one
             outputs.check_is_new(path)
         return path
 
-    def _one(self, name: str, convert: Convert, verify: Verify | None) -> None:
+    def _one(
+        self, name: str, convert: Convert, verify: Verify | None, protected: list[os.stat_result]
+    ) -> None:
         began, written = time.perf_counter(), 0
         if name != STANDARD and Path(name).is_dir() and not self.recursive:
             raise OffcoderError(
@@ -102,7 +149,7 @@ class Transfer:
             if not self.compressing and is_typed and not self.force:
                 raise OffcoderError("compressed data is not read from a terminal without -f")
             source, path = Input(name, file), self._destination(name)
-            self._spare_the_dictionary(name, path)
+            self._spare_the_dictionary(name, path, protected)
             new_file = None if outputs.is_stream(path) else path
             write = (
                 None
@@ -128,8 +175,9 @@ class Transfer:
         elif self.rm and name != STANDARD:
             progress.log.warning("%s is kept: --rm needs a regular file on both sides", name)
 
-    def _spare_the_dictionary(self, name: str, path: Path | None) -> None:
-        protected = outputs.statuses(click.get_current_context().meta.get(PROTECTED, []))
+    def _spare_the_dictionary(
+        self, name: str, path: Path | None, protected: list[os.stat_result]
+    ) -> None:
         endangered = outputs.statuses([*([path] if path else []), *([name] if self.rm else [])])
         if any(os.path.samestat(a, b) for a in protected for b in endangered):
             raise OffcoderError("the dictionary would be lost, and archives need it")

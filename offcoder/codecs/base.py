@@ -15,6 +15,8 @@ from offcoder.system.parallel import Threads
 DEFAULT_BLOCK_SIZE = 16 << 20
 MAX_BLOCK_SIZE = 256 << 20
 RUN_BYTES = 4 << 20
+SHORT_BYTES = 1 << 18
+"""Up to this, one block is coded on the spot."""
 HEAD_BYTES = 24
 """So much of the start of a payload may be looked at to judge its work."""
 

@@ -12,11 +12,15 @@ from offcoder.codecs.symbols import SymbolCodec
 from offcoder.coder.interval import DECODE, ENCODE, MEASURE
 from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
+from offcoder.models.common.decisions import FITTED_FROM
 from offcoder.models.mixing.model import Mixing
 from offcoder.spec import whole_number
+from offcoder.system import forks
 
 USUAL = "kt", "n1"
 """The estimator and conversion whose seeds take no bits. They are part of the format."""
+SHORT_MEMORY = 64 << 20
+"""More than any short block takes."""
 
 
 def mixing(
@@ -74,10 +78,27 @@ class MixerCodec(SymbolCodec):
         return not looks_random(data)
 
     def encode(self, data: bytes) -> bytes | None:
+        if self._is_short(len(data)):
+            return _short().encode(self.model.number, data) or b"\0"  # type: ignore[no-any-return]
         return super().encode(data) if self.is_worth_trying(data) else None
+
+    def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
+        is_short = self._is_short(length) and not is_cut and memory_limit > SHORT_MEMORY
+        data = _short().decode(self.model.number, payload, length) if is_short else None
+        return data or super().decode(payload, length, memory_limit, is_cut)
+
+    def _is_short(self, length: int) -> bool:
+        return length < FITTED_FROM and self.has_runs and type(self.model) is Mixing
 
     def start_run(self) -> RunCoder:
         return _SourceRun(self.model.start_unseen(RUN_BYTES))
+
+
+@functools.cache
+def _short() -> Any:
+    with forks.postponed:
+        from offcoder.models.mixing import short
+    return short
 
 
 class _SourceRun(RunCoder):

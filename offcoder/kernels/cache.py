@@ -66,6 +66,10 @@ def load(key: str) -> bytes | None:
     return None
 
 
+def is_empty() -> bool:
+    return not any(folder.is_dir() for folder in folders())
+
+
 def writable_folder() -> Path | None:
     for folder in folders():
         with contextlib.suppress(OSError):

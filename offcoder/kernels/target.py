@@ -7,8 +7,6 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-import llvmlite
-import numpy as np
 import xxhash
 
 PACKAGE = Path(__file__).parent.parent
@@ -31,6 +29,9 @@ def origin() -> Path:
 
 def compiler_digest() -> str:
     """Of our compiler and its libraries' versions, as they are on disk now."""
+    import llvmlite
+    import numpy as np
+
     digest = xxhash.xxh3_128(f"{llvmlite.__version__} {np.__version__}".encode())
     sources = sorted(Path(__file__).with_name("compiler").glob("*.py"))
     if origin() != PACKAGE:
@@ -44,6 +45,10 @@ def compiler_digest() -> str:
     return digest.hexdigest()
 
 
+def checks_bounds() -> bool:
+    return os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
+
+
 @functools.cache
 def current_target() -> Target:
     """This machine, or what Numba's variables ask for in its place."""
@@ -53,13 +58,13 @@ def current_target() -> Target:
     features = os.environ.get("NUMBA_CPU_FEATURES")
     if features is None:
         features = "" if cpu else _host_features()
-    checks_bounds = os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
     cpu = cpu or llvm.get_host_cpu_name()
-    return Target(llvm.get_process_triple(), cpu, features, checks_bounds, compiler_digest())
+    return Target(llvm.get_process_triple(), cpu, features, checks_bounds(), compiler_digest())
 
 
 def _host_features() -> str:
     import llvmlite.binding as llvm
+    import numpy as np
 
     try:
         features = str(llvm.get_host_cpu_features().flatten())

@@ -11,14 +11,16 @@ import os
 import pickle
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from offcoder.errors import OffcoderError
 from offcoder.kernels.launching import start_worker
-from offcoder.kernels.program import Node
-from offcoder.kernels.target import Target
+from offcoder.kernels.target import Target, checks_bounds
 from offcoder.system import forks, progress
 from offcoder.system.resources import usable_cores
+
+if TYPE_CHECKING:
+    from offcoder.kernels.program import Node
 
 COMPILING = "compiling kernels; later runs load them from a cache"
 MOST_WORKERS = 8
@@ -27,12 +29,12 @@ REPLY = b"\0a reply follows\n"
 
 
 class _Worker:
-    def __init__(self, target: Target) -> None:
+    def __init__(self) -> None:
         environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")} | {
             # Numba would optimize each step, and again in each of its callers. We do so once.
             "NUMBA_OPT": "0",
             "NUMBA_DISABLE_JIT": "0",
-            "NUMBA_BOUNDSCHECK": str(int(target.checks_bounds)),
+            "NUMBA_BOUNDSCHECK": str(int(checks_bounds())),
             "OPENBLAS_NUM_THREADS": "1",
         }
         with forks.postponed:
@@ -51,6 +53,9 @@ class _Worker:
                 said = line.strip() or said
         raise EOFError(said.decode(errors="replace") or "it ended without a word")
 
+    def kill(self) -> None:
+        self._process.kill()
+
     def stop(self) -> None:
         with self._process.stdin, self._process.stdout:
             self._process.kill()
@@ -64,12 +69,12 @@ class _Pool:
         self.alive: set[_Worker] = set()
 
     @contextlib.contextmanager
-    def worker(self, target: Target) -> Iterator[_Worker]:
+    def worker(self) -> Iterator[_Worker]:
         with self._free:
             try:
                 worker = self._idle.pop()
             except IndexError:
-                self.alive.add(worker := _Worker(target))
+                self.alive.add(worker := _Worker())
             try:
                 yield worker
             except BaseException:
@@ -89,7 +94,16 @@ def _stop_all() -> None:
     """A later step of the exit may still need a kernel. Its worker ends with its input."""
     _pools.append(_Pool())
     for worker in list(_pools[-2].alive):
+        worker.kill()
+    for worker in list(_pools[-2].alive):
         worker.stop()
+
+
+def start_early() -> None:
+    """Two workers load Numba while the caller is still loading the rest."""
+    with contextlib.ExitStack() as stack, contextlib.suppress(OffcoderError):
+        for _ in range(min(usable_cores(), 2)):
+            stack.enter_context(_pools[-1].worker())
 
 
 @functools.cache
@@ -97,13 +111,15 @@ def _announce() -> None:
     progress.log.info(COMPILING)
 
 
-def compiled(kernel: Node, target: Target, symbol: str, form: str = "object") -> tuple[bytes, str]:
+def compiled(
+    kernel: "Node", target: Target, symbol: str, form: str = "object"
+) -> tuple[bytes, str]:
     """The result's format and the object file, and the digest of the compiler that made them."""
     _announce()
     # Each idle worker may have ended meanwhile.
     for _ in range(MOST_WORKERS + 1):
         try:
-            with _pools[-1].worker(target) as worker:
+            with _pools[-1].worker() as worker:
                 code, remark = worker.ask((kernel, target, symbol, form))
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             cause = error

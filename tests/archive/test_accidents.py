@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
@@ -11,7 +12,9 @@ import offcoder
 
 OPEN = """
 import atexit, io, os, sys, offcoder
-def opened(mode="wb"): return offcoder.open({path!r}, mode, level=1, block_size=4096)
+def opened(mode="wb", **more):
+    return offcoder.open({path!r}, mode, level=1, block_size=4096, **more)
+LINES = b"".join(b"line %04d\\n" % i for i in range(2000))
 """
 LINES = b"".join(b"line %04d\n" % i for i in range(2000))
 
@@ -19,8 +22,8 @@ LINES = b"".join(b"line %04d\n" % i for i in range(2000))
 @pytest.mark.parametrize(
     "script",
     [
-        "f = opened('wt'); f.write({lines}.decode())",
-        "f = io.TextIOWrapper(opened())\n"
+        "f = opened('wt', newline=''); f.write({lines}.decode())",
+        "f = io.TextIOWrapper(opened(), newline='')\n"
         "for line in {lines}.splitlines(True): f.write(line.decode())",
         "atexit.register(lambda: f.write({lines}[99:])); f = opened(); f.write({lines}[:99])",
         "f = opened(); f.write({lines}[:9000])\nif not os.fork(): sys.exit()\n"
@@ -29,7 +32,9 @@ LINES = b"".join(b"line %04d\n" % i for i in range(2000))
     ids=["left open", "in a wrapper", "written to at exit", "forked"],
 )
 def test_the_end_of_a_program(tmp_path, script):
-    python(OPEN.format(path=str(tmp_path / "a")) + script.format(lines=LINES))
+    if "fork" in script and not hasattr(os, "fork"):
+        pytest.skip("no forks here")
+    python(OPEN.format(path=str(tmp_path / "a")) + script.format(lines="LINES"))
     assert offcoder.decompress((tmp_path / "a").read_bytes()) == LINES
 
 

@@ -4,6 +4,7 @@ import logging
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 from hypothesis import given
@@ -49,11 +50,11 @@ def test_the_model_carries_on(tmp_path):
 def test_a_writer_that_is_killed_and_the_next(folder):
     script = """
 import logging, os, signal, offcoder
-logging.basicConfig(stream=offcoder.open("a.ofc", "at"), format="%(message)s")
+logging.basicConfig(stream=offcoder.open("a.ofc", "at", newline=""), format="%(message)s")
 for i in range(3): logging.error("line %d", i)
-os.kill(os.getpid(), signal.SIGKILL)"""
+os.kill(os.getpid(), 9)"""
     for count in 1, 2:
-        assert subprocess.run([COMMAND[0], "-c", script]).returncode == -9
+        assert subprocess.run([COMMAND[0], "-c", script]).returncode in (9, -9)
         result = run("-dc", "a.ofc")
         assert (
             result.stdout == b"line 0\nline 1\nline 2\n" * count and b"not closed" in result.stderr
@@ -67,12 +68,14 @@ os.kill(os.getpid(), signal.SIGKILL)"""
 @pytest.mark.parametrize("options", [{}, {"model": "order"}], ids=str)
 def test_a_reader_on_a_pipe_gets_each_flush_at_once(options):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(["timeout", "120", *COMMAND, "-d"], **pipes) as reader:
+    with subprocess.Popen([*COMMAND, "-d"], **pipes) as reader:
+        (patience := threading.Timer(120, reader.kill)).start()
         with offcoder.open(reader.stdin, "wb", **options) as file:
             for data in LINES[0], text(1 << 20), LINES[1]:
                 log_to(file, [data])
                 assert reader.stdout.read(len(data)) == data
         reader.stdin.close()
+    patience.cancel()
     assert reader.returncode == 0
 
 
@@ -114,7 +117,7 @@ def test_any_writes_and_syncs(steps, position):
 
 
 def test_closing_a_text_file_is_no_flush(tmp_path):
-    with offcoder.open(tmp_path / "a", "wt") as file:
+    with offcoder.open(tmp_path / "a", "wt", newline="") as file:
         file.write(text(3000).decode())
     assert (tmp_path / "a").read_bytes() == offcoder.compress(text(3000))
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import fsspec
 import pytest
-from support import needs_posix, noise, python, refused, run, text
+from support import is_private, needs_posix, noise, python, refused, run, text
 
 import offcoder
 import offcoder.adapters.fsspec
@@ -236,7 +236,7 @@ def test_a_torn_tail_is_set_aside(killed, tmp_path, caplog, spoil, lines):
         assert read(path) == b"".join(LINES[:lines]) + b"more\n" and name in caplog.text
         aside = (tmp_path / name).read_bytes()
         assert aside and spoilt.endswith(aside)
-        assert os.name != "posix" or not (tmp_path / name).stat().st_mode & 0o077
+        assert is_private(tmp_path / name)
 
 
 def test_a_real_kill_during_large_flushes(tmp_path):

@@ -126,7 +126,7 @@ def test_archives_that_wait_in_an_open_pipe():
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "utf-8-sig"])
 def test_one_byte_order_mark(tmp_path, encoding):
     for mode, line in ("wt", "één\n"), ("at", "twee\n"), ("at", "drie\n"):
-        with offcoder.open(tmp_path / "a", mode, encoding=encoding) as file:
+        with offcoder.open(tmp_path / "a", mode, encoding=encoding, newline="") as file:
             file.write(line)
     assert contents(tmp_path / "a") == "één\ntwee\ndrie\n".encode(encoding)
     with offcoder.open(tmp_path / "new", "at", encoding=encoding) as file:

@@ -1,7 +1,8 @@
+import os
 from html.parser import HTMLParser
 
 import pytest
-from support import refused, rows, run, text
+from support import is_private, refused, rows, run, text
 
 import offcoder
 
@@ -23,12 +24,14 @@ class Page(HTMLParser):
 
 @pytest.mark.parametrize("alphabet", ["bytes", "bits", "words", "chars", "tokens:split=space"])
 def test_the_users_text_stays_text(folder, alphabet):
-    (path := folder / "<i>.txt").write_text(HOSTILE, "utf-8")
+    (path := folder / ("<i>.txt" if os.name == "posix" else "&amp;.txt")).write_bytes(
+        HOSTILE.encode()
+    )
     path.chmod(0o600)
-    shown = run("explain", path, "-a", alphabet).stdout.decode()
+    shown = run("explain", path, "-a", alphabet, env={"PYTHONUTF8": "1"}).stdout.decode()
     run("explain", path, "-a", alphabet, "--html", "out.html")
     page = Page((folder / "out.html").read_text("utf-8"))
-    assert not {"script", "i"} & page.tags and not (folder / "out.html").stat().st_mode & 0o077
+    assert not {"script", "i"} & page.tags and is_private(folder / "out.html")
     for output in shown, page.text:
         assert r"<script>alert(1)</script> &amp; [bold]x[/] \x1b[2J\x9b \u202e </div>" in output
         assert "狐 end" in output and "\x1b" not in output

@@ -7,6 +7,7 @@ import stat
 import struct
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def names(folder):
 
 def test_round_trip_keeps_the_source_its_mode_and_its_time(source, folder):
     source.chmod(0o640)
+    mode = stat.S_IMODE(source.stat().st_mode)
     os.utime(source, ns=(10**18, 10**18))
     assert b"bits per byte" in run("compress", "-v", source).stderr
     source.rename("old")
@@ -31,7 +33,7 @@ def test_round_trip_keeps_the_source_its_mode_and_its_time(source, folder):
     assert names(folder) == ["notes.txt", "notes.txt.ofc", "old"]
     assert source.read_bytes() == text(20_000)
     for path in folder.iterdir():
-        assert (stat.S_IMODE(path.stat().st_mode), path.stat().st_mtime_ns) == (0o640, 10**18)
+        assert (stat.S_IMODE(path.stat().st_mode), path.stat().st_mtime_ns) == (mode, 10**18)
 
 
 def test_xzs_form_and_pipes(source):
@@ -87,9 +89,9 @@ def test_an_output_that_appears_meanwhile_is_not_replaced(folder):
 
 
 def test_the_output_is_never_the_input(source):
-    Path("soft").symlink_to(source)
+    Path("soft").symlink_to(source)  # under Wine this does nothing
     Path("hard").hardlink_to(source)
-    for output in "./notes.txt", "soft", "hard":
+    for output in filter(os.path.exists, ["./notes.txt", "soft", "hard"]):
         assert "output is the input" in refused("-f", source, "-o", output)
     with source.open("rb") as stdin:
         assert "output is the input" in refused("-f", "-o", source, stdin=stdin)
@@ -152,7 +154,7 @@ def test_rm_comes_after_the_sync_and_spares_a_changed_source(source, monkeypatch
 
     monkeypatch.setattr(os, "fsync", spy)
     assert commands.main(["compress", "--rm", str(source)], standalone_mode=False) == 0
-    assert synced == [(False, True), (True, True)] and not source.exists()
+    assert synced == [(False, True)] + [(True, True)] * (os.name == "posix") and not source.exists()
     source.write_bytes(b"first")
     monkeypatch.setattr(os, "fsync", lambda _: source.write_bytes(b"first and more"))
     assert commands.main(["compress", "-f", "--rm", str(source)], standalone_mode=False) == 1
@@ -194,10 +196,8 @@ def test_odd_names(folder):
         "[bold]",
         "$x$",
         "=1+1",
-        os.fsdecode(b"caf\xe9"),
-        "new\nline",
-        "n" * 251,
     ]
+    odd += [os.fsdecode(b"caf\xe9"), "new\nline", "n" * 251] if os.name == "posix" else ["é日本"]
     for name in odd:
         Path(name).write_bytes(text(99))
     run("--rm", "--", *odd)
@@ -219,7 +219,7 @@ def test_odd_names(folder):
         ("-dc notes.txt", 1, "notes.txt: not an offcoder archive"),
         ("-e ristad -x rat notes.txt", 1, "rat cannot code"),
         ("-e ristad -x mix:horizon=999 notes.txt", 1, "largest that works"),
-        ("notes.txt -o absent/out", 1, "absent/out: No such file"),
+        ("notes.txt -o absent/out", 1, f"absent{os.sep}out: No such file"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing(source, folder, arguments, status, message):
@@ -269,7 +269,7 @@ def test_only_o_asks_for_a_device(source):
 def test_what_a_plugin_prints_stays_out_of_the_archive(source):
     Path("noisy.py").write_text("print('hello')")
     result = run("-c", "--plugin", "noisy.py", source)
-    assert offcoder.decompress(result.stdout) == text(20_000) and result.stderr == b"hello\n"
+    assert offcoder.decompress(result.stdout) == text(20_000) and result.stderr.strip() == b"hello"
 
 
 @pytest.mark.parametrize("number", [errno.ENOTSUP, errno.ENOSYS, errno.EINVAL])
@@ -300,3 +300,27 @@ def test_a_source_that_changes_meanwhile(source, folder, monkeypatch, capsys, mo
     monkeypatch.setattr(offcoder.Compressor, "compress", change_once)
     assert commands.main(["compress", str(source)], standalone_mode=False) == status
     assert ("changed" in capsys.readouterr().err) == status and len(names(folder)) == 2 - status
+
+
+def test_small_files_share_the_threads_and_report_in_order(folder, monkeypatch, capsys):
+    files, meeting, compress = list("abcdef"), threading.Barrier(2), offcoder.Compressor.compress
+
+    def only_in_pairs(*arguments):
+        meeting.wait(60)
+        return compress(*arguments)
+
+    for name in files:
+        Path(name).write_bytes(text(500, ord(name)))
+    monkeypatch.setattr(offcoder.Compressor, "compress", only_in_pairs)
+    assert commands.main(["compress", "-vT2", *files], standalone_mode=False) == 0
+    assert [line[0] for line in capsys.readouterr().err.splitlines()] == files
+    assert run("-dc", *(f"{name}.ofc" for name in files)).stdout == b"".join(
+        text(500, ord(name)) for name in files
+    )
+
+
+def test_a_file_that_is_anothers_output_is_taken_in_order(folder):
+    Path("a").write_bytes(b"plain")
+    Path("a.ofc").write_bytes(b"older")
+    run("-fT2", "--rm", "a.ofc", "a")
+    assert run("-dc", "a.ofc.ofc", "a.ofc").stdout == b"olderplain"

@@ -35,10 +35,11 @@ def test_folders(folder):
     (folder / "tree/below").mkdir(parents=True)
     for name in "tree/a", "tree/below/b":
         (folder / name).write_text(name)
-    (folder / "tree/link").symlink_to("a")
+    (folder / "tree/link").symlink_to("a")  # under Wine this does nothing
+    links = {path.name for path in folder.rglob("link")}
     run("-r", "--rm", "tree")
     names = {path.name for path in folder.rglob("*")}
-    assert names == {"tree", "below", "a.ofc", "b.ofc", "link"}
+    assert names == {"tree", "below", "a.ofc", "b.ofc", *links}
     run("-dr", "tree")
     assert (folder / "tree/below/b").read_text() == "tree/below/b"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import refused, rows, run, text
+from support import needs_posix, refused, rows, run, text
 
 import offcoder
 
@@ -60,6 +60,7 @@ def test_every_model_and_the_vocabulary(source):
     assert row["bits_per_byte"] == (row["coded_bits"] + row["side_bits"]) / 20_000
 
 
+@needs_posix
 def test_names_stay_text(folder):
     names = ["[bold]a", "$x$", "=1+1", "_b", os.fsdecode(b"caf\xe9\x1b")]
     for name in names:

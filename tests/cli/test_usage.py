@@ -127,11 +127,11 @@ def test_text_on_a_console(folder, command):
     Path("é日本").write_text("é日本", "utf-8")
     run("é日本")
     script = f"""
-import ctypes, msvcrt, pathlib, subprocess
-screen = open("CONOUT$", "r+b", buffering=0)
+import _winapi, ctypes, msvcrt, pathlib, subprocess
+screen = msvcrt.open_osfhandle(_winapi.CreateFile("CONOUT$", 0xC0000000, 3, 0, 3, 0, 0), 0)
 subprocess.run({[*COMMAND, *command.split()]!r}, stdout=screen, check=True)
 shown, count = ctypes.create_unicode_buffer(4001), ctypes.c_ulong()
-handle = ctypes.c_void_p(msvcrt.get_osfhandle(screen.fileno()))
+handle = ctypes.c_void_p(msvcrt.get_osfhandle(screen))
 ctypes.windll.kernel32.ReadConsoleOutputCharacterW(handle, shown, 1500, 0, ctypes.byref(count))
 pathlib.Path("shown").write_text(shown.value, "utf-8")"""
     subprocess.run(

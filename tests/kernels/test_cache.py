@@ -2,11 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+from typing import NamedTuple
 
 import pytest
-from support import COMMAND, ROOT, python, run, text
+from support import COMMAND, ROOT, needs_posix, python, run, text
 
+from offcoder import OffcoderError
 from offcoder.kernels import cache
+from offcoder.kernels.jit import kernel
 from offcoder.kernels.workers import COMPILING
 
 PROBE = """
@@ -31,6 +34,7 @@ def test_a_second_run_compiles_nothing_and_a_damaged_cache_is_rebuilt(tmp_path):
     assert python(PROBE, NUMBA_CACHE_DIR=str(tmp_path)).decode() == first
 
 
+@needs_posix
 def test_works_where_nothing_can_be_written(tmp_path):
     """A file where each folder should be stops root too."""
     copy_of_the_package(tmp_path)
@@ -102,6 +106,7 @@ def cache_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", [".", "key.kernel"])
+@needs_posix
 def test_what_others_can_write_is_not_run(cache_folder, name):
     (cache_folder / name).chmod(0o777)
     assert cache.load("key") is None
@@ -120,9 +125,10 @@ def test_a_file_under_another_key_is_not_run(cache_folder):
 
 def test_the_oldest_kernels_make_room(cache_folder, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 3500)
+    os.utime(cache_folder / "key.kernel", (10**9, 10**9))
     for number in range(9):
         cache.save(str(number), bytes(1000))
-        os.utime(cache_folder / f"{number}.kernel", (number, number))
+        os.utime(cache_folder / f"{number}.kernel", (10**8 + number,) * 2)
     assert {path.stem for path in cache_folder.iterdir()} == {"key", "6", "7", "8"}
 
 
@@ -139,3 +145,22 @@ def test_a_python_that_cannot_start_itself(tmp_path):
         f"import sys; sys.executable = {os.devnull!r}" + PROBE, NUMBA_CACHE_DIR=str(tmp_path)
     )
     assert COMPILING.encode() in shown and shown.endswith(python(PROBE))
+
+
+@pytest.mark.parametrize(("form", "mark"), [("ir", b"define "), ("asm", b".text")])
+def test_a_kernel_can_be_printed(form, mark):
+    shown = run("-c", input=text(3000), env={"OFFCODER_DUMP": f"{form}:chain"}).stderr
+    assert shown.startswith(b"; _code_chain_") and mark in shown and b"; run_" not in shown
+
+
+def test_a_misspelt_method_is_an_error():
+    class Misspelt(NamedTuple):
+        def lern(self):
+            pass
+
+    @kernel
+    def teach(rule):
+        rule.learn()
+
+    with pytest.raises(OffcoderError, match=r"learn.*Misspelt|Misspelt.*learn"):
+        teach(Misspelt())

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from support import noise, text
 
 import offcoder
+from offcoder.codecs.mixer import mixer_codec
+from offcoder.codecs.symbols import SymbolCodec
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
 from offcoder.conversions.registry import find_conversion
@@ -104,3 +106,10 @@ def test_a_reused_engine_codes_as_a_new_one(texts, recipe):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("offcoder.models.mixing.model.FITTED_FROM", 0)
         assert archives() == reused
+
+
+@given(st.binary(min_size=1, max_size=40), st.integers(1, 50), st.sampled_from([1, 2, 6]))
+def test_the_short_way_gives_the_bits_of_the_long(unit, times, recipe):
+    codec, data = mixer_codec(recipe), unit * times
+    assert (code := codec.encode(data)) == SymbolCodec.encode(codec, data)
+    assert len(code) >= len(data) or codec.decode(code, len(data), 1 << 30) == data

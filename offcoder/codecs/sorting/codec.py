@@ -1,5 +1,7 @@
 """The codec `sorting`, and that of its parts."""
 
+from functools import partial
+
 import numpy as np
 
 from offcoder.codecs.base import Codec, Externals, Method, Work
@@ -7,9 +9,10 @@ from offcoder.codecs.mixer import mixer_codec
 from offcoder.codecs.parted import PartedCodec
 from offcoder.codecs.presets import by_level, checked_level, keys_at
 from offcoder.codecs.probe import looks_random
-from offcoder.codecs.sorting.text import LONGEST_TEXT, decode_text, encode_text
+from offcoder.codecs.sorting.text import LONGEST_TEXT, decode_text, encode_text, rehearse_estimator
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
+from offcoder.kernels.supply import alongside
 from offcoder.models.common.decisions import FITTED_FROM
 from offcoder.spec import whole_number
 
@@ -30,11 +33,18 @@ class SortingCodec(PartedCodec):
         self._form = whole_number("form", usual if form is None else form, QUICK, THOROUGH)
         name = by_level(self.full_name) if form is None or given.is_stored else self.full_name
         parts = _PartCodec(given, externals, name, self._form == THOROUGH)
+        self._rehearsal = partial(rehearse_estimator, self._form == THOROUGH)
         super().__init__(parts, LONGEST_TEXT, mixer_codec(RECIPE), FITTED_FROM - 1)
 
     @property
     def full_name(self) -> str:
         return f"sorting:form={self._form}"
+
+    def encode(self, data: bytes) -> bytes | None:
+        if len(data) < FITTED_FROM:
+            return super().encode(data)
+        with alongside(self._rehearsal):
+            return super().encode(data)
 
 
 class _PartCodec(Codec):

@@ -12,6 +12,7 @@ from offcoder.codecs.sorting.words import (
     SPELLING,
     Words,
 )
+from offcoder.coder.interval import ENCODE
 from offcoder.coder.numbers import code_amounts, code_size, code_uniformly
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
@@ -19,6 +20,15 @@ from offcoder.kernels.memory import grown
 from offcoder.system import progress
 
 LONGEST_TEXT = 4 << 20
+
+
+def rehearse_estimator(is_thorough: bool) -> None:
+    """Its kernels take as long to compile as all those that come before it."""
+    coded = grown(np.array([1, 2, 0], np.uint16), 3 + SLACK)
+    code_transform(
+        stream := Stream(ENCODE), Words(BYTE_SPELLINGS[:3], np.ones(3, int)), coded, is_thorough
+    )
+    code_uniformly(stream, np.zeros(1, np.int64), 2)
 
 
 def encode_text(stream: Stream, data: np.ndarray, is_thorough: bool) -> None:

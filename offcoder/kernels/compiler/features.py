@@ -26,6 +26,7 @@ def architecture(target: Target) -> str:
 def has_feature(target: Target, feature: str) -> bool:
     if f"-{feature}" in target.features.split(","):
         return False
+    llvm.initialize_native_target()
     more = ",".join(filter(None, [target.features, f"+{feature}"]))
     module = llvm.parse_assembly(PROBE.format(cpu=target.cpu, features=target.features, more=more))
     module.triple = target.triple

@@ -6,14 +6,18 @@ Check these against each new release.
   and do so again in each of its callers, which was most of the time of a first run.
 - The option `_nrt`. Counting references would call Numba's runtime, which a warm start leaves out.
 - The list of passes. Those for closures, exceptions and array expressions would only take time.
+- A memory of the types that operators and attributes give. For each `+`, Numba would try all of
+  NumPy's loops again.
+- Leaving out other packages' extensions, which only take time to find.
 - A template for attributes, so that a state's fields are read where they are used.
 - `cgutils`, which Numba's own guide to intrinsics uses.
 """
 
+import functools
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import cgutils, codegen, compiler, typed_passes, untyped_passes
+from numba.core import cgutils, codegen, compiler, entrypoints, typed_passes, untyped_passes
 from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
@@ -82,8 +86,28 @@ class _Collecting(codegen.JITCPUCodegen):
 
 
 def collect_only() -> None:
-    """From now on Numba runs nothing in this process."""
+    """From now on Numba runs nothing in this process. This also loads all that it knows."""
     cpu_target.target_context._internal_codegen = _Collecting("kernels")
+    entrypoints.init_all = lambda: None
+    cpu_target.typing_context.refresh()
+    cpu_target.target_context.refresh()
+    _remember_operators(cpu_target.typing_context)
+
+
+def _remember_operators(context: Any) -> None:
+    resolve = context.resolve_function_type
+    remembered = functools.cache(lambda function, arguments: resolve(function, arguments, {}))
+
+    def resolve_function_type(function: Any, arguments: Any, keywords: Any) -> Any:
+        is_operator = (
+            getattr(getattr(function, "typing_key", None), "__module__", "") == "_operator"
+        )
+        if is_operator and not keywords:
+            return remembered(function, tuple(arguments))
+        return resolve(function, arguments, keywords)
+
+    context.resolve_function_type = resolve_function_type
+    context.resolve_getattr = functools.cache(context.resolve_getattr)
 
 
 def linked(library: _Collected) -> Any:

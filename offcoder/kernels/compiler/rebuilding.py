@@ -1,8 +1,8 @@
 """Turning the nodes of a program back into functions, classes and constants that Numba compiles."""
 
 import builtins
-import functools
 import importlib
+import inspect
 import marshal
 from collections import namedtuple
 from types import FunctionType, ModuleType
@@ -16,6 +16,7 @@ from offcoder.kernels.program import Node, Role
 
 _built: dict[bytes, Any] = {}
 """By digest, so that a step which several kernels share is compiled once."""
+_methods: set[str] = set()
 
 
 def build(node: Node) -> Any:
@@ -37,7 +38,7 @@ def _build(node: Node, members: dict[str, Any]) -> Any:
             kind: Any = namedtuple(*node.body)  # type: ignore[misc]
             for name, function in members.items():
                 setattr(kind, name, function)
-                _declare_method(name)
+                _declare_method(name, function)
             return kind
         case "tuple":
             return members.pop("class", tuple), *members.values()
@@ -53,10 +54,15 @@ def _function(role: Role, members: dict[str, Any], code: bytes, defaults: Any) -
     return register_jitable(**INLINED if role is Role.INLINED else OPTIONS)(function)
 
 
-@functools.cache
-def _declare_method(name: str) -> None:
-    @overload_method(State, name, jit_options=INLINED, strict=False)
+def _declare_method(name: str, like: Any) -> None:
+    """All methods of one name take the same arguments."""
+
     def select(state: Any, *_: Any) -> Any:
         if not hasattr(state.instance_class, name):
             raise TypeError(f"{state.instance_class.__name__} has no method {name}")
         return getattr(state.instance_class, name)
+
+    if name not in _methods:
+        _methods.add(name)
+        select.__signature__ = inspect.signature(like)  # type: ignore[attr-defined]
+        overload_method(State, name, jit_options=INLINED, strict=False)(select)

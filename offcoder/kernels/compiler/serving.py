@@ -1,7 +1,8 @@
 """The compiler's process: it answers requests on its standard input until it has been idle."""
 
+import contextlib
 import gc
-import io
+import importlib
 import os
 import pickle
 import re
@@ -27,8 +28,10 @@ def _root_cause(error: Exception) -> str:
 def serve() -> None:
     gc.disable()  # a fifth of the time, for a process that does not live long
     requests, replies = os.fdopen(0, "rb"), os.fdopen(1, "wb")
-    sys.stdout = sys.stderr = io.StringIO()
+    sys.stdout = sys.stderr
     digest = compiler_digest()
+    with contextlib.suppress(Exception):  # it comes again, and is then the reply
+        importlib.import_module("offcoder.kernels.compiler.emitting")
     while True:
         (idle := threading.Timer(IDLE_SECONDS, os._exit, [0])).start()
         try:

@@ -44,22 +44,28 @@ def _new_engine(recipe: Recipe, tree: Tree, seeds: np.ndarray, length: int, line
     return Engine(tree, new_mixer(recipe, seeds, length, lines), matches)
 
 
+def short_engine(number: int) -> Engine:
+    """For bytes that are too few for a tree of their own. Building takes longer than coding."""
+    sizes = FITTED_FROM, lines_for(RECIPES[number], FITTED_FROM)
+    return _new_engine(RECIPES[number], tree_of_bits(256), usual_seeds(), *sizes)
+
+
+@functools.lru_cache(FITTED_FROM)
+def sized_for(number: int, length: int) -> tuple[int, int, int]:
+    """How much of its tables a short engine uses: as much as a new one would have."""
+    recipe = RECIPES[FOR_SHORT_STRINGS.get(number, number)]
+    return *table_sizes(len(recipe.matches), length, recipe.match_bits), lines_for(recipe, length)
+
+
 @functools.cache
 def _pool(number: int) -> EnginePool:
-    """For bytes that are too few for a tree of their own. Building takes longer than coding."""
-    recipe = RECIPES[number]
-    sizes = FITTED_FROM, lines_for(recipe, FITTED_FROM)
-    return EnginePool(
-        lambda: _new_engine(recipe, tree_of_bits(256), usual_seeds(), *sizes), FITTED_FROM
-    )
+    return EnginePool(functools.partial(short_engine, number), FITTED_FROM)
 
 
 def _reused(number: int, length: int) -> Source:
-    """It uses as much of its tables as a new one would have."""
-    recipe, source = RECIPES[number], _pool(number).take()
-    models = source.engine.matches.models
-    models["mask"], models["checks"] = table_sizes(len(recipe.matches), length, recipe.match_bits)
-    source.engine.mixer.progress["lines"] = lines_for(recipe, length)
+    source = _pool(number).take()
+    models, progress = source.engine.matches.models, source.engine.mixer.progress
+    models["mask"], models["checks"], progress["lines"] = sized_for(number, length)
     return source.expect(length)
 
 
@@ -79,8 +85,8 @@ class Mixing(Model):
     def __init__(self, recipe: int) -> None:
         if recipe not in RECIPES:
             raise SettingsError(f"unknown mixing recipe {recipe!r}")
-        self._number, self._recipe = int(recipe), RECIPES[recipe]
-        self.spec = f"mixing:recipe={self._number}"
+        self.number, self._recipe = int(recipe), RECIPES[recipe]
+        self.spec = f"mixing:recipe={self.number}"
 
     def check(self, conversion: "Conversion") -> None:
         """The seeds take only odds, on short strings, so even `rat` can give them."""
@@ -104,7 +110,7 @@ class Mixing(Model):
     ) -> Source:
         """Without a conversion the seeds are the usual ones, or those in the stream."""
         check_memory(self.memory(len(symbols)), memory_limit, "the mixer needs")
-        number, length = self._number, len(symbols)
+        number, length = self.number, len(symbols)
         number = FOR_SHORT_STRINGS.get(number, number) if length < FITTED_FROM else number
         with alongside(_rehearsal(number, length < FITTED_FROM)):
             tree = code_tree(stream, symbols, d)
