@@ -1,8 +1,8 @@
-"""From contents to the records of an archive, so that an interrupt at any line loses nothing.
+"""From contents to the frames of an archive, so that an interrupt at any line loses nothing.
 
-Contents wait in a queue of *chunks*. A chunk keeps its data until its *record* has been written,
+Contents wait in a queue of *chunks*. A chunk keeps its data until its *frame* has been written,
 and is framed only then. So the jobs in flight are only a shortcut, and what waits can go into a
-new archive at any time. The writer takes a record by setting `state`, which is a single step.
+new archive at any time. The writer takes a frame by setting `state`, which is a single step.
 """
 
 from collections import deque
@@ -11,8 +11,8 @@ from enum import Enum
 from typing import TYPE_CHECKING
 
 from offcoder.archive.blocks import encode_block
+from offcoder.archive.framing import Draft, Frame, State
 from offcoder.archive.limits import affordable
-from offcoder.archive.records import Draft, Record, State
 from offcoder.buffers import Buffer
 from offcoder.codecs.base import RUN_BYTES, Codec, RunCoder
 from offcoder.codecs.resolving import Portable
@@ -47,7 +47,7 @@ class Assembler:
         self.codec, self.block_size, self._workers = codec, block_size, (threads, executor)
         self.state, self._chunks = State(), deque([Chunk(0, 0)])
         """The last chunk takes new data."""
-        self._record: Record | None = None
+        self._frame: Frame | None = None
         self._end = -1
         """The number of the latest chunk that was meant to be an end."""
         self._pipeline: Pipeline[bytes | None] = Pipeline(threads, executor)
@@ -66,10 +66,10 @@ class Assembler:
     @property
     def is_done(self) -> bool:
         """Whether the end has been written too."""
-        return self.has_ended and self.state.records > self._end
+        return self.has_ended and self.state.frames > self._end
 
     def add(self, view: memoryview) -> Iterator[None]:
-        """Take `view`, and pause whenever records may be ready."""
+        """Take `view`, and pause whenever frames may be ready."""
         while len(view) >= (room := self.block_size - len(self._chunks[-1].data)):
             self._chunks[-1].data += view[:room]
             self._cut(Kind.BLOCK)
@@ -82,7 +82,7 @@ class Assembler:
             yield
 
     def flush(self) -> None:
-        """Make records of all that has been taken, and tell a reader not to wait for more."""
+        """Make frames of all that has been taken, and tell a reader not to wait for more."""
         size = len(self._chunks[-1].data)
         if size >= SHORTEST_FLUSHED_BLOCK or (size and not self.codec.has_runs):
             self._cut(Kind.BLOCK)
@@ -112,23 +112,23 @@ class Assembler:
 
     def start_anew(self, after: State) -> None:
         """What waits goes into a new archive, which follows those that led to `after`."""
-        self.state = State(self.state.records, after.size, spent=after.spent)
+        self.state = State(self.state.frames, after.size, spent=after.spent)
 
-    def next_record(self) -> Record | None:
+    def next_frame(self) -> Frame | None:
         """If it is ready. It stays the same object until `state` changes."""
-        last = self._record
+        last = self._frame
         if last and last.before is self.state:
             return last
-        while self._chunks[0].number < self.state.records:
+        while self._chunks[0].number < self.state.frames:
             self._chunks.popleft()
         chunk = self._chunks[0]
         if len(self._chunks) == 1 or (chunk.kind is Kind.BLOCK and chunk.code is None):
             return None
-        self._record = None  # a model that is interrupted in a piece is of no more use
-        self._record = self._framed(chunk, last.run if last and last.after is self.state else None)
-        return self._record
+        self._frame = None  # a model that is interrupted in a piece is of no more use
+        self._frame = self._framed(chunk, last.run if last and last.after is self.state else None)
+        return self._frame
 
-    def _framed(self, chunk: Chunk, run: RunCoder | None) -> Record:
+    def _framed(self, chunk: Chunk, run: RunCoder | None) -> Frame:
         draft = Draft(self.state, self.codec.method, self.leaves_runs_open)
         if chunk.kind is Kind.PIECE:
             run = self._add_piece(draft, chunk.data, run)
@@ -138,12 +138,12 @@ class Assembler:
             code = chunk.code or STORED
             payload, draft.spent = affordable(self.codec, len(chunk.data), code, draft.spent)
             draft.add_block(chunk.data, payload)
-            if was_open:  # once a log has been flushed, it may end after any record
+            if was_open:  # once a log has been flushed, it may end after any frame
                 draft.start_run()
         else:
             run = None
             draft.end_archive()
-        return Record(draft.data, self.state, draft.state(), run)
+        return Frame(draft.data, self.state, draft.state(), run)
 
     def _add_piece(self, draft: Draft, data: Buffer, run: RunCoder | None) -> RunCoder | None:
         _, offset, run_start, _ = draft.place

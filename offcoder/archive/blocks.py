@@ -13,6 +13,7 @@ def encode_block(codec: Portable, data: bytes) -> bytes | None:
 
 
 def payload_of(codec: Codec, code: bytes) -> bytes:
+    """`code` is what the codec gave."""
     return short_check(code) + code if code and codec.method.needs_user_code else code
 
 
@@ -79,12 +80,17 @@ def _fails_its_checksum(block: BlockHeader) -> DamagedError:
     )
 
 
-class RunDecoder:
-    """Decodes the pieces of runs, which must come in order."""
+class BlockDecoder:
+    """Decodes blocks, and the pieces of runs, which must come in order."""
 
     _run: RunCoder
 
+    def __init__(self, memory_limit: int) -> None:
+        self._memory_limit = memory_limit
+
     def decode(self, codec: Codec, block: BlockHeader, payload: bytes) -> bytes:
+        if block.run_start is None:
+            return decode_block(codec, block, payload, self._memory_limit)
         if block.run_start == block.offset:
             self._run = codec.start_run()
         if not block.coded_size:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
-from offcoder.archive.blocks import RunDecoder, decode_portably
+from offcoder.archive.blocks import BlockDecoder, decode_portably
 from offcoder.archive.format import BETWEEN_ARCHIVES, BlockHeader, Place
 from offcoder.archive.limits import Budget, chosen_limits
 from offcoder.archive.walking import Item, Walker
@@ -94,7 +94,7 @@ class Decoding:
         With `may_wait` the items come from a pipe, which can stay silent for long after any mark.
         With `first_alone`, nothing is read ahead until the first block has been taken.
         """
-        run, held = RunDecoder(), list[Job]()
+        run, held = BlockDecoder(self.limits.memory), list[Job]()
         with contextlib.closing(self.pipeline()) as pipeline:
 
             def finished() -> Iterator[bytes]:

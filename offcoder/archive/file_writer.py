@@ -12,7 +12,7 @@ from offcoder.archive.assembling import Assembler
 from offcoder.archive.log import Log
 from offcoder.archive.plain_file import ArchiveFile
 from offcoder.archive.reentry import ReentrantQueue
-from offcoder.archive.stream import StreamOutput
+from offcoder.archive.stream_output import StreamOutput
 from offcoder.buffers import Buffer, byte_view
 from offcoder.errors import BusyError, OffcoderError
 from offcoder.system import forks
@@ -111,9 +111,9 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
             raise
 
     def _send(self) -> None:
-        while record := self._assembler.next_record():
-            if self._output.append(record):
-                self._assembler.state = record.after
+        while frame := self._assembler.next_frame():
+            if self._output.append(frame):
+                self._assembler.state = frame.after
             else:
                 self._assembler.start_anew(self._output.recover())
 

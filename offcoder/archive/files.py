@@ -12,7 +12,7 @@ from offcoder.archive.decoding import Decoding
 from offcoder.archive.file_reader import FileReader
 from offcoder.archive.file_writer import FileWriter, Output, TextWriter
 from offcoder.archive.lines import BinaryReader, TextReader
-from offcoder.archive.stream import StreamOutput
+from offcoder.archive.stream_output import StreamOutput
 from offcoder.archive.writing import Compressor
 from offcoder.errors import SettingsTypeError
 

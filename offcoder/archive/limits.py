@@ -10,7 +10,6 @@ from offcoder.checks import SHORT_CHECK_BYTES
 from offcoder.codecs.base import HEAD_BYTES, RUN_BYTES, Codec, Externals, Method, Work
 from offcoder.codecs.resolving import codec_of
 from offcoder.errors import (
-    DamagedError,
     EstimatorError,
     LimitError,
     OffcoderError,
@@ -75,7 +74,7 @@ class Spent(NamedTuple):
 
     seconds: float = 0.0
     set_up: Method | None = None
-    """Those whose set-up is still at hand."""
+    """The method whose set-up is still at hand."""
 
     def after(self, codec: Codec, block: BlockHeader, head: bytes) -> "Spent":
         if not block.coded_size:
@@ -111,15 +110,15 @@ class Budget:
     """What is left of the limits, as one pass over a file admits its blocks."""
 
     def __init__(self, limits: Limits, externals: Externals) -> None:
-        self._limits, self._supplies = limits, externals
+        self._limits, self._externals = limits, externals
         self.output, self.spent = 0, Spent()
         self._codec: Codec | None = None
 
     def codec(self, method: Method) -> Codec:
-        """Refuse method that this program cannot decode, before any block is read."""
+        """Refuse a method that this program cannot decode, before any block is read."""
         if not self._codec or self._codec.method != method:
             try:
-                self._codec = codec_of(method, self._supplies)
+                self._codec = codec_of(method, self._externals)
             except SettingsError as error:
                 raise _cannot_decode(method, error) from None
         return self._codec
@@ -130,10 +129,6 @@ class Budget:
         check_memory(block.length, limits.memory, "a block needs")
         self.admit_output(block.length)
         if block.run_start == block.offset:
-            if not codec.has_runs:
-                raise DamagedError(
-                    f"the block at byte {block.offset:,} is damaged: its model has no runs"
-                )
             check_memory(codec.memory(RUN_BYTES // 8), limits.memory, "a run needs")
         self.spent = self.spent.after(codec, block, head)
         if self.spent.seconds > limits.work:

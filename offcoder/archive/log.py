@@ -1,12 +1,12 @@
-"""A regular file as an append-only log of records.
+"""A regular file as an append-only log of frames.
 
 Its invariants:
 
 1. One writer holds it, through one descriptor and its lock. A forked child lets go of both.
-2. It is sound archives end to end. Only the last can be unfinished, and only its last record torn.
-3. A record goes at the end. No other byte changes, but for the marker of an open run, which is
+2. It is sound archives end to end. Only the last can be unfinished, and only its last frame torn.
+3. A frame goes at the end. No other byte changes, but for the marker of an open run, which is
    *sealed* once the run has ended: from then on, a file that stops inside the run is cut short.
-4. A record counts as written only if the file was as the record before had left it.
+4. A frame counts as written only if the file was as the frame before had left it.
 
 Whenever the file is not known to be as it was left, `recover` restores (2), and a new archive
 starts. That is the same on opening, after a crash, and after someone has cut or added to the file.
@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from offcoder.archive.format import MAGIC, RUN
-from offcoder.archive.records import Draft, Record, State
+from offcoder.archive.framing import Draft, Frame, State
 from offcoder.archive.recovery import SoundPart, sound_part
 from offcoder.codecs.base import Codec
 from offcoder.errors import DictionaryError
@@ -50,7 +50,7 @@ class Log:
         """`callers` is the caller's own object for the same file, if there is one."""
         self.file, self._codec, self._callers = file, codec, callers
         self._path = Path(os.fsdecode(file.name)).absolute()
-        self._attempt: Record | None = None
+        self._attempt: Frame | None = None
         self.earlier = SoundPart()
         """What the file held before the archive that is being written."""
         self._kept = 0
@@ -78,7 +78,7 @@ class Log:
             self.file.truncate(state.size)
         if state.place.method:
             (draft := Draft(state, state.place.method)).end_archive()
-            self._write(Record(draft.data, state, state := draft.state()))
+            self._write(Frame(draft.data, state, state := draft.state()))
         self.earlier, self._kept = found._replace(torn=b""), state.size
         if aside:
             progress.log.warning(
@@ -97,24 +97,24 @@ class Log:
                 break
         return path
 
-    def append(self, record: Record) -> bool:
+    def append(self, frame: Frame) -> bool:
         """False if the file is not as it was left. After an interrupt this can be called again."""
-        most = record.after.size if self._attempt is record else record.before.size
-        if not record.before.size <= self.file.seek(0, os.SEEK_END) <= most:
+        most = frame.after.size if self._attempt is frame else frame.before.size
+        if not frame.before.size <= self.file.seek(0, os.SEEK_END) <= most:
             return False
-        self._attempt = record
-        self._write(record)
-        if record.before.size and self._read_first_byte() == b"\0":
-            self.file.truncate(0)  # it was emptied just now, and the record stands behind a hole
+        self._attempt = frame
+        self._write(frame)
+        if frame.before.size and self._read_first_byte() == b"\0":
+            self.file.truncate(0)  # it was emptied just now, and the frame stands behind a hole
             return False
-        if self._keeps_all or record.after.place.may_end:
-            self._kept = record.after.size
+        if self._keeps_all or frame.after.place.may_end:
+            self._kept = frame.after.size
         return True
 
-    def _write(self, record: Record) -> None:
-        self._write_at(record.before.size, record.data)
-        if record.ends_an_open_run:
-            self._write_at(record.before.marker, RUN)
+    def _write(self, frame: Frame) -> None:
+        self._write_at(frame.before.size, frame.data)
+        if frame.ends_an_open_run:
+            self._write_at(frame.before.marker, RUN)
 
     def _write_at(self, position: int, data: bytes) -> None:
         self.file.seek(position)

@@ -42,15 +42,14 @@ def decompress(data: Buffer, **options: Any) -> bytes:
     budget = decoding.budget()
     items = list(iter(walker.walk(budget.admit).__next__, None))
     check_fits_in_memory(budget.output, decoding.limits)
+    if walker.has_met_abandoned:
+        progress.log.warning(ABANDONED)
     block = items[1].block if len(items) == 3 and decoding.is_plain else None
-    if block and block.length <= SHORT_BYTES:  # between a header and an end mark
+    if block and block.length <= SHORT_BYTES:  # between a header and a mark
         payload = bytes(items[1].payload)
         return decode_block(budget.codec(block.method), block, payload, decoding.limits.memory)
     blocks = decoding.decoded(iter([*items, None]), budget)
-    contents = joined(iter(blocks.__next__, b""), decoding.limits)
-    if walker.has_met_abandoned:
-        progress.log.warning(ABANDONED)
-    return contents
+    return joined(iter(blocks.__next__, b""), decoding.limits)
 
 
 class _Fed(bytearray):

@@ -5,11 +5,11 @@ import io
 import os
 from typing import NamedTuple
 
-from offcoder.archive.blocks import RunDecoder, decode_block
+from offcoder.archive.blocks import BlockDecoder
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.format import MAGIC, BlockHeader
+from offcoder.archive.framing import State
 from offcoder.archive.limits import LARGEST, Budget
-from offcoder.archive.records import State
 from offcoder.archive.walking import Item, Walker
 from offcoder.codecs.base import Codec
 from offcoder.errors import DamagedError, OffcoderError
@@ -27,9 +27,9 @@ class SoundPart(NamedTuple):
     """All that follows it."""
 
 
-def sound_part(file: io.FileIO, writers: Codec) -> SoundPart:
+def sound_part(file: io.FileIO, codec: Codec) -> SoundPart:
     """A crash spoils only the end of a file. Any other damage is refused, and nothing is moved."""
-    folder, dictionary = writers.externals
+    folder, dictionary = codec.externals
     decoding = Decoding(work_limit=LARGEST, model_path=folder, dictionary=dictionary)
     budget, starts, needed, has_contents = decoding.budget(), list[Item](), "", False
 
@@ -64,7 +64,7 @@ def sound_part(file: io.FileIO, writers: Codec) -> SoundPart:
 def _checked(file: io.FileIO, start: Item, budget: Budget) -> State | None:
     """As far as the block or the run at `start` passes its checksums, if at all."""
     file.seek(start.start)
-    state, run = None, RunDecoder()
+    state, run = None, BlockDecoder(DEFAULT_MEMORY_LIMIT)
     with contextlib.suppress(DamagedError):
         for item in iter(Walker(file, start.before).walk().__next__, None):
             if item.block:
@@ -75,19 +75,15 @@ def _checked(file: io.FileIO, start: Item, budget: Budget) -> State | None:
     return state
 
 
-def _check(block: BlockHeader, payload: bytes, budget: Budget, run: RunDecoder) -> None:
+def _check(block: BlockHeader, payload: bytes, budget: Budget, run: BlockDecoder) -> None:
     codec = None
     with contextlib.suppress(OffcoderError):
         codec = budget.codec(block.method)
     if codec is None or (codec.is_slow and not payload.endswith(b"\0")):
         if payload.endswith(b"\0"):  # all that can be seen without decoding
             raise DamagedError("the block ends in zeros")
-    elif block.run_start is None:
-        decode_block(codec, block, payload, DEFAULT_MEMORY_LIMIT)
-    elif codec.has_runs:
-        run.decode(codec, block, payload)
     else:
-        raise DamagedError("its model has no runs")
+        run.decode(codec, block, payload)
 
 
 def _tail(file: io.FileIO, start: int) -> bytes:

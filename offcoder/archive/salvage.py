@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Generator, Iterator
 
 from offcoder.archive import format as container
-from offcoder.archive.blocks import RunDecoder, decode_block, unchecked_contents
+from offcoder.archive.blocks import BlockDecoder, unchecked_contents
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.format import BETWEEN_ARCHIVES, MAGIC, Place
 from offcoder.archive.searching import Search
@@ -90,7 +90,7 @@ class Salvage:
         self, position: int, place: Place
     ) -> Generator[bytes, None, tuple[int, Place]]:
         """Give them up to the end of the archive or a fault, and return where that is."""
-        run = RunDecoder()
+        run = BlockDecoder(self._decoding.limits.memory)
         for item in self._search.items(position, place):
             if item.after.method is None and self._is_made_of_zeros(item):
                 break
@@ -106,15 +106,12 @@ class Salvage:
         is_padded = not end.before.offset and self._data[end.stop : end.stop + 1] == b"\0"
         return is_padded and self._search.resume(end.start, end.before).offset is not None
 
-    def _checked(self, item: Item, run: RunDecoder) -> bytes | None:
+    def _checked(self, item: Item, run: BlockDecoder) -> bytes | None:
         assert item.block
         block, payload = item.block, self._search.payload(item)
         try:
             codec = self._decoding.budget().admit(block, payload[:HEAD_BYTES])
-            if block.run_start is None:
-                contents = decode_block(codec, block, payload, self._decoding.limits.memory)
-            else:
-                contents = run.decode(codec, block, payload)
+            contents = run.decode(codec, block, payload)
         except (DamagedError, EstimatorError):
             return None
         except LimitError:

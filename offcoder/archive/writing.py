@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from offcoder.archive.assembling import Assembler
 from offcoder.archive.format import write_header
-from offcoder.archive.records import Draft, State
+from offcoder.archive.framing import Draft, State
 from offcoder.buffers import Buffer, byte_view
 from offcoder.codecs.base import SHORT_BYTES, Codec
 from offcoder.codecs.resolving import resolve
@@ -94,9 +94,9 @@ class Compressor:
             raise ValueError("the compressor has been flushed")
 
     def _collect(self) -> None:
-        while record := self.assembler.next_record():
-            self._ready[record.before.size] = record.data
-            self.assembler.state = record.after
+        while frame := self.assembler.next_frame():
+            self._ready[frame.before.size] = frame.data
+            self.assembler.state = frame.after
 
     def _take_output(self) -> bytes:
         self._collect()

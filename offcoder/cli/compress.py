@@ -40,7 +40,7 @@ def run_compress(
     scheduler: str | None,
     **destination: Any,
 ) -> int:
-    from offcoder.archive.records import State
+    from offcoder.archive.framing import State
     from offcoder.codecs.resolving import takes_level
     from offcoder.system.parallel import Threads
 

@@ -55,7 +55,7 @@ def _archives(name: str) -> list[Row]:
             elif (found := item.after.method) and found != settings:
                 settings = found
                 row = {"file": name, **found._asdict(), "model": by_level(found.model)}
-                del row["is_stored"]
+                del row["is_from_header"]
                 row |= dict.fromkeys(("blocks", "stored_blocks", "original_bytes"), 0)
                 rows.append(row | {"archive_bytes": item.start})
     ends = [row["archive_bytes"] for row in rows[1:]] + [walker.position] * bool(rows)

@@ -9,7 +9,8 @@ import numpy as np
 from offcoder.coder.numbers import code_uniformly
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
-from offcoder.errors import SettingsError
+from offcoder.errors import DamagedError, SettingsError
+from offcoder.spec import Spec
 from offcoder.system.parallel import Threads
 
 DEFAULT_BLOCK_SIZE = 16 << 20
@@ -22,7 +23,7 @@ HEAD_BYTES = 24
 
 
 class Method(NamedTuple):
-    """The specs that select a codec. The defaults are those of every preset."""
+    """The specs that select a codec. The defaults are part of the format: presets have them."""
 
     model: str
     estimator: str = "kt"
@@ -31,7 +32,7 @@ class Method(NamedTuple):
     needs_user_code: bool = False
     dictionary: str = ""
     """The identity of the dictionary that the model starts from."""
-    is_stored: bool = True
+    is_from_header: bool = True
     """As a header has it. A user's options may leave out any key, and with "" any but the model."""
 
 
@@ -86,15 +87,17 @@ class Codec(ABC):
     """Whether decoding takes too long to try it on a guess."""
     takes_estimator = has_offline_length = False
 
-    def __init__(self, given: Method, externals: Externals, name: str) -> None:
-        """`name` is the model's spec as reports show it."""
-        self.given, self.externals, self.name = given, externals, name
+    def __init__(self, given: Method, externals: Externals, name: str = "") -> None:
+        """`name` is the model's spec as reports show it: by default, as it was given."""
+        self.given, self.externals, self.name = given, externals, name or given.model
 
     @cached_property
     def method(self) -> Method:
         """For a header."""
         self.names(256)
-        return self.given if self.given.is_stored else Method(self.full_name)
+        if "tolerance" in map(str.lower, Spec.parse(self.given.model).params):
+            raise SettingsError(f"{self.name} is exact everywhere, and takes no tolerance")
+        return self.given if self.given.is_from_header else Method(self.full_name)
 
     def check(self) -> None:
         """Refuse whatever can be seen not to work without the data."""
@@ -102,7 +105,7 @@ class Codec(ABC):
 
     @property
     def full_name(self) -> str:
-        """The model's spec with nothing left to a default or a level."""
+        """The model's spec for a header. It is all that a decoder is told of the keys."""
         return self.name
 
     @property
@@ -113,7 +116,7 @@ class Codec(ABC):
     def names(self, d: int) -> Names:
         """On `d` symbols. It refuses what cannot work on them."""
         self.check_alphabet(d)
-        if not self.given.is_stored and (self.given.estimator or self.given.conversion):
+        if not self.given.is_from_header and (self.given.estimator or self.given.conversion):
             raise SettingsError(f"the model {self.name} takes no estimator or conversion")
         return Names(self.name)
 
@@ -142,11 +145,13 @@ class Codec(ABC):
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         """The data, if the payload is sound. Otherwise other bytes, or a `DamagedError`.
 
+        Zeros may follow the payload, if `work` says that the codec is slow for its size.
         With `is_cut`, as much of the data as follows from the start of a payload.
         """
 
     def start_run(self) -> RunCoder:
-        raise NotImplementedError
+        """Only where it `has_runs`."""
+        raise DamagedError("the archive is damaged: its model has no runs")
 
     def source(self, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int) -> Source:
         """What codes `symbols`, for measuring. By default they count as their payloads do."""
@@ -162,8 +167,8 @@ class _Payloads(Source):
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         if len(stream.costs):
             raise SettingsError(
-                f"{self._codec.name} codes a text out of order, so it has no cost for each symbol "
-                "and cannot be trained; the nearest that can is mixing"
+                f"{self._codec.name} gives no cost for each symbol, which explaining and "
+                "training need; the nearest that can is mixing"
             )
         data = symbols.astype(np.uint8).tobytes()
         payload = min(data, self._codec.encode(data) or data, key=len)

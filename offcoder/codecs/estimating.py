@@ -68,7 +68,7 @@ class EstimatingCodec(Codec):
             from offcoder.codecs import released
             from offcoder.estimators.registry import unchecked_estimator
 
-        if not self.given.is_stored:
+        if not self.given.is_from_header:
             return unchecked_estimator(self.estimator_spec, d)
         is_users = self.given.needs_user_code if self.decodes_with_estimator else None
         return unchecked_estimator(released.full_estimator(self.estimator_spec), d, is_users)
@@ -80,7 +80,8 @@ class EstimatingCodec(Codec):
 
         spec = self.conversion_spec
         return converted(
-            estimator, released.full_conversion(spec, estimator) if self.given.is_stored else spec
+            estimator,
+            released.full_conversion(spec, estimator) if self.given.is_from_header else spec,
         )
 
     def names(self, d: int) -> Names:
@@ -96,7 +97,7 @@ class EstimatingCodec(Codec):
     @cached_property
     def method(self) -> Method:
         self.check_alphabet(self.alphabet.largest)
-        if self.given.is_stored:
+        if self.given.is_from_header:
             if self.decodes_with_estimator:
                 self.check_conversion(self.any_conversion)
             return self.given

@@ -17,8 +17,8 @@ from offcoder.models.mixing.model import Mixing
 from offcoder.spec import whole_number
 from offcoder.system import forks
 
-USUAL = "kt", "n1"
-"""The estimator and conversion whose seeds take no bits. They are part of the format."""
+USUAL = Method("").estimator, Method("").conversion
+"""The estimator and conversion whose seeds take no bits."""
 SHORT_MEMORY = 64 << 20
 """More than any short block takes."""
 
@@ -28,16 +28,16 @@ def mixing(
     externals: Externals,
     level: int | None = None,
     recipe: int | None = None,
-    far: int = 0,
+    far: int | None = None,
 ) -> Codec:
     """Context mixing, its counters seeded by the binary estimator"""
-    level, is_spelt = checked_level(level), recipe is not None or far
+    level, is_spelt = checked_level(level), (recipe, far) != (None, None)
     if recipe is None:
         keys = keys_at(level, "mixing")
-        recipe, far = int(keys["recipe"]), far or int(keys.get("far", 0))
+        recipe, far = int(keys["recipe"]), int(keys.get("far", 0)) if far is None else far
     model = Mixing(recipe)
-    full_name = model.spec + (",far=1" if whole_number("far", far, 0, 1) else "")
-    name = by_level(full_name) if given.is_stored else full_name
+    full_name = model.spec + (",far=1" if whole_number("far", far or 0, 0, 1) else "")
+    name = by_level(full_name) if given.is_from_header else full_name
     codec = MixerCodec(
         given, externals, model, name if is_spelt else f"mixing:level={level}", full_name
     )
@@ -91,6 +91,8 @@ class MixerCodec(SymbolCodec):
         return length < FITTED_FROM and self.has_runs and type(self.model) is Mixing
 
     def start_run(self) -> RunCoder:
+        if not self.has_runs:
+            return super().start_run()
         return _SourceRun(self.model.start_unseen(RUN_BYTES))
 
 

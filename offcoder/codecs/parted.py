@@ -111,6 +111,7 @@ class FarCodec(PartedCodec):
     def __init__(self, codec: Codec) -> None:
         super().__init__(codec, DEFAULT_BLOCK_SIZE, codec, DEFAULT_BLOCK_SIZE)
         self.takes_estimator = codec.takes_estimator
+        self.largest_block = codec.largest_block
         self.block_size = min(FAR_BLOCK_SIZE, codec.largest_block)
 
     @property

@@ -36,7 +36,7 @@ def resolve(
         return codec_of(method_at(level))
     model = DEFAULT_MODEL if model is None else model
     named: Any = ("" if spec is None else str(Spec.parse(spec)) or ":" for spec in specs)
-    given = Method(model, *named)._replace(is_stored=False)
+    given = Method(model, *named)._replace(is_from_header=False)
     return _built(given, NO_EXTERNALS, level)
 
 
@@ -62,7 +62,7 @@ def _of_a_level(method: Method) -> Codec:
 
 def _built(given: Method, externals: Externals, level: int | None = None) -> Codec:
     """Installed plugins run only for options, and for an archive that says that it needs them."""
-    kind, spec = _entry(given.model, may_load=given.needs_user_code or not given.is_stored)
+    kind, spec = _entry(given.model, may_load=given.needs_user_code or not given.is_from_header)
     if is_model(kind):
         codec = SymbolCodec if spec.name in MODELS.built_in else UserCodec
         return codec(given, externals, kind(**spec.arguments(kind)))

@@ -118,7 +118,7 @@ class UserCodec(SymbolCodec):
     @cached_property
     def method(self) -> Method:
         self.names(self.alphabet.largest)
-        if self.given.is_stored:
+        if self.given.is_from_header:
             return self.given
         model = self.with_tolerance(self.model.tolerance)
         return Method(model, alphabet=self.alphabet.full_spec, needs_user_code=True)

@@ -44,9 +44,9 @@ def machine_code(function: Callable[..., Any], layouts: tuple[Layout, ...]) -> t
         _linker()  # before any compiling, since it may refuse
         kernel, target = program.describe(function, layouts), current_target()
     key = f"{function.__name__}_{xxhash.xxh3_128_hexdigest(kernel.digest + repr(target).encode())}"
-    if dump := os.environ.get(DUMP):
-        _dump(dump, kernel, target, key)
     with forks.lock_for(key):
+        if (dump := os.environ.get(DUMP)) and key not in _addresses:
+            _dump(dump, kernel, target, key)
         stored = cache.load(key)
         if stored is None:
             with forks.postponed:
@@ -55,7 +55,7 @@ def machine_code(function: Callable[..., Any], layouts: tuple[Layout, ...]) -> t
             stored, compiler = workers.compiled(kernel, target, key)
             if compiler == target.compiler:  # else the package was replaced while this runs
                 cache.save(key, stored)
-    return _loaded(key, stored[1:]), chr(stored[0])
+        return _loaded(key, stored[1:]), chr(stored[0])
 
 
 def _dump(wish: str, kernel: program.Node, target: Target, key: str) -> None:

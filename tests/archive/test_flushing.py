@@ -13,7 +13,7 @@ from support import COMMAND, needs_posix, noise, python, refused, run, text
 
 import offcoder
 from offcoder.archive import assembling
-from offcoder.archive.blocks import RunDecoder
+from offcoder.archive.blocks import BlockDecoder
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.salvage import Salvage
 
@@ -182,9 +182,9 @@ with contextlib.suppress(OSError), offcoder.open({str(tmp_path / "a")!r}, "ab") 
 def test_seeking_forward_decodes_each_piece_once(tmp_path, monkeypatch):
     with offcoder.open(tmp_path / "a", "wb") as file:
         log_to(file, LINES)
-    decoded, decode = [], RunDecoder.decode
+    decoded, decode = [], BlockDecoder.decode
     monkeypatch.setattr(
-        RunDecoder, "decode", lambda *call: decoded.append(call[2].offset) or decode(*call)
+        BlockDecoder, "decode", lambda *call: decoded.append(call[2].offset) or decode(*call)
     )
     with offcoder.open(tmp_path / "a") as file:
         for position in range(0, 9000, 700):

@@ -267,10 +267,10 @@ def test_a_killed_log_and_another_archive(killed):
 
 
 def test_a_cut_between_the_look_and_the_write(tmp_path, monkeypatch):
-    def cut_first(output, record):
+    def cut_first(output, frame):
         monkeypatch.undo()
         os.truncate(path, 0)
-        log.Log._write(output, record)
+        log.Log._write(output, frame)
 
     with offcoder.open(path := tmp_path / "a", "ab") as file:
         log_to(file, LINES[:2])
@@ -325,7 +325,7 @@ def test_a_reader_follows_a_live_log(tmp_path, caplog):
         file.close()
         assert reader.read() == b"last" and reader.seek(0) == 0
         assert reader.read() == b"".join(LINES[:5]) + b"last"
-    assert not caplog.records
+    assert not caplog.frames
 
 
 def test_a_record_that_is_still_being_written_is_not_damage(killed, tmp_path):
@@ -368,3 +368,9 @@ def test_without_a_lease_the_processes_tell(tmp_path, monkeypatch):
     for mode in "rb", "ab":
         with path.open(mode):
             assert is_being_written(path) == (mode == "ab")
+
+
+def test_bytes_of_an_unclosed_log_warn(tmp_path, caplog):
+    with offcoder.open(path := tmp_path / "a", "wb", model="order") as file:
+        log_to(file, LINES[:1])
+        assert offcoder.decompress(path.read_bytes()) == LINES[0] and "not closed" in caplog.text

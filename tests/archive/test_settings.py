@@ -65,3 +65,9 @@ def other_defaults(monkeypatch):
 )
 def test_released_archives_need_no_default_of_today(other_defaults, name):
     assert offcoder.decompress(cases.path(name).read_bytes()) == contents(cases.ARCHIVES[name][0])
+
+
+def test_no_key_is_dropped():
+    assert b"recipe=6\0" in offcoder.compress(b"", model="mixing:level=9,far=0")
+    with pytest.raises(ValueError, match="tolerance"):
+        offcoder.compress(b"", model="sorting:tolerance=0.001")

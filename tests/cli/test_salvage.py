@@ -8,7 +8,7 @@ from support import noise, refused, run, text
 
 import offcoder
 from offcoder.archive.decoding import Decoding
-from offcoder.archive.records import Draft, State
+from offcoder.archive.framing import Draft, State
 from offcoder.archive.salvage import Salvage
 from offcoder.archive.searching import Search
 from offcoder.codecs.base import Method

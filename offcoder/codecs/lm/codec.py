@@ -67,7 +67,9 @@ class LmCodec(EstimatingCodec):
         n: int = DEFAULT_N,
         commit: str | None = None,
     ) -> None:
-        if given.is_stored and (path or not (name and hash)):  # only the reader says where it lies
+        if given.is_from_header and (
+            path or not (name and hash)
+        ):  # only the reader says where it lies
             raise SettingsError(f"{given.model} is not how an archive names a network")
         if not isinstance(path, str | None):
             raise SettingsError("a path that looks like a number must start with ./")

@@ -31,7 +31,7 @@ class SortingCodec(PartedCodec):
     ) -> None:
         usual = keys_at(checked_level(level), "sorting")["form"]
         self._form = whole_number("form", usual if form is None else form, QUICK, THOROUGH)
-        name = by_level(self.full_name) if form is None or given.is_stored else self.full_name
+        name = by_level(self.full_name) if form is None or given.is_from_header else self.full_name
         parts = _PartCodec(given, externals, name, self._form == THOROUGH)
         self._rehearsal = partial(rehearse_estimator, self._form == THOROUGH)
         super().__init__(parts, LONGEST_TEXT, mixer_codec(RECIPE), FITTED_FROM - 1)

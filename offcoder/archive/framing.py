@@ -1,4 +1,4 @@
-"""A record: what a writer adds to its output in one go, with the header and marks that it needs."""
+"""A frame: what a writer adds to its output in one go, with the header and marks that it needs."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from offcoder.codecs.base import Method, RunCoder
 class State(NamedTuple):
     """How far an output has come."""
 
-    records: int = 0
+    frames: int = 0
     size: int = 0
     place: Place = BETWEEN_ARCHIVES
     marker: int = 0
@@ -20,7 +20,7 @@ class State(NamedTuple):
     spent: Spent = Spent()
 
 
-class Record(NamedTuple):
+class Frame(NamedTuple):
     data: bytes
     before: State
     after: State
@@ -34,18 +34,18 @@ class Record(NamedTuple):
 
 
 class Draft:
-    """A record in the making."""
+    """A frame in the making."""
 
     def __init__(self, before: State, method: Method, leaves_runs_open: bool = False) -> None:
-        self._before, self._settings, self._leaves_runs_open = before, method, leaves_runs_open
+        self._before, self._method, self._leaves_runs_open = before, method, leaves_runs_open
         self.data, self.place = b"", before.place
         self._marker, self.spent = before.marker, before.spent
         if not before.place.method:
             self.data, self.place = container.write_header(method), Place(method)
 
     def state(self) -> State:
-        records, size, *_ = self._before
-        return State(records + 1, size + len(self.data), self.place, self._marker, self.spent)
+        frames, size, *_ = self._before
+        return State(frames + 1, size + len(self.data), self.place, self._marker, self.spent)
 
     def add_block(self, contents: Buffer, payload: bytes) -> None:
         """Or a piece, in a run. The contents are stored as they are, unless `payload` is less."""
@@ -53,7 +53,7 @@ class Draft:
         check_bytes = container.CHECK_BYTES if run_start is None else container.PIECE_CHECK_BYTES
         size = len(payload) if len(payload) < len(contents) else 0
         check = container.block_check(contents, offset, check_bytes)
-        header = BlockHeader(self._settings, offset, len(contents), size, check)
+        header = BlockHeader(self._method, offset, len(contents), size, check)
         self.data += container.write_block_header(header)
         self.data += payload if size else contents
         self.place = Place(method, offset + len(contents), run_start, is_open)
@@ -61,13 +61,13 @@ class Draft:
     def start_run(self) -> None:
         self._marker, offset = self._before.size + len(self.data), self.place.offset
         self.data += container.OPEN_RUN if self._leaves_runs_open else container.RUN
-        self.place = Place(self._settings, offset, offset, self._leaves_runs_open)
+        self.place = Place(self._method, offset, offset, self._leaves_runs_open)
 
     def end_run(self) -> None:
         """If there is one."""
         if self.place.run_start is not None:
             self.data += container.END_OF_RUN
-            self.place = Place(self._settings, self.place.offset)
+            self.place = Place(self._method, self.place.offset)
 
     def end_archive(self) -> None:
         self.end_run()
