@@ -21,15 +21,19 @@ if TYPE_CHECKING:
     from offcoder.estimators.user.define import estimator, family
     from offcoder.plugins import load_plugin
     from offcoder.trained.dictionary import Dictionary
-    from offcoder.trained.dictionary_training import train
+    from offcoder.trained.loading import load
+    from offcoder.trained.ngrams.model import NgramModel
+    from offcoder.trained.scores import Score
+    from offcoder.trained.training import train
 
 __version__ = "1.1.0"
 __all__ = [
-    "Compressor", "Decoder", "Decompressor", "Dictionary", "Encoder", "Measurement",
-    "OffcoderError", "WorstCase", "bernoulli_estimates", "bernoulli_losses", "compare", "compress",
-    "convert", "costs", "cumulative_probability", "decode", "decompress", "encode", "estimator",
-    "family", "is_time_consistent", "load_plugin", "measure", "model", "normalizers", "open",
-    "pack", "regret_curve", "sample", "source_class", "train", "unpack", "worst_case",
+    "Compressor", "Decoder", "Decompressor", "Dictionary", "Encoder", "Measurement", "NgramModel",
+    "OffcoderError", "Score", "WorstCase", "bernoulli_estimates", "bernoulli_losses", "compare",
+    "compress", "convert", "costs", "cumulative_probability", "decode", "decompress", "encode",
+    "estimator", "family", "is_time_consistent", "load", "load_plugin", "measure", "model",
+    "normalizers", "open", "pack", "regret_curve", "sample", "source_class", "train", "unpack",
+    "worst_case",
 ]  # fmt: skip
 
 # Each name is imported when it is first used, so that a program loads only what it needs.
@@ -47,7 +51,10 @@ _MODULES = {
     "estimators.user.define": ("estimator", "family"),
     "codecs.user": ("model",),
     "trained.dictionary": ("Dictionary",),
-    "trained.dictionary_training": ("train",),
+    "trained.loading": ("load",),
+    "trained.ngrams.model": ("NgramModel",),
+    "trained.scores": ("Score",),
+    "trained.training": ("train",),
     "plugins": ("load_plugin",),
     "estimators.machinery.source_classes": ("source_class",),
 }

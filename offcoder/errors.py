@@ -37,13 +37,14 @@ class LimitError(OffcoderError):
 
 
 class MemoryLimitError(LimitError):
-    """Made from who needs memory, and the bytes. The command line says `--memory-limit`."""
+    """Made from who needs memory, the bytes, and any other way out."""
 
     KEYWORD = "memory_limit"
 
     def __str__(self) -> str:
-        who_needs, size = self.args
-        return f"{who_needs} at least {-(-size >> 20):,} MiB, more than {self.KEYWORD} allows"
+        who_needs, size, *ways_out = self.args
+        need = f"{who_needs} at least {-(-size >> 20):,} MiB, more than {self.KEYWORD} allows"
+        return ": raise that, or ".join([need, *ways_out])
 
 
 class EstimatorError(OffcoderError):

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from offcoder import varint
+from offcoder.errors import SettingsError
 from offcoder.varint import Read
 
 T = TypeVar("T")
@@ -72,12 +73,18 @@ class Alphabet:
     """At most."""
     memory_per_byte: int
     reads_utf8 = False
+    has_gaps = False
+    """Whether what lies between its symbols is side information."""
     line_end: int | None = None
     """The symbol after which contexts start afresh."""
 
     @property
     def full_spec(self) -> str:
         return self.name
+
+    def kinds(self, data: bytes) -> np.ndarray:
+        """For `pieces.next_piece`, on this text. It is always the same array."""
+        raise SettingsError(f"the alphabet {self.name} does not read text")
 
     def most_symbols(self, length: int, head: bytes) -> tuple[int, int]:
         """At most how many symbols a text has, and different ones, by the start of its side."""

@@ -1,12 +1,15 @@
 """UTF-8 as code points, and which of them make words. An invalid byte is one of its own."""
 
+import functools
+from collections.abc import Callable
 from unicodedata import ucd_3_2_0
 
 import numpy as np
 
-from offcoder.alphabets.pieces import ALONE, GAP, LETTER
+from offcoder.alphabets.pieces import ALONE, ESCAPED, GAP, LETTER, wide_character
+from offcoder.kernels.jit import kernel, uint64
 
-CODES = 0x110000
+CODES, BLOCK = 0x110000, 128
 BOM = "\ufeff"
 INVISIBLE = ("Zs", "Zl", "Zp", "Cc", "Cf")
 WITHIN_WORDS = "\u00ad\u200c"
@@ -35,14 +38,6 @@ LATER_SYMBOLS = [
 ]
 
 
-def decoded(data: bytes) -> tuple[str, np.ndarray]:
-    """The text, and its code points."""
-    text = str(data, "utf-8", "surrogateescape")
-    if text.isascii():
-        return text, np.frombuffer(data, np.uint8)
-    return text, np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-
-
 def encoded(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
@@ -69,8 +64,44 @@ def kind_between_spaces(character: str) -> int:
     return GAP if is_space else LETTER
 
 
-def candidates(codes: np.ndarray) -> list[str]:
-    """All of ASCII, and the other characters that occur."""
-    occurs = np.zeros(CODES if codes.itemsize > 1 else 128, np.bool_)
-    occurs[:128] = occurs[codes[codes > 127]] = True
-    return list(map(chr, np.flatnonzero(occurs).tolist()))
+def kind_alone(character: str) -> int:
+    return ALONE
+
+
+@kernel
+def _mark_blocks(data: np.ndarray, occurs: np.ndarray) -> None:
+    position = 0
+    while position < len(data):
+        if data[uint64(position)] < 128:
+            position += 1
+        else:
+            code, position = wide_character(data, position, len(data))
+            occurs[code // BLOCK] = True
+
+
+class Kinds:
+    """The kind of each character. A block of them is looked up when a text first has one."""
+
+    def __init__(self, kind_of: Callable[[str], int]) -> None:
+        self._kind_of, self._is_known = kind_of, np.zeros(CODES // BLOCK, np.bool_)
+        self.table = np.zeros(CODES, np.uint8)
+        self._look_up(0)
+        self._look_up(ESCAPED // BLOCK + 1)
+
+    def _look_up(self, block: int) -> None:
+        codes = range(block * BLOCK, (block + 1) * BLOCK)
+        self.table[codes.start : codes.stop] = [self._kind_of(chr(code)) for code in codes]
+        self._is_known[block] = True
+
+    def covering(self, data: bytes) -> np.ndarray:
+        """The table, which is always the same array."""
+        if not data.isascii():
+            _mark_blocks(
+                np.frombuffer(data, np.uint8), occurs := np.zeros(CODES // BLOCK, np.bool_)
+            )
+            for block in np.flatnonzero(occurs > self._is_known).tolist():
+                self._look_up(block)
+        return self.table
+
+
+kinds_by = functools.cache(Kinds)

@@ -4,8 +4,8 @@ import numpy as np
 
 from offcoder import varint
 from offcoder.alphabets.base import Joiner, Side, Split, TextCoder, WithVocabulary, unknown
-from offcoder.alphabets.characters import CODES, decoded, encoded
-from offcoder.alphabets.pieces import ALONE, cut, join, spans_of
+from offcoder.alphabets.characters import CODES, encoded, kind_alone, kinds_by
+from offcoder.alphabets.pieces import cut, join, spans_of
 from offcoder.errors import DamagedError
 from offcoder.varint import Cursor, Read
 
@@ -15,12 +15,16 @@ class Chars(WithVocabulary):
 
     name, largest, memory_per_byte, reads_utf8 = "chars", CODES, 20, True
 
+    def kinds(self, data: bytes) -> np.ndarray:
+        return kinds_by(kind_alone).covering(data)
+
     def split(self, data: bytes) -> Split:
-        symbols, characters = cut(*decoded(data), np.full(CODES, ALONE, np.uint8))
-        vocabulary = list(map(encoded, characters))
+        symbols, vocabulary, _ = cut(data, self.kinds(data))
 
         def side(known: Split | None) -> Side:
-            codes = (ord(decoded(character)[0]) for character in unknown(vocabulary, known))
+            codes = (
+                ord(each.decode("utf-8", "surrogateescape")) for each in unknown(vocabulary, known)
+            )
             steps = b"".join(map(varint.encode, np.diff([0, *codes]).tolist()))
             return Side(varint.encode(len(symbols)), [steps])
 

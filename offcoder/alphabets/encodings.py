@@ -9,9 +9,14 @@ from offcoder.errors import InputError, SettingsError
 MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
 MARKS |= {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 SAMPLE_BYTES = 4096
+NOT_UTF8 = (
+    "name its encoding, as in --encoding latin-1, or with --encoding utf-8 take each such byte as "
+    "a character"
+)
 
 
-def reason_against_utf8(data: bytes) -> str | None:
+def reason_against_bytes(data: bytes) -> str | None:
+    """From the start of a text: why its units seem wider than a byte."""
     for mark, name in MARKS.items():
         if data.startswith(mark):
             return f"the text is {name.upper()}, not UTF-8: use --encoding {name}"
@@ -19,13 +24,16 @@ def reason_against_utf8(data: bytes) -> str | None:
     if abs(even - odd) > min(len(data), SAMPLE_BYTES) / 16 or 2 * min(even, odd) > SAMPLE_BYTES / 4:
         name = "utf-16-le" if odd > even else "utf-16-be"
         return f"the text has many zero bytes, as UTF-16 has: use --encoding {name}, or its own"
+    return None
+
+
+def reason_against_utf8(data: bytes) -> str | None:
+    if reason := reason_against_bytes(data):
+        return reason
     try:
         data.decode("utf-8")
     except UnicodeDecodeError as error:
-        return (
-            f"the text is not UTF-8 (byte {error.start:,}): name its encoding, as in --encoding "
-            "latin-1, or with --encoding utf-8 take each such byte as a character"
-        )
+        return f"the text is not UTF-8 (byte {error.start:,}): {NOT_UTF8}"
     return None
 
 

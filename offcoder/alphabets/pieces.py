@@ -1,90 +1,119 @@
 """Cutting a text into pieces and numbering them, and putting pieces together again."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from offcoder.alphabets.base import Spans
-from offcoder.coder.sources import MAX_ALPHABET
-from offcoder.errors import DamagedError, LimitError
-from offcoder.kernels.jit import inline, kernel, uint64
-from offcoder.kernels.machine import GOLDEN, hashed, wrapping_multiply_add
+from offcoder.alphabets.vocabulary import ABSENT, Vocabulary, add, enlarged, vocabulary_of, words_of
+from offcoder.errors import DamagedError
+from offcoder.kernels.jit import inline, int64, kernel, outlined, uint64
 from offcoder.kernels.memory import Record, grown, record, record_type
 
 GAP, LETTER, ALONE = range(3)
 """The kinds of character. A piece is a run of one kind, or one character that stands alone."""
-PIECE = np.dtype([("start", np.int64), ("length", np.int64), ("digest", np.int64)])
-DONE = record_type(position=np.int64, symbols=np.int64, pieces=np.int64)
+ESCAPED = 0xDC00
+"""A byte that is not valid UTF-8 is the character of this plus the byte, as in Python."""
+LONGEST_CHARACTER = 4
+DONE = record_type(position=np.int64, text=np.int64, pieces=np.int64)
+
+
+@outlined
+def wide_character(data: np.ndarray, start: int, stop: int) -> tuple[int, int]:
+    """The code of the UTF-8 character at `start`, which is not ASCII, and where it stops."""
+    first = int64(data[start])
+    length = 2 + (first >= 0xE0) + (first >= 0xF0)
+    code, is_valid = first & (0x7F >> length), 0xC2 <= first <= 0xF4 and start + length <= stop
+    for i in range(start + 1, min(start + length, stop)):
+        code, is_valid = (code << 6) | (data[i] & 0x3F), is_valid and (data[i] & 0xC0) == 0x80
+    least = 0x80 if length == 2 else 0x800 if length == 3 else 0x10000
+    if is_valid and least <= code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF:
+        return code, start + length
+    return ESCAPED + first, start + 1
 
 
 @inline
-def _same(data: np.ndarray, first: int, second: int, length: int) -> bool:
-    differs = 0
-    for i in range(length):
-        differs |= data[uint64(first + i)] ^ data[uint64(second + i)]
-    return not differs
+def _character(kinds: np.ndarray, data: np.ndarray, start: int, stop: int) -> tuple[int, int]:
+    code, after = int64(data[uint64(start)]), start + 1
+    if code > 127 and len(kinds) > 256:
+        code, after = wide_character(data, start, stop)
+    return int64(kinds[uint64(code)]), after
+
+
+@inline
+def next_piece(kinds: np.ndarray, data: np.ndarray, start: int, stop: int) -> tuple[int, int]:
+    """Its kind, and where it stops. `kinds` has that of each byte, or of each character."""
+    kind, end = _character(kinds, data, start, stop)
+    while kind != ALONE and end < stop:
+        following, after = _character(kinds, data, end, stop)
+        if following != kind:
+            break
+        end = after
+    return kind, end
 
 
 @kernel
-def _scan(
+def _number(
     data: np.ndarray,
+    ends: np.ndarray,
+    margin: int,
     kinds: np.ndarray,
+    vocabulary: Vocabulary,
     done: Record,
-    symbols: np.ndarray,
-    pieces: np.ndarray,
-    slots: np.ndarray,
-) -> None:
-    """Number the pieces in order of first occurrence, until `pieces` is full."""
-    mask = len(slots) - 1
-    for i in range(done.pieces):
-        slot = pieces[i].digest & mask
-        while slots[slot]:
-            slot = (slot + 1) & mask
-        slots[slot] = i + 1
-    while done.position < len(data) and done.pieces < len(pieces):
-        start = stop = done.position
-        digest, kind = 0, kinds[data[start]]
-        last = start + 1 if kind == ALONE else len(data)
-        while stop < last and kinds[data[uint64(stop)]] == kind:
-            digest = wrapping_multiply_add(digest ^ (digest >> 47), GOLDEN, data[uint64(stop)] + 1)
-            stop += 1
-        digest = hashed(0, digest)
-        slot = digest & mask
-        while slots[slot]:
-            known = pieces[slots[slot] - 1]
-            alike = known.digest == digest and known.length == stop - start
-            if alike and _same(data, known.start, start, stop - start):
-                break
-            slot = (slot + 1) & mask
-        if not slots[slot]:
-            new = pieces[done.pieces]
-            new.start, new.length, new.digest = start, stop - start, digest
-            done.pieces += 1
-            slots[slot] = done.pieces
-        symbols[done.symbols] = slots[slot] - 1
-        done.symbols += 1
-        done.position = stop
+    numbers: np.ndarray,
+    kind_of: np.ndarray,
+) -> bool:
+    """False if the vocabulary is full."""
+    while done.text < len(ends):
+        while done.position < ends[done.text]:
+            kind, stop = next_piece(kinds, data, done.position, ends[done.text])
+            if stop + margin > len(data) and done.text == len(ends) - 1:
+                return True
+            number = add(vocabulary, data, done.position, stop)
+            if number == ABSENT:
+                return False
+            numbers[uint64(done.pieces)], kind_of[uint64(number)] = number, kind
+            done.pieces, done.position = done.pieces + 1, stop
+        done.text += 1
+    return True
 
 
-def cut(text: Any, codes: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-    """The number of each piece, and the different pieces in sorted order with the gaps last.
+class Numbering:
+    """Gives pieces their numbers, in order of first occurrence."""
 
-    `text` is bytes or a string, `codes` are its characters, and `kinds` has the kind of each code.
-    """
-    done = record(DONE)
-    numbers, pieces = np.empty(len(codes), np.int32), np.zeros(1 << 8, PIECE)
-    while done.position < len(codes):
-        if len(pieces) >= MAX_ALPHABET:
-            raise LimitError(f"there are more than {MAX_ALPHABET:,} different words")
-        pieces = grown(pieces, 4 * len(pieces))
-        _scan(codes, kinds, done, numbers, pieces, np.zeros(2 * len(pieces), np.int32))
-    pieces = pieces[: done.pieces]
-    found = [text[start : start + length] for start, length, _ in pieces.tolist()]
-    order = np.array(sorted(range(len(found)), key=found.__getitem__), np.int64)
-    order = order[np.argsort(kinds[codes[pieces["start"][order]]] == GAP, kind="stable")]
+    def __init__(self) -> None:
+        self.vocabulary, self._kinds = vocabulary_of([]), np.zeros(0, np.uint8)
+
+    def numbers(
+        self, data: np.ndarray, ends: np.ndarray, kinds: np.ndarray, goes_on: bool = False
+    ) -> tuple[np.ndarray, int]:
+        """Of the texts that stop at `ends`, and the bytes taken. A last text that `goes_on` keeps
+        any piece that may not be whole.
+        """
+        done, numbers = record(DONE), np.empty(len(data), np.int32)
+        margin = LONGEST_CHARACTER * goes_on
+        while not _number(data, ends, margin, kinds, self.vocabulary, done, numbers, self._kinds):
+            self.vocabulary = enlarged(self.vocabulary, len(data))
+            self._kinds = grown(self._kinds, len(self.vocabulary.edges))
+        return numbers[: done["pieces"]], int(done["position"])
+
+    @property
+    def are_gaps(self) -> np.ndarray:
+        return self._kinds[: self.vocabulary.usage["words"]] == GAP  # type: ignore[no-any-return]
+
+
+def cut(data: bytes, kinds: np.ndarray) -> tuple[np.ndarray, list[bytes], int]:
+    """The number of each piece, the different ones sorted with the gaps last, and the first gap."""
+    numbering = Numbering()
+    numbers, _ = numbering.numbers(np.frombuffer(data, np.uint8), np.array([len(data)]), kinds)
+    found, are_gaps = words_of(numbering.vocabulary), numbering.are_gaps
+    keys: Sequence[bytes | str] = found
+    if len(kinds) > 256 and not data.isascii():
+        keys = [piece.decode("utf-8", "surrogateescape") for piece in found]
+    order = np.array(sorted(range(len(found)), key=keys.__getitem__), np.int64)
+    order = order[np.argsort(are_gaps[order], kind="stable")]
     ranks = np.argsort(order).astype(np.int32)
-    return ranks.take(numbers[: done.symbols]), [found[i] for i in order.tolist()]
+    return ranks.take(numbers), [found[i] for i in order.tolist()], int((~are_gaps).sum())
 
 
 def spans_of(numbers: np.ndarray, pieces: Sequence[bytes]) -> Spans:

@@ -1,12 +1,26 @@
 """The alphabets that read a file as bytes or bits, whatever it holds."""
 
+import functools
+
 import numpy as np
 
 from offcoder.alphabets.base import Alphabet, Joiner, Side, Split, TextCoder, unknown
 from offcoder.varint import Read
 
 
-class Bytes(Alphabet):
+class _OfBytes(Alphabet):
+    def kinds(self, data: bytes) -> np.ndarray:
+        return _each_alone()
+
+
+@functools.cache
+def _each_alone() -> np.ndarray:
+    from offcoder.alphabets.pieces import ALONE  # the levels start without that module
+
+    return np.full(256, ALONE, np.uint8)
+
+
+class Bytes(_OfBytes):
     """256 symbols"""
 
     name, largest, fixed, memory_per_byte = "bytes", 256, True, 3
@@ -32,7 +46,7 @@ class Bits(Alphabet):
         return Joiner(8 * length, 2, lambda bits: np.packbits(bits[: len(bits) & -8]).tobytes())
 
 
-class Seen(Alphabet):
+class Seen(_OfBytes):
     """The byte values that occur"""
 
     name, largest, memory_per_byte = "seen", 256, 4

@@ -6,7 +6,7 @@ from offcoder import varint
 from offcoder.alphabets import characters
 from offcoder.alphabets.base import Joiner, Side, Spans, Split, TextCoder, WithVocabulary, unknown
 from offcoder.alphabets.gaps import read_gaps, write_gaps
-from offcoder.alphabets.pieces import GAP, cut, join, spans_of
+from offcoder.alphabets.pieces import cut, join, spans_of
 from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.errors import DamagedError
 from offcoder.kernels.jit import kernel, uint64
@@ -52,7 +52,7 @@ class Tokens(WithVocabulary):
     """Words, and each other visible character; or with split=space, as KenLM reads them"""
 
     name, largest, memory_per_byte, reads_utf8 = "tokens", MAX_ALPHABET, 32, True
-    symbols_per_byte = 2
+    symbols_per_byte, has_gaps = 2, True
 
     def __init__(self, split: str = "words") -> None:
         self._split = choice("split", split, KINDS)
@@ -63,21 +63,12 @@ class Tokens(WithVocabulary):
     def full_spec(self) -> str:
         return f"tokens:split={self._split}"
 
-    def _pieces(self, data: bytes) -> tuple[np.ndarray, list[bytes], list[bytes]]:
-        """The number of each piece, the different tokens, and the different gaps."""
-        text, codes = characters.decoded(data)
-        kinds = np.zeros(characters.CODES, np.uint8)
-        for character in characters.candidates(codes):
-            kinds[ord(character)] = KINDS[self._split](character)
-        numbers, pieces = cut(text, codes, kinds)
-        first_gap = len(pieces)
-        while first_gap and kinds[ord(pieces[first_gap - 1][0])] == GAP:
-            first_gap -= 1
-        pieces = list(map(characters.encoded, pieces))
-        return numbers, pieces[:first_gap], pieces[first_gap:]
+    def kinds(self, data: bytes) -> np.ndarray:
+        return characters.kinds_by(KINDS[self._split]).covering(data)
 
     def split(self, data: bytes) -> Split:
-        numbers, words, blanks = self._pieces(data)
+        numbers, pieces, first_gap = cut(data, self.kinds(data))
+        words, blanks = pieces[:first_gap], pieces[first_gap:]
         ends_line = [b"\n" in gap or b"\r" in gap for gap in [*blanks, b""] if self._first_tokens]
         tokens, gaps = np.zeros((2, len(numbers) + 2), np.int32)
         count = _separate(numbers, len(words), np.array(ends_line, np.bool_), tokens, gaps)

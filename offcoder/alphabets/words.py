@@ -10,6 +10,7 @@ from offcoder.errors import DamagedError
 from offcoder.varint import Read
 
 IS_LETTER = np.array([byte > 127 or bytes([byte]).isalnum() for byte in range(256)])
+KINDS = np.where(IS_LETTER, LETTER, GAP).astype(np.uint8)
 # Each list is joined by a byte that its tokens cannot hold.
 AFTER_WORD, AFTER_GAP, BETWEEN_LISTS = b"\n", b"a", b"\0"
 
@@ -19,9 +20,11 @@ class Words(WithVocabulary):
 
     name, largest, memory_per_byte = "words", MAX_ALPHABET, 12
 
+    def kinds(self, data: bytes) -> np.ndarray:
+        return KINDS
+
     def split(self, data: bytes) -> Split:
-        kinds = np.where(IS_LETTER, LETTER, GAP).astype(np.uint8)
-        symbols, vocabulary = cut(data, np.frombuffer(data, np.uint8), kinds)
+        symbols, vocabulary, _ = cut(data, KINDS)
 
         def side(known: Split | None) -> Side:
             new = unknown(vocabulary, known)

@@ -1,7 +1,7 @@
 """Code lengths and regret of one string."""
 
 from dataclasses import dataclass
-from math import inf, isnan
+from math import isnan
 from typing import Any, cast
 
 import numpy as np
@@ -22,6 +22,7 @@ from offcoder.models.order.model import Order
 from offcoder.models.order.predictor import OrderPredictor
 from offcoder.models.order.source import OrderSource
 from offcoder.spec import whole_number
+from offcoder.trained.scores import perplexity
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ def costs(
 ) -> np.ndarray:
     """The ideal bits of each symbol. They sum to the `online_bits` that `measure` gives.
 
-    What a model codes ahead of the symbols is shared evenly among them.
+    What a model codes ahead of the symbols is shared evenly among them. The last one also pays for
+    a `</s>` that stands for nothing in the text.
     """
     given = _given_source(estimator, conversion, model, alphabet_size, frozen)
     text, *_ = _reading(given, alphabet, alphabet_size, encoding).both(symbols, train, frozen)
@@ -145,7 +147,7 @@ def costs_of_text(
     text: Text, model: str, estimator: str | None, conversion: str | None
 ) -> np.ndarray:
     codec = resolve(None, model, estimator or None, conversion or None)
-    return trial_of_codec(text, codec, Stream(MEASURE)).costs()
+    return trial_of_codec(text, codec, Stream(MEASURE)).costs_in_text()
 
 
 def _measured(trial: Trial) -> Measurement:
@@ -160,7 +162,7 @@ def _measured(trial: Trial) -> Measurement:
         else:
             each, is_seen = trial.costs(), np.isin(symbols, text.train, kind="table")
             online, unseen = float(each.sum()), int((~is_seen).sum())
-            perplexity_seen = _perplexity(each[is_seen].sum(), len(symbols) - unseen)
+            perplexity_seen = perplexity(each[is_seen].sum(), len(symbols) - unseen)
         coded = stream.coded_bits
     except UncodableError:
         if not fresh:
@@ -169,6 +171,7 @@ def _measured(trial: Trial) -> Measurement:
     offline = hindsight.offline_bits(fresh, symbols, online) if fresh else None
     if fresh and coded is None and offline is not None:
         online = hindsight.product_of_ratios_bits(fresh, offline)
+    paid = online if text.frozen else coded
     return Measurement(
         *trial.names,
         symbols=len(symbols),
@@ -179,19 +182,13 @@ def _measured(trial: Trial) -> Measurement:
         ideal_regret_bits=_difference(online, offline),
         bound_bits=hindsight.bound_bits(fresh) if fresh else None,
         bits_per_symbol=coded / len(symbols) if coded is not None and len(symbols) else None,
-        bits_per_byte=(coded + side) / size if coded is not None and size else None,
+        bits_per_byte=(paid + side) / size if paid is not None and size else None,
         alphabet_size=source.alphabet_size,
-        side_bits=side,
-        perplexity=_perplexity(online, len(symbols)),
+        side_bits=round(side),
+        perplexity=perplexity(online, len(symbols)),
         unseen_symbols=unseen,
         perplexity_seen=perplexity_seen,
     )
-
-
-def _perplexity(bits: float | None, symbols: int) -> float | None:
-    if bits is None or not symbols:
-        return None
-    return float(2 ** (bits / symbols)) if bits / symbols < 1000 else inf
 
 
 def _difference(length: float | None, offline: float | None) -> float | None:

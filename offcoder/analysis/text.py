@@ -23,10 +23,12 @@ class Text(NamedTuple):
     d: int
     size: int | None = None
     """Of the file that the symbols came from, if there is one."""
-    side_bytes: int = 0
+    side_bytes: float = 0
     line_end: int | None = None
     train: np.ndarray | None = None
     frozen: bool = False
+    has_extra_end: bool = False
+    """Whether the last symbol is a `</s>` that stands for nothing in the text."""
 
 
 def refuse(reason: str) -> None:
@@ -90,12 +92,35 @@ class Reading(NamedTuple):
     def both(self, data: Any, train: Any, frozen: bool) -> tuple[Text, Split, Split | None]:
         """The text without its size, which takes coding the side information, and the splits."""
         split, earlier = self.split(data), None if train is None else self.training(train)
-        return self.joined(split, earlier, frozen), split, earlier
+        return self.joined(split, earlier, frozen, data, train), split, earlier
 
-    def joined(self, split: Split, train: Split | None, frozen: bool) -> Text:
-        """Both in one alphabet, of all the symbols that either has."""
+    def _as_saved(self, split: Split, data: Any, train: Any) -> Text:
+        from offcoder.analysis.frozen import frozen_reading
+
+        alphabet, quiet = find_alphabet(self.alphabet), self._replace(if_not_utf8=lambda _: None)
+        data, train = quiet._utf8(data, alphabet), quiet._utf8(train, alphabet)
+        symbols, d, side_bits, end, learnt = frozen_reading(
+            data, train, alphabet, self.alphabet_size
+        )
+        return Text(
+            symbols,
+            d,
+            len(data),
+            side_bits / 8,
+            end,
+            learnt,
+            True,
+            len(symbols) > len(split.symbols),
+        )
+
+    def joined(
+        self, split: Split, train: Split | None, frozen: bool, data: Any, train_data: Any
+    ) -> Text:
+        """Both in one alphabet: of all the symbols that either has, or frozen, as `score` reads."""
         if frozen and train is None:
             raise SettingsError("a frozen model needs a text to train on")
+        if frozen and self.alphabet not in (None, "bits") and len(split.symbols):
+            return self._as_saved(split, data, train_data)
         line_end = None if self.alphabet is None else find_alphabet(self.alphabet).line_end
         if train is not None and (split.vocabulary is not None or train.vocabulary is not None):
             split, train = _in_one_vocabulary(split, train)
@@ -108,7 +133,8 @@ class Reading(NamedTuple):
 
 def with_size(text: Text, split: Split, train: Split | None, data: Any, reading: Reading) -> Text:
     """With what bits per byte take, if `data` are bytes."""
-    if reading.alphabet is None and not isinstance(data, bytes | bytearray | memoryview):
+    is_listed = reading.alphabet is None and not isinstance(data, bytes | bytearray | memoryview)
+    if is_listed or text.size is not None:
         return text
     size = len(
         data.encode("utf-8", "surrogateescape") if isinstance(data, str) else byte_view(data)

@@ -1,5 +1,6 @@
 """A model that is set up and trained, and stands ready to code a text once."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from offcoder.coder.given import Fixed, as_symbols, check_row_count
 from offcoder.coder.interval import MEASURE
 from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
+from offcoder.errors import SettingsError
 from offcoder.models.order.source import OrderSource
 from offcoder.system import progress
 from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
@@ -33,6 +35,10 @@ class Trial(NamedTuple):
         drive(self.source, self.stream, symbols)
         return self.source.costs(symbols) if isinstance(self.source, Fixed) else self.stream.costs
 
+    def costs_in_text(self) -> np.ndarray:
+        each = self.costs()
+        return np.append(each[:-2], each[-2:].sum()) if self.text.has_extra_end else each
+
 
 def trial_of_codec(text: Text, codec: Codec, stream: Stream) -> Trial:
     names = codec.names(text.d)
@@ -43,7 +49,8 @@ def trial_of_codec(text: Text, codec: Codec, stream: Stream) -> Trial:
         known, ahead = np.resize(sample, len(sample) + len(text.symbols)), Stream(MEASURE)
     source = codec.source(text.d, ahead, known, DEFAULT_MEMORY_LIMIT)
     if text.line_end is not None:
-        source.restart_after(text.line_end)
+        with contextlib.suppress(*[SettingsError] * text.has_extra_end):
+            source.restart_after(text.line_end)
     _train(source, text)
     return Trial(source, stream, text, names)
 
@@ -67,6 +74,6 @@ def trial_of_source(text: Text, source: Source, stream: Stream) -> Trial:
 def _train(source: Source, text: Text) -> None:
     if text.train is not None:
         with progress.quietly():
-            drive(source, Stream(MEASURE), text.train)
+            source.learn(text.train)
     if text.frozen:
         source.freeze()

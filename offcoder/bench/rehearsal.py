@@ -1,7 +1,9 @@
 """Small jobs that between them call every kernel, so that all are compiled ahead of need."""
 
+import tempfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,14 @@ def _records() -> None:
         compressor.sync()
 
 
+def _trained() -> None:
+    model = offcoder.train([TEXT], model="ngram", alphabet="tokens", min_count=2)
+    model.score(SHORT)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model.arpa"))
+        list(offcoder.load(path).scores([SHORT]))
+
+
 def _bernoulli() -> None:
     offcoder.bernoulli_losses("dyadic", 0.5, 1)
     offcoder.bernoulli_estimates("dyadic", "0")
@@ -60,7 +70,7 @@ def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
         calls.append(lambda: offcoder.decompress(offcoder.compress(SHORT[:70], model="lm")))
     calls += [partial(_round_trip, alphabet=alphabet) for alphabet in ALPHABETS]
     calls.append(partial(offcoder.measure, "é", alphabet="tokens"))
-    calls += [_coder, _records, _bernoulli]
+    calls += [_coder, _records, _trained, _bernoulli]
     calls += [partial(offcoder.measure, SHORT, e, model="ngram") for e in NGRAM_ESTIMATORS]
     for alphabet, d in ("bytes", 256), ("bits", 2):
         for _, estimator, conversion in combinations(d)[0]:

@@ -6,6 +6,7 @@ COMMANDS = {
     "test": "decompress:test",
     "info": "info:info",
     "train": "train:train",
+    "score": "score:score",
     "compare": "compare:compare",
     "explain": "explain:explain",
     "regret": "regret:regret",

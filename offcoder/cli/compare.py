@@ -88,7 +88,7 @@ def compare(
             left_out.append(refusal)
             console.say(f"{console.shown(name)}: {refusal}")
         if text.side_bytes and form == "table":
-            side = f"{text.side_bytes:,} bytes of side information, which count in bits/B"
+            side = f"{text.side_bytes:,.0f} bytes of side information, which count in bits/B"
             progress.log.warning(
                 "%s has %s; the alphabet's size is %s", console.shown(name), side, f"{text.d:,}"
             )

@@ -70,6 +70,12 @@ def describe(error: BaseException, subject: str | None = None) -> str:
     return message if subject is None else f"{shown(subject)}: {message}"
 
 
+def complain(error: BaseException, name: str) -> int:
+    """Say what went wrong with a file, and return the exit status for that."""
+    say(describe(error, name))
+    return 2 if isinstance(error, SettingsError) else 1
+
+
 def each_file(names: Iterable[str], work: Callable[[str], None]) -> int:
     """Work on every file whatever becomes of the others, and return the exit status."""
     status = 0
@@ -77,8 +83,7 @@ def each_file(names: Iterable[str], work: Callable[[str], None]) -> int:
         try:
             work(name)
         except (OffcoderError, OSError, MemoryError) as error:
-            say(describe(error, name))
-            status = max(status, 2 if isinstance(error, SettingsError) else 1)
+            status = max(status, complain(error, name))
     return status
 
 

@@ -65,7 +65,7 @@ def explain(
         text, split = texts.of(data := read(name))
         with console.progress_bar(console.shown(name)):
             trial = trial_of_codec(text, codec, Stream(MEASURE))
-            costs = trial.costs()
+            costs = trial.costs_in_text()
         starts, lengths = (
             split.spans() if split.spans else (np.arange(len(costs)), np.ones(len(costs), int))
         )

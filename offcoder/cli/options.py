@@ -252,18 +252,20 @@ combinations = together(
     spec("-m", "model", "A model.", multiple=True),
     alphabet,
 )
+encoding = click.option("--encoding", metavar="NAME", help="Of the files, if that is not UTF-8.")
+alphabet_size = click.option(
+    "--alphabet-size",
+    type=int,
+    metavar="D",
+    help="Leave room for so many symbols, so that runs with different texts compare.",
+)
 training = together(
     click.option(
         "--train", metavar="FILE", type=click.Path(readable=False), help="Learn from this first."
     ),
     click.option("--frozen", is_flag=True, help="Learn nothing after --train."),
-    click.option("--encoding", metavar="NAME", help="Of the files, if that is not UTF-8."),
-    click.option(
-        "--alphabet-size",
-        type=int,
-        metavar="D",
-        help="Leave room for so many symbols, so that runs with different texts compare.",
-    ),
+    encoding,
+    alphabet_size,
 )
 
 

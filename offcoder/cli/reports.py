@@ -5,8 +5,8 @@ import io
 import json
 import os
 import shutil
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import groupby, islice
 from math import isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from offcoder.cli.console import is_terminal, printable
 Row = dict[str, Any]
 FORMULA_STARTS = ("=", "+", "-", "@")
 UNWRAPPED = 100_000
+ROWS_AT_ONCE, STREAMED_WIDTH = 1024, 10
 
 
 class Column(NamedTuple):
@@ -34,16 +35,38 @@ def show(
         plain = [{key: _json(value) for key, value in row.items()} for row in rows]
         outputs.write_stdout(f"{json.dumps(plain, indent=2)}\n".encode())
     elif form == "csv" and rows:
-        writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({key: _csv(value) for key, value in row.items()} for row in rows)
-        outputs.write_stdout(text.getvalue().encode())
+        stream(rows, form, columns)
     else:
         groups = groupby(rows, lambda row: [as_text(row[key]) for key in titled_by])
         tables = [_table(", ".join(title), list(group), columns) for title, group in groups]
         outputs.write_stdout(
             "\n".join(tables).encode(outputs.stdout_encoding(), "backslashreplace")
         )
+
+
+def stream(rows: Iterable[Row], form: str, columns: Sequence[Column]) -> None:
+    """In constant memory: a table has columns of a fixed width, and JSON a line for each row."""
+    rows, is_first = iter(rows), True
+    while batch := list(islice(rows, ROWS_AT_ONCE)):
+        text, encoding = io.StringIO(), "utf-8"
+        if form == "json":
+            plain = ({key: _json(value) for key, value in row.items()} for row in batch)
+            text.write(("[\n" if is_first else ",\n") + ",\n".join(map(json.dumps, plain)))
+        elif form == "csv":
+            writer = csv.writer(text, lineterminator="\n")
+            writer.writerows([batch[0]] * is_first + [map(_csv, row.values()) for row in batch])
+        else:
+            cells = [[_cell(row[key], number) for key, _, number in columns] for row in batch]
+            widths, encoding = (
+                [STREAMED_WIDTH * bool(c.number) for c in columns],
+                outputs.stdout_encoding(),
+            )
+            for line in [[column.title for column in columns]] * is_first + cells:
+                text.write("  ".join(map(str.rjust, line, widths)) + "\n")
+        outputs.write_stdout(text.getvalue().encode(encoding, "backslashreplace"))
+        is_first = False
+    if form == "json":
+        outputs.write_stdout(b"[]\n" if is_first else b"\n]\n")
 
 
 def as_text(value: Any) -> str:

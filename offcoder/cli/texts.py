@@ -6,14 +6,15 @@ from offcoder.alphabets.base import Split
 from offcoder.alphabets.encodings import as_utf8
 from offcoder.alphabets.registry import find_alphabet
 from offcoder.analysis.text import Reading, Text, refuse
+from offcoder.archive.contents import contents_of
 from offcoder.cli import console
 from offcoder.cli.inputs import opened
-from offcoder.errors import InputError
+from offcoder.errors import DamagedError, InputError
 
 
 def read(name: str) -> bytes:
-    with opened(name) as file:
-        return file.read()
+    with opened(name) as file, contents_of(file) as contents:
+        return contents.read()
 
 
 class Texts:
@@ -31,10 +32,11 @@ class Texts:
         self.alphabet, self._frozen = find_alphabet(alphabet), frozen
         self.reading = Reading(self.alphabet.full_spec, size, encoding, refuse)
         try:
-            self.training = None if train is None else self.reading.training(read(train))
-        except InputError as error:
+            self._learnt = None if train is None else read(train)
+            self.training = None if train is None else self.reading.training(self._learnt)
+        except (InputError, DamagedError) as error:
             raise InputError(console.describe(error, train)) from None
 
     def of(self, data: bytes) -> tuple[Text, Split]:
         split = self.reading.split(data)
-        return self.reading.joined(split, self.training, self._frozen), split
+        return self.reading.joined(split, self.training, self._frozen, data, self._learnt), split

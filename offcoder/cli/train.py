@@ -1,16 +1,20 @@
 """`offcoder train`"""
 
-import io
 import logging
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import click
 
 import offcoder
 from offcoder.cli import console, options, outputs
-from offcoder.cli.inputs import opened, with_folders_opened
+from offcoder.cli.inputs import READ_BYTES, with_folders_opened
+from offcoder.cli.samples import Samples, named_in_errors
 from offcoder.system import progress
+from offcoder.trained.files import is_arpa
+from offcoder.trained.texts import Stream
 
 
 @click.command()
@@ -21,11 +25,19 @@ from offcoder.system import progress
     metavar="NAME.ofd",
     required=True,
     type=click.Path(readable=False, path_type=Path),
-    help="Write here.",
+    help="Write here. For a model, NAME.arpa or NAME.arpa.gz makes an ARPA file.",
 )
 @click.option("--lines", is_flag=True, help="Each line is a sample, not each file.")
 @click.option("-f", "--force", is_flag=True, help="Replace an existing output.")
 @options.level
+@options.spec("-m", "model", "ngram:n=N makes a model that scores, not a dictionary.")
+@options.spec("-e", "estimator", "Default: fitted-discounts.")
+@options.spec("-x", "conversion", "Default: n1.")
+@options.alphabet
+@click.option("--min-count", type=int, metavar="K", help="Drop the n-grams that occur less often.")
+@options.alphabet_size
+@options.encoding
+@click.option("-M", "--memory-limit", type=options.Size(), help="For a model. Default: 8GiB.")
 @options.common
 def train(
     names: Sequence[str],
@@ -34,27 +46,43 @@ def train(
     force: bool,
     level: int | None,
     preset: int | None,
+    encoding: str | None,
+    **settings: Any,
 ) -> None:
-    """Make a dictionary from files or folders, for small records or a file's next version.
+    """Make a dictionary, or with -m an n-gram model, from files or folders.
 
-    It holds the text of its samples, and so is as private as they are.
+    A dictionary packs small records or a file's next version. Either holds text of its samples, and
+    so is as private as they are.
     """
-    files = list(with_folders_opened(names, lambda name: not name.endswith(".ofd")))
+    from offcoder.alphabets.registry import find_alphabet
+
+    files = list(
+        with_folders_opened(
+            names, lambda name: not name.endswith(".ofd") and not is_arpa(Path(name))
+        )
+    )
+    alphabet, is_model = find_alphabet(settings["alphabet"]), settings["model"] is not None
+    if is_arpa(output) and not (is_model and alphabet.has_gaps):
+        raise click.UsageError("an ARPA file holds n-grams of tokens: use -m ngram -a tokens")
     outputs.check_is_no_input(output, outputs.statuses(files))
+    texts = _texts(files, Samples(encoding, alphabet.reads_utf8), lines, is_model)
     is_private = outputs.are_private(files)
     with outputs.output(output, None, force, is_private) as write, console.progress_bar("training"):
-        dictionary = offcoder.train(_samples(files, lines), level or preset)
-        write(bytes(dictionary))
+        trained = offcoder.train(texts, level or preset, **settings)
+        for piece in trained.contents_for(output):
+            write(piece)
     if progress.log.isEnabledFor(logging.WARNING) and not outputs.is_stream(output):
-        outputs.write_stdout(f"{console.shown(str(output))}: {_report(dictionary)}\n".encode())
+        report = _of_model(trained) if is_model else _of_dictionary(trained)
+        outputs.write_stdout(f"{console.shown(str(output))}: {report}\n".encode())
 
 
-def _report(dictionary: "offcoder.Dictionary") -> str:
-    summary, held = (
-        f"{len(bytes(dictionary)):,} bytes, known as {dictionary.id}",
-        dictionary.held_out,
-    )
-    if not held:
+def _of_model(model: "offcoder.NgramModel") -> str:
+    return ", ".join(f"{count:,} {n}-grams" for n, count in enumerate(model.counts, 1))
+
+
+def _of_dictionary(dictionary: "offcoder.Dictionary") -> str:
+    summary = f"{len(bytes(dictionary)):,} bytes, known as {dictionary.id}"
+    if not (held := dictionary.held_out):
         return f"{summary}\nToo few samples were short, so none was held out. See --lines."
     return (
         f"{summary}\n{held.samples:,} samples of {held.bytes:,} bytes were held out. They pack "
@@ -63,15 +91,18 @@ def _report(dictionary: "offcoder.Dictionary") -> str:
     )
 
 
-def _samples(files: Sequence[str], lines: bool) -> Iterator[bytes]:
+def _texts(files: Sequence[str], samples: Samples, lines: bool, is_model: bool) -> Iterator[Any]:
     from offcoder.trained.dictionary_training import KEPT_OF_FILES
 
+    def parts(name: str) -> Iterator[bytes]:
+        with named_in_errors(name):
+            yield from samples.parts(name)
+
     for name in files:
-        with opened(name) as file:
-            if lines:
-                # Latin-1 keeps every byte, and the text layer knows each kind of line end.
-                text = io.TextIOWrapper(file, "latin-1")
-                while line := text.readline(KEPT_OF_FILES):
-                    yield line.removesuffix("\n").encode("latin-1")
-            else:
-                yield file.read(KEPT_OF_FILES)
+        if lines:
+            with named_in_errors(name):
+                yield from samples.lines(name, -1 if is_model else KEPT_OF_FILES)
+        elif is_model:
+            yield Stream(parts(name))
+        else:
+            yield b"".join(islice(parts(name), KEPT_OF_FILES // READ_BYTES))

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from offcoder.coder.interval import DECODE
+from offcoder.coder.interval import DECODE, MEASURE
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError, TruncatedError
 from offcoder.system import progress
@@ -38,6 +38,10 @@ class Source(ABC):
     @abstractmethod
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         """Code the int32 array `symbols`, or fill it when `stream` decodes."""
+
+    def learn(self, symbols: np.ndarray) -> None:
+        """From symbols that are not coded."""
+        drive(self, Stream(MEASURE), symbols)
 
     def freeze(self) -> None:
         """Learn nothing from now on."""

@@ -1,23 +1,26 @@
 """A trained dictionary, and single records packed with it."""
 
-import contextlib
-import errno
-import functools
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 import xxhash
 
 from offcoder.archive.reading import decompress
 from offcoder.archive.writing import compress
 from offcoder.buffers import Buffer, byte_view
-from offcoder.coder.interval import DECODE, ENCODE
+from offcoder.coder.interval import DECODE, ENCODE, MEASURE
+from offcoder.coder.sources import drive
+from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
 from offcoder.models.mixing.priming import LONGEST_RECORD
 from offcoder.models.mixing.records import Records
-from offcoder.system.whole_files import publish_as_new, whole_file
+from offcoder.system import progress
+from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
 from offcoder.trained import dictionary_file as stored
+from offcoder.trained.scores import Score, Scoring, length_bits, score_of
+from offcoder.trained.texts import Text, as_bytes
 
 CHECK_BYTES = 3
 CODED, STORED, ARCHIVED = range(3)
@@ -34,7 +37,7 @@ class HeldOut(NamedTuple):
     """Of their archives without a dictionary."""
 
 
-class Dictionary:
+class Dictionary(Scoring):
     """From `offcoder.train` or `Dictionary.load`. Any number of threads can share one."""
 
     held_out: HeldOut | None = None
@@ -57,27 +60,8 @@ class Dictionary:
                 )
             )
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """The file is private, as it holds the samples' text, and appears only whole and synced.
-
-        Another file there may be all that opens its own records, so replacing it takes `overwrite`.
-        """
-        path = Path(path)
-        with contextlib.suppress(OSError):
-            if path.stat().st_size == len(self._stored) and path.read_bytes() == self._stored:
-                return
-        try:
-            with whole_file(path, 0o600, Path.replace if overwrite else publish_as_new) as file:
-                file.write(self._stored)
-        except FileExistsError:
-            reason = "another file is there, and overwrite=True would replace it"
-            raise FileExistsError(errno.EEXIST, reason, str(path)) from None
-
     def __bytes__(self) -> bytes:
         return self._stored
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _shared, (self._stored,)
 
     def __repr__(self) -> str:
         return f"<offcoder.Dictionary {self.id}>"
@@ -113,8 +97,12 @@ class Dictionary:
             raise DamagedError("the record was packed with another dictionary, or is damaged")
         return record
 
-
-@functools.lru_cache(2)
-def _shared(contents: bytes) -> Dictionary:
-    """So that a worker sets up once for all the jobs that bring one dictionary."""
-    return Dictionary(contents)
+    def score(self, text: Text) -> Score:
+        """Its symbols are bytes. `bits_per_byte` also pays for saying how many there are."""
+        symbols, stream = np.frombuffer(as_bytes(text), np.uint8), Stream(MEASURE)
+        if size := len(symbols):
+            source = self.model.start(None, 256, stream, symbols, DEFAULT_MEMORY_LIMIT)
+            with progress.quietly():
+                drive(source, stream, symbols)
+        bits = stream.ideal_bits
+        return score_of(bits, bits, size, 0, bits + length_bits(size), size)

@@ -13,8 +13,8 @@ from offcoder.models.mixing.engine import INPUTS
 from offcoder.models.mixing.histories import STATES
 from offcoder.models.mixing.priming import Learnt, Primed
 from offcoder.models.mixing.recipes import RECIPES
+from offcoder.trained.files import DICTIONARY, MAGIC, NGRAM_MODEL
 
-MAGIC, VERSION = b"\x89OFD", 1
 HEAD_BYTES = len(MAGIC) + 1 + DICTIONARY_ID_BYTES
 MOST_TEXT = 17 << 20
 MOST_BYTES = 32 << 20
@@ -36,13 +36,15 @@ def write(model: Primed, learnt: Learnt) -> bytes:
     body = b"".join(
         [*map(varint.encode, numbers), model.text, *(part.tobytes() for part in arrays)]
     )
-    return MAGIC + bytes([VERSION]) + _id_of(body) + zlib.compress(body)
+    return MAGIC + bytes([DICTIONARY]) + _id_of(body) + zlib.compress(body)
 
 
 def _body(stored: bytes) -> bytes:
     if not stored.startswith(MAGIC):
         raise DamagedError("not an offcoder dictionary; `offcoder train` makes one from any file")
-    if stored[len(MAGIC) : len(MAGIC) + 1] > bytes([VERSION]):
+    if stored.startswith(MAGIC + bytes([NGRAM_MODEL])):
+        raise OffcoderError("this is an n-gram model, which scores: only a dictionary compresses")
+    if stored[len(MAGIC) : len(MAGIC) + 1] > bytes([DICTIONARY]):
         raise OffcoderError("the dictionary is damaged or needs a newer offcoder")
     inflater = zlib.decompressobj()
     try:
@@ -52,7 +54,7 @@ def _body(stored: bytes) -> bytes:
     if (
         not inflater.eof
         or inflater.unused_data
-        or stored[len(MAGIC) : HEAD_BYTES] != bytes([VERSION]) + _id_of(body)
+        or stored[len(MAGIC) : HEAD_BYTES] != bytes([DICTIONARY]) + _id_of(body)
     ):
         raise DamagedError(f"{DAMAGED} or cut short")
     return body

@@ -20,6 +20,7 @@ from offcoder.models.mixing.reusing import used_sets, weights_by_set
 from offcoder.system import progress
 from offcoder.trained import dictionary_file as stored
 from offcoder.trained.dictionary import Dictionary, HeldOut
+from offcoder.trained.texts import as_bytes
 
 RECIPE_OF_LEVEL = dict(zip(range(1, 10), (5, 5, 5, 5, 5, 5, 2, 2, 3), strict=True))
 DRAWN_BYTES = 4 << 20
@@ -32,16 +33,15 @@ LEAST_WEIGHT = 0.05
 """A set of weights that has moved less is not worth storing."""
 
 
-def _drawn(samples: Iterable[Buffer]) -> tuple[list[bytes], list[bytes]]:
+def _drawn(samples: Iterable[Buffer | str]) -> tuple[list[bytes], list[bytes]]:
     """Records in a shuffled order that is the same everywhere, and files."""
-    if isinstance(samples, bytes | bytearray | str):
-        raise InputError("train takes an iterable of samples, such as a list of bytes")
     heap: list[tuple[int, bytes]] = []
     files, size, room, least = [], 0, KEPT_OF_FILES, 0
     for number, sample in enumerate(samples):
-        if isinstance(sample, str):
-            raise InputError(f"sample {number} is a str: encode it first")
-        if len(view := byte_view(sample)) > LONGEST_RECORD:
+        if (
+            len(view := byte_view(as_bytes(sample) if isinstance(sample, str) else sample))
+            > LONGEST_RECORD
+        ):
             files += [bytes(view[:room])] if room > 0 else []
             room -= len(view) + 1
         elif view and (lot := xxhash.xxh3_64_intdigest(b"", number)) >= least:
@@ -72,12 +72,7 @@ def _learnt(model: Primed, others: list[bytes]) -> Learnt:
     return Learnt(mixer.maps, sets[matters], weights[matters].clip(-6e4, 6e4))
 
 
-def train(samples: Iterable[Buffer], level: int | None = None) -> Dictionary:
-    """A dictionary for data like `samples`: records, or an old version of a file.
-
-    It keeps at most 1 MiB of records and 16 MiB of longer samples, as they are. Its `held_out` says
-    what it gains on records that it was not given.
-    """
+def train_dictionary(samples: Iterable[Buffer | str], level: int | None) -> Dictionary:
     level = checked_level(level)
     records, files = _drawn(samples)
     if not records and not files:

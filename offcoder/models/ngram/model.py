@@ -3,7 +3,7 @@
 import numpy as np
 
 from offcoder.coder import interval
-from offcoder.coder.interval import Coder
+from offcoder.coder.interval import MEASURE, Coder
 from offcoder.coder.sources import MAX_ALPHABET, Source
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
@@ -29,6 +29,7 @@ PROGRESS = record_type(
     linked=np.int64,  # contexts of the next symbol
     line_end=np.int64,
     frozen=np.bool_,
+    only_counts=np.bool_,
     words_for_a_symbol=np.int64,
 )
 
@@ -56,9 +57,15 @@ def _run(coder: Coder, symbols: np.ndarray, model: Counts, base: Even, progress:
         if model.trie.usage.used + progress.words_for_a_symbol > len(model.trie.pool):
             return step
         symbol, linked = int64(symbols[step]), progress.linked
-        symbol, _ = steps.step(coder, model, base, linked, symbol, not progress.frozen)
-        symbols[step] = symbol
-        interval.end_symbol(coder)
+        if symbol == model.d and coder.registers.mode == MEASURE:
+            progress.linked = 1
+            continue
+        if progress.only_counts:
+            steps.only_count(model, linked, symbol)
+        else:
+            symbol, _ = steps.step(coder, model, base, linked, symbol, not progress.frozen)
+            symbols[step] = symbol
+            interval.end_symbol(coder)
         if symbol == progress.line_end:
             progress.linked = _start_line(model.orders)
         else:
@@ -66,30 +73,40 @@ def _run(coder: Coder, symbols: np.ndarray, model: Counts, base: Even, progress:
     return len(symbols)
 
 
-class _NgramSource(Source):
+class NgramSource(Source):
+    """While it learns, the symbol `d` ends a text: the next has no context."""
+
     most_bytes_per_symbol = 9 * MOST_DIGITS
 
     def __init__(self, conversion: Conversion, d: int, n: int, memory_limit: int) -> None:
         self.alphabet_size, self.python_code = d, conversion.estimator.python_code
-        self._counting, self._base = Counting(conversion, d, n, memory_limit), Even(d, 1 / d)
-        self._counting.counts.value.orders.links[0] = EMPTY_LINK
-        self._progress = record(PROGRESS)
+        self.counting, self._base = Counting(conversion, d, n, memory_limit), Even(d, 1 / d)
+        self.counting.counts.value.orders.links[0] = EMPTY_LINK
+        self._fits, self._progress = conversion.estimator.needs_interpolation, record(PROGRESS)
         self._progress.linked, self._progress.line_end = 1, -1
-        self._progress.words_for_a_symbol = self._counting.words_for_a_symbol
+        self._progress.words_for_a_symbol = self.counting.words_for_a_symbol
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         while len(symbols):
-            self._counting.make_room(1)
-            done = _run(stream.coder, symbols, self._counting.counts, self._base, self._progress)
-            self._counting.raise_errors()
+            self.counting.make_room(1)
+            done = _run(stream.coder, symbols, self.counting.counts, self._base, self._progress)
+            self.counting.raise_errors()
             symbols = symbols[done:]
 
+    def learn(self, symbols: np.ndarray) -> None:
+        self._progress.only_counts = not self._fits
+        super().learn(symbols)
+        self._progress.only_counts = False
+
     def freeze(self) -> None:
+        """What follows is a text of its own."""
         self._progress.frozen = True
+        if self._progress.line_end < 0:
+            self._progress.linked = 1
 
     def restart_after(self, symbol: int) -> None:
         self._progress.line_end = symbol
-        self._progress.linked = _start_line(self._counting.counts.value.orders)
+        self._progress.linked = _start_line(self.counting.counts.value.orders)
 
 
 class Ngram(Model):
@@ -117,4 +134,4 @@ class Ngram(Model):
     def start(
         self, conversion: Conversion, d: int, stream: Stream, symbols: np.ndarray, memory_limit: int
     ) -> Source:
-        return _NgramSource(conversion, d, self.n, memory_limit)
+        return NgramSource(conversion, d, self.n, memory_limit)

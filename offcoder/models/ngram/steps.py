@@ -134,12 +134,28 @@ def chance_of(model: Counts, base: Base, linked: int, opened: int, symbol: int) 
 
 @inline
 def learn_symbol(model: Counts, linked: int, opened: int, symbol: int) -> None:
-    """After `chance_of`. A context counts the symbol only if it was new to the longer one."""
+    """After `chance_of`."""
     trie, orders = model.trie, model.orders
     reach = 1.0 / max(orders.chances[opened], interval.TINY)
     for order in range(opened - 1, -1, -1):
         model.smoothing.adapt(orders, order, word(trie, orders.entries[order] + COUNT), reach)
         reach *= orders.leftovers[order]
+    _count_found(model, linked, symbol)
+
+
+@inline
+def only_count(model: Counts, linked: int, symbol: int) -> None:
+    """In place of `step`, for an estimator that fits nothing."""
+    for order in range(linked):
+        context = word(model.trie, model.orders.links[order])
+        model.orders.entries[order] = counts.find(model.trie, context, symbol)
+    _count_found(model, linked, symbol)
+
+
+@outlined
+def _count_found(model: Counts, linked: int, symbol: int) -> None:
+    """A context counts the symbol only if it was new to the longer one."""
+    trie, orders = model.trie, model.orders
     # From the longest, since counting can move the bucket that holds the link of a longer one.
     for order in range(linked - 1, -1, -1):
         link, before = orders.links[order], word(trie, orders.entries[order] + COUNT)

@@ -1,0 +1,1 @@
+"""N-gram models that are trained once, kept, and then only score."""
