@@ -66,8 +66,8 @@ def score_of(
 
 def scores_of(
     bits: Any, seen_bits: Any, symbols: Any, unseen: Any, code_bits: Any, sizes: Any
-) -> list[Score]:
-    """As `score_of`, for arrays."""
+) -> Iterator[Score]:
+    """As `score_of`, for arrays. Made one by one, most are gone before the collector looks."""
 
     def listed(values: np.ndarray, is_defined: np.ndarray) -> list[Any]:
         return (values if is_defined.all() else np.where(is_defined, values, None)).tolist()  # type: ignore[call-overload,no-any-return]
@@ -83,7 +83,7 @@ def scores_of(
     )
     counts = symbols.astype(int).tolist(), unseen.astype(int).tolist()
     both = perplexities(bits, symbols), perplexities(seen_bits, symbols - unseen)
-    return list(map(_new_score, zip((bits + 0.0).tolist(), *counts, *both, rates, strict=True)))
+    return map(_new_score, zip((bits + 0.0).tolist(), *counts, *both, rates, strict=True))
 
 
 def _batches(texts: Iterator[Text]) -> Iterator[list[bytes]]:
@@ -132,7 +132,7 @@ class Scoring(ABC):
         """
         files.save(Path(path), self.contents_for(Path(path)), overwrite)
 
-    def score_batch(self, texts: Sequence[bytes]) -> list[Score]:
+    def score_batch(self, texts: Sequence[bytes]) -> Iterable[Score]:
         return list(map(self.score, texts))
 
     def scores(
@@ -199,4 +199,4 @@ def _score_there(
     identity: str, path: Path | None, contents: bytes | None, texts: list[bytes]
 ) -> list[Score] | None:
     model = _found(identity, path, contents)
-    return model.score_batch(texts) if model else None
+    return list(model.score_batch(texts)) if model else None

@@ -49,6 +49,14 @@ def test_commands_give_the_same_as_without(address, source):
     assert row["compressed_bytes"] == len(offcoder.compress(source.read_bytes(), 1))
 
 
+def test_a_corpus_is_scored_there(address, source):
+    run("train", source, "-m", "ngram", "-a", "tokens", "-o", "m.ofd")
+    run("train", source, "-m", "ngram", "-a", "tokens", "-o", "m.arpa")
+    for model in "m.ofd", "m.arpa":
+        options = "score", model, source, "--lines"
+        assert rows(*options, "--scheduler", address) == rows(*options)
+
+
 def test_plugins_are_uploaded(address, source):
     source.write_bytes(text(900))
     options = (

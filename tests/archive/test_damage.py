@@ -69,9 +69,9 @@ def test_huge_requests_are_refused():
         (Method("mixing:recipe=4"), 16 << 20),
         (Method("order:k=0", "ristad", "mix:horizon=55"), 99),
     ]:
-        with pytest.raises(OffcoderError, match="--memory-limit"):
+        with pytest.raises(OffcoderError, match="memory_limit"):
             offcoder.decompress(forged(settings, length), memory_limit=64 << 20)
-    with pytest.raises(OffcoderError, match="--memory-limit"):
+    with pytest.raises(OffcoderError, match="memory_limit"):
         offcoder.decompress(
             offcoder.compress(text(200_000), model="backoff:k=8"), memory_limit=2 << 20
         )

@@ -1,7 +1,5 @@
 """No default, cost hint or level decides a coded bit of an archive."""
 
-import io
-
 import pytest
 from golden import cases
 from golden.inputs import contents
@@ -15,6 +13,7 @@ from offcoder.estimators import dirichlet, registry
 from offcoder.estimators.machinery import source_classes
 from offcoder.estimators.ristad import Ristad
 from offcoder.models import backoff, ctw
+from offcoder.varint import Cursor
 
 STORED = [
     ({"model": "backoff"}, ("backoff:k=4", "ristad", "n1")),
@@ -38,7 +37,7 @@ STORED = [
 @pytest.mark.parametrize(("options", "stored"), STORED, ids=str)
 def test_a_header_spells_everything(options, stored):
     archive = offcoder.compress(text(99), **options)
-    assert read_header(io.BytesIO(archive).read)[:3] == stored
+    assert read_header(Cursor(archive))[:3] == stored
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from support import noise, text
 
 import offcoder
-from offcoder.archive import decoding
+from offcoder.archive import blocks
 from offcoder.archive import format as container
 from offcoder.codecs.base import Method
 from offcoder.codecs.probe import looks_random
@@ -174,9 +174,9 @@ def test_seeking_in_joined_archives(archive, moves):
 
 
 def test_seek_decodes_only_the_block_it_lands_in(archive, monkeypatch):
-    decoded, decode = [], decoding.decode_block
+    decoded, decode = [], blocks.decode_block
     monkeypatch.setattr(
-        decoding, "decode_block", lambda *job: decoded.append(job[1].offset) or decode(*job)
+        blocks, "decode_block", lambda *job: decoded.append(job[1].offset) or decode(*job)
     )
     with offcoder.open(io.BytesIO(archive)) as file:
         for position in 7500, 2100:

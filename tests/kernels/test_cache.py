@@ -147,7 +147,7 @@ def test_a_python_that_cannot_start_itself(tmp_path):
     assert COMPILING.encode() in shown and shown.endswith(python(PROBE))
 
 
-@pytest.mark.parametrize(("form", "mark"), [("ir", b"define "), ("asm", b".text")])
+@pytest.mark.parametrize(("form", "mark"), [("ir", b"define "), ("asm", b".globl")])
 def test_a_kernel_can_be_printed(form, mark):
     shown = run("-c", input=text(3000), env={"OFFCODER_DUMP": f"{form}:chain"}).stderr
     assert shown.startswith(b"; _code_chain_") and mark in shown and b"; run_" not in shown

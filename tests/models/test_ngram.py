@@ -90,7 +90,8 @@ def test_large_contexts_training_and_lines():
     for frozen in False, True:
         costs = offcoder.costs(test, "kneser-ney", frozen=frozen, **options)
         learnt = len(tokens) - len(costs) if frozen else None
-        expected = slow_costs(tokens, len(set(tokens)), 3, kneser_ney, learnt, b"")
+        d = len(set(tokens[:learnt])) + frozen
+        expected = slow_costs(tokens, d, 3, kneser_ney, learnt, b"")
         assert costs.tolist() == pytest.approx(expected[-len(costs) :])
 
 

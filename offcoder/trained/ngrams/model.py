@@ -79,7 +79,7 @@ class NgramModel(Scoring):
         code = bits + self._side_bits(side_log, symbols, log2) if self._has_code else None
         return score_of(bits, BITS_FOR_A_LOG * seen_log, int(symbols), int(unseen), code, len(data))
 
-    def score_batch(self, texts: Sequence[bytes]) -> list[Score]:
+    def score_batch(self, texts: Sequence[bytes]) -> Iterable[Score]:
         sizes = np.fromiter(map(len, texts), np.int64, len(texts))
         scorer = self._scorer(data := b"".join(texts))
         log, seen_log, symbols, unseen, side_log = scorer.many(data, sizes.cumsum()).T

@@ -53,10 +53,12 @@ class Searches(NamedTuple):
     lows: np.ndarray
     highs: np.ndarray
     pending: np.ndarray
+    places: np.ndarray
+    """Of the symbols whose context is an n-gram of the order at hand."""
 
 
 def new_searches(room: int = WINDOW) -> Searches:
-    return Searches(*np.zeros((3, room), np.int64))
+    return Searches(*np.zeros((4, room), np.int64))
 
 
 def layout(counts: Sequence[int], backoffs: int) -> tuple[np.ndarray, int]:
@@ -124,19 +126,20 @@ def search(
 def _extend(
     table: Table, k: int, symbols: np.ndarray, count: int, at: Searches, found: np.ndarray
 ) -> None:
-    """From the rows of order `k` that end at each symbol, search those of order `k + 1`."""
+    """Search order `k + 1` for `count` of `at.places`, whose contexts are the rows `found`."""
     shorter, longer, searching = table.orders[k - 1], table.orders[k], 0
-    at.lows[0] = MISSING
-    for i in range(1, count):
-        context = found[uint64(i - 1)]
-        at.lows[uint64(i)] = MISSING
-        if context != MISSING:
-            low = field(table, shorter, context, EXTENSIONS)
-            high = min(field(table, shorter, context + 1, EXTENSIONS), longer.count)
-            if low < high:
-                at.lows[uint64(i)], at.highs[uint64(i)] = low, high
-                at.pending[uint64(searching)], searching = i, searching + 1
-                prefetch(table.rows, (longer.start + ((low + high) >> 1) * longer.stride) >> 3)
+    for j in range(count):
+        i, context = uint64(at.places[uint64(j)]), found[uint64(j)]
+        first = field(table, shorter, context, EXTENSIONS)
+        last = min(field(table, shorter, context + 1, EXTENSIONS), longer.count)
+        # Only smaller symbols come before it, and the common ones are small.
+        low, high = (
+            max(first, last - table.orders[0].count + symbols[i]),
+            min(last, first + symbols[i] + 1),
+        )
+        at.lows[i], at.highs[i] = select(low < high, low, MISSING), high
+        at.pending[uint64(searching)], searching = i, searching + (low < high)
+        prefetch(table.rows, (longer.start + ((low + high) >> 1) * longer.stride) >> 3)
     search(table.rows, longer.start, longer.stride, longer.masks[SYMBOL], symbols, at, searching)
 
 
@@ -156,18 +159,21 @@ def look_up(
     weights of the longer contexts.
     """
     for i in range(count):
-        found[uint64(i)] = symbols[uint64(i)]
+        found[uint64(i)], at.places[uint64(i)] = symbols[uint64(i)], i + 1
         logs[uint64(i)] = probability(table, table.orders[0], int64(symbols[uint64(i)]))
+    left = count - 1
     for k in range(1, len(table.orders)):
-        _extend(table, k, symbols, count, at, found)
-        for i in range(count - 1, 0, -1):
-            row, context = at.lows[uint64(i)], found[uint64(i - 1)]
-            if row != MISSING:
-                logs[uint64(i)] = probability(table, table.orders[k], row)
-            elif context != MISSING:
-                logs[uint64(i)] += backoff(table, table.orders[k - 1], context)
-            found[uint64(i)] = select(symbols[uint64(i)] == opening, MISSING, row)
-        found[0] = MISSING
+        _extend(table, k, symbols, left, at, found)
+        searched, left = left, 0
+        for j in range(searched):
+            place = at.places[uint64(j)]
+            row = at.lows[uint64(place)]
+            if row == MISSING:
+                logs[uint64(place)] += backoff(table, table.orders[k - 1], found[uint64(j)])
+            else:
+                logs[uint64(place)] = probability(table, table.orders[k], row)
+                found[uint64(left)], at.places[uint64(left)] = row, place + 1
+                left += (symbols[uint64(place)] != opening) & (place + 1 < count)
 
 
 @kernel
