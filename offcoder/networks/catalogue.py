@@ -138,7 +138,7 @@ def _folders(wanted: Wanted, check_config: Callable[[Path], None]) -> Iterator[P
         yield _downloaded(wanted, check_config)
     if wanted.hash and wanted.name not in LISTED:  # the hub's main branch may have moved on
         with contextlib.suppress(hub.errors.CacheNotFound):
-            for repository in hub.scan_cache_dir().repos:
+            for repository in hub.scan_cache_dir(hub.constants.HF_HUB_CACHE).repos:
                 if (repository.repo_type, repository.repo_id) == ("model", wanted.name):
                     snapshots = [revision.snapshot_path for revision in repository.revisions]
                     yield from sorted(snapshots, key=lambda path: path.name != wanted.commit)

@@ -410,7 +410,7 @@ from offcoder.networks import tasks
 from offcoder.networks.runner import Runner
 from offcoder.networks.vocabulary import Vocabulary
 from offcoder.codecs.resolving import resolve
-runner = Runner(resolve(model=f"lm:path={networks.tiny()}").network().weights, 1, 1, 2)
+runner = Runner(resolve(model=f"lm:path={networks.tiny()}")._network(1 << 30).weights, 1, 1, 2)
 runner.run(tasks.step, 1)
 runner.batch.masses[:] = 0
 """
