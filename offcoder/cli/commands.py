@@ -4,6 +4,8 @@ COMMANDS = {
     "compress": "compress:compress",
     "decompress": "decompress:decompress",
     "test": "decompress:test",
+    "cat": "cat:cat",
+    "grep": "grep:grep",
     "info": "info:info",
     "train": "train:train",
     "score": "score:score",

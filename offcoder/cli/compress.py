@@ -1,12 +1,15 @@
 """`offcoder compress`"""
 
+import contextlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import offcoder
+from offcoder.archive.contents import contents_of, file_of
 from offcoder.cli import console, options
 from offcoder.cli.inputs import CHANGED, READ_BYTES, Input
 from offcoder.cli.transfer import Pieces, Transfer
@@ -16,6 +19,7 @@ from offcoder.system import progress
 @click.command()
 @options.files
 @options.destination
+@options.recompress
 @options.compression
 @options.dictionary
 @options.workers
@@ -67,6 +71,7 @@ def run_compress(
         console.say("model {}, estimator {}, conversion {}, alphabet {}".format(*used))
 
     written = [State()]
+    taken: Any = contents_of if transfer.recompress else contextlib.nullcontext
     with options.connected(scheduler, threads) as (threads, executor):
 
         def convert(source: Input, _: Path | None) -> Pieces:
@@ -74,8 +79,8 @@ def run_compress(
             if transfer.stdout or transfer.output == console.STANDARD:
                 compressor.assembler.start_anew(written[0])  # a reader takes them all as one file
             try:
-                for data in source.pieces():
-                    yield compressor.compress(data)
+                pieces = _unpacked(source) if transfer.recompress else source.pieces()
+                yield from map(compressor.compress, pieces)
                 yield compressor.flush()
                 written[0] = compressor.assembler.state
             finally:
@@ -89,7 +94,7 @@ def run_compress(
                 model_path=codec.externals.model_path,
                 dictionary=dictionary,
             )
-            with archive, source.open("rb") as original:
+            with archive, source.open("rb") as file, taken(file) as original:
                 while (piece := archive.read(READ_BYTES)) == original.read(READ_BYTES):
                     if not piece:
                         return
@@ -98,3 +103,8 @@ def run_compress(
         return transfer.run(
             files, convert, 1 if codec.threads(0) is Threads.ALL else threads, verify
         )
+
+
+def _unpacked(source: Input) -> Pieces:
+    with contents_of(file_of(source.pieces())) as contents:
+        yield from iter(partial(contents.read, READ_BYTES), b"")

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import click
 
 from offcoder.cli import console, options, reports
-from offcoder.cli.inputs import opened
+from offcoder.cli.inputs import opened, with_folders_opened
 from offcoder.cli.reports import Column, Row
+from offcoder.cli.transfer import SUFFIX
 
 COLUMNS = [
     Column("file", "file"),
@@ -21,21 +22,37 @@ WHERE_NEEDED = [Column("needs_user_code", "needs user's code"), Column("dictiona
 
 @click.command()
 @options.files
+@options.recursive
 @options.table
 @options.common
-def info(files: Sequence[str], form: str) -> int:
+def info(files: Sequence[str], recursive: bool, exclude: Sequence[str], form: str) -> int:
     """Show the settings, sizes and blocks of archives, without decoding them."""
-    return run_info(files, form)
+    return run_info(files, form, recursive, exclude)
 
 
-def run_info(files: Sequence[str], form: str) -> int:
+def run_info(files: Sequence[str], form: str, recursive: bool, exclude: Sequence[str]) -> int:
     rows: list[Row] = []
-    status = console.each_file(
-        files or [console.STANDARD], lambda name: rows.extend(_archives(name))
-    )
+    files = files or [console.STANDARD]
+    if recursive:
+        files = list(
+            with_folders_opened(files, lambda name: name.lower().endswith(SUFFIX), exclude)
+        )
+    status = console.each_file(files, lambda name: rows.extend(_archives(name)))
     needed = [column for column in WHERE_NEEDED if any(row[column.key] for row in rows)]
-    reports.show(rows, form, COLUMNS + needed)
+    totals = [_total(rows)] if form == "table" and rows and len(files) > 1 else []
+    reports.show(rows + totals, form, COLUMNS + needed)
     return status
+
+
+def _total(rows: list[Row]) -> Row:
+    sums = {
+        key: sum(row[key] for row in rows) for key in ("blocks", "original_bytes", "archive_bytes")
+    }
+    return dict.fromkeys(rows[0], "") | sums | {"file": "total", "bits_per_byte": _rate(sums)}
+
+
+def _rate(row: Row) -> float | None:
+    return 8 * row["archive_bytes"] / row["original_bytes"] if row["original_bytes"] else None
 
 
 def _archives(name: str) -> list[Row]:
@@ -60,6 +77,6 @@ def _archives(name: str) -> list[Row]:
                 rows.append(row | {"archive_bytes": item.start})
     ends = [row["archive_bytes"] for row in rows[1:]] + [walker.position] * bool(rows)
     for row, end in zip(rows, ends, strict=True):
-        size = row["archive_bytes"] = end - row["archive_bytes"]
-        row["bits_per_byte"] = 8 * size / row["original_bytes"] if row["original_bytes"] else None
+        row["archive_bytes"] = end - row["archive_bytes"]
+        row["bits_per_byte"] = _rate(row)
     return rows

@@ -5,7 +5,7 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from offcoder.cli.console import STANDARD
@@ -98,7 +98,9 @@ def opened(name: str) -> Iterator[io.BufferedReader]:
         yield file
 
 
-def with_folders_opened(names: Sequence[str], wanted: Callable[[str], bool]) -> Iterator[str]:
+def with_folders_opened(
+    names: Sequence[str], wanted: Callable[[str], bool], excluded: Sequence[str] = ()
+) -> Iterator[str]:
     """Each folder gives way to its regular files with `wanted` names. No link is followed."""
     for name in names:
         if name == STANDARD or not Path(name).is_dir():
@@ -108,6 +110,8 @@ def with_folders_opened(names: Sequence[str], wanted: Callable[[str], bool]) -> 
         while folders:  # `os.walk` recurses, and so gives up in a deep tree
             try:
                 for entry in os.scandir(folder := folders.pop()):
+                    if any(PurePath(entry.path).match(pattern) for pattern in excluded if pattern):
+                        continue
                     if entry.is_dir(follow_symlinks=False):
                         folders.append(entry.path)
                     elif entry.is_file(follow_symlinks=False) and wanted(entry.path):

@@ -163,17 +163,26 @@ plot = click.option(
     "--plot", metavar="OUT", callback=_check_plot, help="Draw a figure: PNG, SVG, PDF..."
 )
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-workers = together(
-    click.option(
-        "-T",
-        "--threads",
-        type=click.IntRange(0, 1024),
-        metavar="N",
-        help="Default, or 0: the usable cores, fewer if memory is short.",
-    ),
-    scheduler,
+threads = click.option(
+    "-T",
+    "--threads",
+    type=click.IntRange(0, 1024),
+    metavar="N",
+    help="Default, or 0: the usable cores, fewer if memory is short.",
 )
-recursive = click.option("-r", "--recursive", is_flag=True, help="Take the files in folders.")
+workers = together(threads, scheduler)
+recursive = together(
+    click.option("-r", "--recursive", is_flag=True, help="Take the files in folders."),
+    click.option(
+        "--exclude",
+        metavar="PATTERN",
+        multiple=True,
+        help="With -r: leave out such files and folders.",
+    ),
+)
+recompress = click.option(
+    "--recompress", is_flag=True, help="Take the contents of .gz, .bz2, .xz and .zst files."
+)
 destination = together(
     click.option(
         "-o", "--output", metavar="OUT", type=click.Path(readable=False), help="Write here."

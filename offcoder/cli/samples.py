@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from offcoder.alphabets.encodings import NOT_UTF8, as_utf8, reason_against_bytes
+from offcoder.alphabets.encodings import NOT_UTF8, SAMPLE_BYTES, as_utf8, reason_against_bytes
 from offcoder.archive.contents import contents_of
 from offcoder.cli import console
 from offcoder.cli.inputs import READ_BYTES, opened
@@ -29,7 +29,7 @@ class Samples(NamedTuple):
             encoding = "utf-8-sig" if self.must_be_text else encoding
             errors = "strict" if is_checked else "surrogateescape"
         with opened(name) as file, contents_of(file) as contents:
-            if is_checked and (reason := reason_against_bytes(contents.peek())):
+            if is_checked and (reason := reason_against_bytes(contents.peek(SAMPLE_BYTES))):
                 raise InputError(reason)
             try:
                 yield io.TextIOWrapper(contents, encoding, errors, newline)

@@ -20,6 +20,8 @@ from offcoder.system import progress
 from offcoder.system.parallel import Job, Pipeline
 
 SUFFIX = ".ofc"
+OTHERS = dict.fromkeys([".gz", ".bz2", ".xz", ".zst"], "") | {".tgz": ".tar", ".txz": ".tar"}
+"""Other compressors' suffixes, and what stays of each."""
 SEPARATORS = os.sep, "/"
 SMALL_FILE, SMALL_FILE_MEMORY = 4 << 20, 512 << 20
 """The second is about the most that such a file takes, at any level."""
@@ -60,12 +62,20 @@ class Transfer:
     keep: bool = False
     suffix: str = SUFFIX
     recursive: bool = False
+    exclude: Sequence[str] = ()
+    recompress: bool = False
     verbose: int = 0
     discard: bool = False
 
     def check_usage(self, names: Sequence[str]) -> None:
         if self.rm and self.keep:
             raise click.UsageError("-k and --rm cannot be used together")
+        if self.exclude and not self.recursive:
+            raise click.UsageError("--exclude goes with -r")
+        if self.recompress and not self.compressing:
+            raise click.UsageError(
+                "--recompress is for compressing; `offcoder cat` prints such files"
+            )
         if not self.suffix or any(mark in self.suffix for mark in SEPARATORS):
             raise click.UsageError("-S needs a suffix, such as .ofc")
         if self.output is not None and self.stdout:
@@ -83,9 +93,7 @@ class Transfer:
         verify: Verify | None = None,
     ) -> int:
         if self.recursive and names:
-            names = list(
-                with_folders_opened(names, lambda n: bool(self._suffix_of(n)) != self.compressing)
-            )
+            names = list(with_folders_opened(names, self._is_wanted, self.exclude))
             if not names:
                 return 0
         if self.stdout or self.output == STANDARD:
@@ -98,6 +106,29 @@ class Transfer:
             status = max(status, each(list(group), one))
         return status
 
+    def _is_wanted(self, name: str) -> bool:
+        if not self.compressing:
+            return bool(self._suffix_of(name))
+        return not self._suffix_of(name) and (
+            self.recompress or Path(name).suffix.lower() not in OTHERS
+        )
+
+    def _current_archive(self, source: Input) -> Path | None:
+        """With -r: one that has the source's time, and its length unless that was compressed."""
+        from offcoder.archive.walking import Walker
+
+        is_beside = self.compressing and not (self.force or self.stdout or self.output)
+        if not (self.recursive and is_beside and source.is_regular):
+            return None
+        with contextlib.suppress(OSError, OffcoderError):
+            path = Path(self._beside(source.name))
+            if path.is_file() and path.stat().st_mtime_ns == source.status.st_mtime_ns:
+                with path.open("rb") as file:
+                    length = sum(item.block.length for item in Walker(file).survey() if item.block)
+                is_unpacked = self.recompress and Path(source.name).suffix.lower() in OTHERS
+                return path if is_unpacked or length == source.status.st_size else None
+        return None
+
     def _sorter(self, names: Sequence[str], threads: int | None) -> Callable[[str], bool]:
         """Tells the files that are too small for threads of their own, unless the order matters."""
         if len(names) < 2 or threads == 1 or ((self.stdout or self.output) and not self.discard):
@@ -107,6 +138,8 @@ class Transfer:
         return _is_small if len({*paths, *made}) == len(paths) + len(made) else lambda _: False
 
     def _beside(self, name: str) -> str:
+        if self.recompress and (other := Path(name).suffix.lower()) in OTHERS:
+            name = name[: -len(other)] + OTHERS[other]
         if self.compressing:
             return name + self.suffix
         return name[: len(name) - len(self._suffix_of(name))]
@@ -139,41 +172,44 @@ class Transfer:
     def _one(
         self, name: str, convert: Convert, verify: Verify | None, protected: list[os.stat_result]
     ) -> None:
-        began, written = time.perf_counter(), 0
         if name != STANDARD and Path(name).is_dir() and not self.recursive:
             raise OffcoderError(
                 "it is a folder: -r takes the files in it, and tar makes one of all"
             )
-        with opened(name) as file, contextlib.ExitStack() as stack:
-            is_typed = console.is_terminal(file.fileno())
-            if not self.compressing and is_typed and not self.force:
+        with opened(name) as file:
+            if not self.compressing and console.is_terminal(file.fileno()) and not self.force:
                 raise OffcoderError("compressed data is not read from a terminal without -f")
-            source, path = Input(name, file), self._destination(name)
+            current = self._current_archive(source := Input(name, file))
+            path = current or self._destination(name)
             self._spare_the_dictionary(name, path, protected)
             new_file = None if outputs.is_stream(path) else path
-            write = (
-                None
-                if self.discard
-                else stack.enter_context(outputs.output(path, file.fileno(), self.force))
-            )
-            if not is_typed and not (
-                write and path is None and console.is_terminal(outputs.STDOUT)
-            ):
-                size = source.status.st_size if source.is_regular else None
-                stack.enter_context(console.progress_bar(console.shown(name), size))
+            if not current:
+                self._convert(source, path, new_file, convert)
+        if self.rm and source.is_regular and name != STANDARD and new_file:
+            if verify:
+                with console.progress_bar(f"checking {path}", new_file.stat().st_size):
+                    verify(Path(name), new_file)
+            source.remove()
+        elif self.rm and name != STANDARD:
+            progress.log.warning("%s is kept: --rm needs a regular file on both sides", name)
+
+    def _convert(
+        self, source: Input, path: Path | None, new_file: Path | None, convert: Convert
+    ) -> None:
+        began, written, write = time.perf_counter(), 0, None
+        with contextlib.ExitStack() as stack:
+            if not self.discard:
+                write = stack.enter_context(outputs.output(path, source.fileno(), self.force))
+            is_shown = write and path is None and console.is_terminal(outputs.STDOUT)
+            if not is_shown and not console.is_terminal(source.fileno()):
+                size = source.status.st_size if source.is_regular and not self.recompress else None
+                stack.enter_context(console.progress_bar(console.shown(source.name), size))
             for piece in stack.enter_context(contextlib.closing(convert(source, new_file))):
                 written += len(piece)
                 if write:
                     write(piece)
         if self.verbose:
-            self._report(name, source.count, written, time.perf_counter() - began)
-        if self.rm and source.is_regular and name != STANDARD and new_file:
-            if verify:
-                with console.progress_bar(f"checking {path}", written):
-                    verify(Path(name), new_file)
-            source.remove()
-        elif self.rm and name != STANDARD:
-            progress.log.warning("%s is kept: --rm needs a regular file on both sides", name)
+            self._report(source.name, source.count, written, time.perf_counter() - began)
 
     def _spare_the_dictionary(
         self, name: str, path: Path | None, protected: list[os.stat_result]

@@ -35,6 +35,7 @@ def _without(given: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
 @_action("test", "-t", "--test", text="Decode and check, and write nothing.")
 @_action("list", "-l", "--list", text="Show what `offcoder info` does.")
 @options.destination
+@options.recompress
 @options.compression
 @options.limits
 @options.model_path
@@ -49,7 +50,7 @@ def xz_form(action: str | None, **given: Any) -> int:
     if action == "list":
         from offcoder.cli.info import run_info
 
-        return run_info(given["files"], "table")
+        return run_info(given["files"], "table", given["recursive"], given["exclude"])
     if action == "test":
         given |= {"discard": True, "output": None, "rm": False}
     if action in ("decompress", "test"):

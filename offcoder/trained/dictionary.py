@@ -52,6 +52,10 @@ class Dictionary(Scoring):
         self._seed, self._records = int(self.id, 16), Records(self.model)
 
     @classmethod
+    def from_bytes(cls, contents: Buffer, path: Path | None = None) -> "Dictionary":
+        return cls(contents)
+
+    @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Dictionary":
         with Path(path).open("rb") as file:
             return cls(

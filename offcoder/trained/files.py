@@ -2,6 +2,7 @@
 
 import errno
 import filecmp
+import mmap
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,6 +12,11 @@ from offcoder.system.whole_files import publish_as_new, whole_file
 MAGIC = b"\x89OFD"
 DICTIONARY, NGRAM_MODEL = 1, 2
 """The byte after it."""
+
+
+def mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def is_arpa(path: Path) -> bool:

@@ -1,13 +1,12 @@
 """Opening whatever was trained."""
 
-import mmap
 import os
 from pathlib import Path
 from typing import Any
 
 from offcoder.buffers import Buffer
 from offcoder.errors import OffcoderError
-from offcoder.trained.files import DICTIONARY, MAGIC, NGRAM_MODEL
+from offcoder.trained.files import DICTIONARY, MAGIC, NGRAM_MODEL, mapped
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -17,8 +16,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     with Path(path).open("rb") as file:
         if Path(path).is_file() and file.peek().startswith(MAGIC):
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            return from_bytes(mapped, Path(path).absolute())
+            return from_bytes(mapped(Path(path)), Path(path).absolute())
         from offcoder.archive.contents import contents_of
 
         with contents_of(file) as contents:

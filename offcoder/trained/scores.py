@@ -112,6 +112,11 @@ class Scoring(ABC):
     """The file that it is mapped from."""
     reads_utf8 = False
 
+    @classmethod
+    @abstractmethod
+    def from_bytes(cls, contents: Buffer, path: Path | None = None) -> "Scoring":
+        """`path` is the file that `contents` maps."""
+
     @abstractmethod
     def score(self, text: Text) -> Score: ...
 
@@ -158,45 +163,56 @@ class Scoring(ABC):
         def jobs() -> Iterator[Job]:
             for batch in batches:
                 sent.append(batch)
-                yield Job(_score_there, (self.id, self.path, None, batch))
+                yield Job(_score_there, (type(self), self.id, self.path, None, batch))
 
         for scores in pipeline.run(jobs()):
             batch = sent.popleft()
             yield (
                 scores
-                or executor.submit(_score_there, self.id, self.path, None, batch).result()
-                or executor.submit(_score_there, self.id, None, contents(), batch).result()
+                or executor.submit(
+                    _score_there, type(self), self.id, self.path, None, batch
+                ).result()
+                or executor.submit(
+                    _score_there, type(self), self.id, None, contents(), batch
+                ).result()
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.id, self.path, None if self.path else bytes(self))
+        return _unpickled, (type(self), self.id, self.path, None if self.path else bytes(self))
 
 
 _at_hand: deque[Scoring] = deque(maxlen=2)
 """So that a worker sets up once for all the jobs that bring one model."""
 
 
-def _found(identity: str, path: Path | None, contents: bytes | None) -> Scoring | None:
-    from offcoder.trained.loading import from_bytes, load
-
+def _found(
+    kind: type[Scoring], identity: str, path: Path | None, contents: bytes | None
+) -> Scoring | None:
     model = next((model for model in list(_at_hand) if model.id == identity), None)
     if model is None:
-        with contextlib.suppress(OSError, OffcoderError):
-            model = from_bytes(contents) if contents else load(path) if path else None
+        with contextlib.suppress(OSError, ValueError, OffcoderError):
+            given = files.mapped(path) if path else contents
+            model = kind.from_bytes(given, path) if given else None
         if model is None or model.id != identity:
             return None
         _at_hand.append(model)
     return model
 
 
-def _unpickled(identity: str, path: Path | None, contents: bytes | None) -> Scoring:
-    if not (model := _found(identity, path, contents)):
+def _unpickled(
+    kind: type[Scoring], identity: str, path: Path | None, contents: bytes | None
+) -> Scoring:
+    if not (model := _found(kind, identity, path, contents)):
         raise OffcoderError(f"the model {identity} is no longer in {path}")
     return model
 
 
 def _score_there(
-    identity: str, path: Path | None, contents: bytes | None, texts: list[bytes]
+    kind: type[Scoring],
+    identity: str,
+    path: Path | None,
+    contents: bytes | None,
+    texts: list[bytes],
 ) -> list[Score] | None:
-    model = _found(identity, path, contents)
+    model = _found(kind, identity, path, contents)
     return list(model.score_batch(texts)) if model else None

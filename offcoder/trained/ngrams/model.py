@@ -34,7 +34,6 @@ class NgramModel(Scoring):
 
     @classmethod
     def from_bytes(cls, contents: Buffer, path: Path | None = None) -> "NgramModel":
-        """`path` is the file that `contents` maps."""
         parts = model_file.read(contents)
         return cls(
             parts, bytes(contents[len(model_file.START) : model_file.CHECKED_FROM]).hex(), path
