@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 Buffer = Any
 """Bytes, an array, a memory map, or anything else with the buffer protocol."""
 
@@ -12,6 +10,8 @@ def byte_view(data: Buffer) -> memoryview:
     """The bytes that `data.tobytes()` would give, without a copy where they lie in that order."""
     if type(data) is bytes:
         return memoryview(data)
+    import numpy as np  # here, so that `--help` does not wait for it
+
     if isinstance(data, (np.ndarray, np.generic)):
         if data.dtype.hasobject:
             raise TypeError("an array of Python objects holds addresses, not data")

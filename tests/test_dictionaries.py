@@ -137,7 +137,7 @@ def test_training_keeps_a_bounded_sample_of_all(monkeypatch):
     assert np.histogram(list(map(int, kept.split())), 4, (0, 100_000))[0].min() > 120
 
 
-@pytest.mark.parametrize("samples", [[], [b""], b"one sample", ["text"]])
+@pytest.mark.parametrize("samples", [[], [b""], b"one sample", "text", [""]])
 def test_samples_that_are_none(samples):
     with pytest.raises(ValueError):
         offcoder.train(samples)

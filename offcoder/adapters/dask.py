@@ -1,7 +1,10 @@
 """An executor that runs blocks and comparisons on a Dask cluster."""
 
+import threading
 import time
+import weakref
 from collections.abc import Callable, Iterable
+from concurrent import futures
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -48,6 +51,7 @@ class DaskExecutor(ThreadPoolExecutor):
     ) -> None:
         super().__init__(MOST_IN_FLIGHT, "offcoder-dask")
         self._address, self._wait = address, wait
+        self._is_cancelled, self._jobs = threading.Event(), weakref.WeakSet[Future[Any]]()
         self._sources = tuple((Path(path).name, Path(path).read_bytes()) for path in plugins)
         try:
             self._client = distributed.Client(address, timeout=wait, set_as_default=False)
@@ -70,9 +74,9 @@ class DaskExecutor(ThreadPoolExecutor):
         return threads
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future[Any]:
-        return super().submit(
-            self._see_through, _Job(partial(function, *args, **keywords), self._sources)
-        )
+        job = _Job(partial(function, *args, **keywords), self._sources)
+        self._jobs.add(future := super().submit(self._see_through, job))
+        return future
 
     def _see_through(self, job: _Job) -> Any:
         for _ in range(ATTEMPTS):
@@ -90,12 +94,16 @@ class DaskExecutor(ThreadPoolExecutor):
         self._await_workers()
         data = self._client.scatter(job, hash=False, direct=False)
         task = self._client.submit(_Job.run, data, pure=False)
-        while True:
+        while not self._is_cancelled.is_set():
             try:
                 return task.result(timeout=POLL_SECONDS)
             except TimeoutError:
                 self._await_workers()
+        return None, OffcoderError("the job was cancelled")
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         super().shutdown(wait, cancel_futures=cancel_futures)
+        self._is_cancelled.set()
+        # Dask prints a traceback for each call that is under way when its client closes.
+        futures.wait([job for job in self._jobs if job.running()], 6 * POLL_SECONDS)
         self._client.close()

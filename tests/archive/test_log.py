@@ -325,7 +325,7 @@ def test_a_reader_follows_a_live_log(tmp_path, caplog):
         file.close()
         assert reader.read() == b"last" and reader.seek(0) == 0
         assert reader.read() == b"".join(LINES[:5]) + b"last"
-    assert not caplog.frames
+    assert not caplog.records
 
 
 def test_a_record_that_is_still_being_written_is_not_damage(killed, tmp_path):

@@ -228,7 +228,7 @@ def test_it_is_measured_as_a_whole_and_takes_only_bytes():
     data = text(50_000)
     bits = offcoder.measure(data, model="sorting").coded_bits
     assert bits / 8 == pytest.approx(len(offcoder.compress(data, 2)), abs=40)
-    with pytest.raises(ValueError, match="out of order"):
+    with pytest.raises(ValueError, match="no cost for each symbol"):
         offcoder.costs(data, model="sorting")
     for wrong in {"alphabet": "seen"}, {"estimator": "ristad"}:
         with pytest.raises(ValueError, match="takes"):
