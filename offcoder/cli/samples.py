@@ -7,7 +7,6 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from offcoder.alphabets.encodings import NOT_UTF8, SAMPLE_BYTES, as_utf8, reason_against_bytes
 from offcoder.archive.contents import contents_of
 from offcoder.cli import console
 from offcoder.cli.inputs import READ_BYTES, opened
@@ -22,6 +21,13 @@ class Samples(NamedTuple):
 
     @contextlib.contextmanager
     def _text(self, name: str, newline: str | None) -> Iterator[io.TextIOWrapper]:
+        from offcoder.alphabets.encodings import (
+            NOT_UTF8,
+            SAMPLE_BYTES,
+            as_utf8,
+            reason_against_bytes,
+        )
+
         as_utf8(b"", self.encoding or "utf-8")  # refuses an unknown one
         encoding, errors = codecs.lookup(self.encoding or "utf-8").name, "strict"
         is_checked = self.must_be_text and not self.encoding
