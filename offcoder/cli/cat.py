@@ -40,13 +40,11 @@ def cat(
     if span and (follow or tail is not None):
         raise click.UsageError("--bytes cannot be used with --tail or --follow")
     outputs.check_is_no_input(outputs.STDOUT, outputs.statuses(files))
-    chosen: Any = (
-        partial(_between, span)
-        if span
-        else pieces_of
-        if tail is None
-        else partial(_last_lines, tail)
-    )
+    chosen: Any = pieces_of
+    if span:
+        chosen = partial(_between, span)
+    elif tail is not None:
+        chosen = partial(_last_lines, tail)
     if follow and files and console.STANDARD not in files:
         from offcoder.cli.following import follow_all
 

@@ -34,7 +34,7 @@ class _Search(NamedTuple):
 
 def _parsed(arguments: Sequence[str], folder: Path) -> _Search:
     """A file of patterns is copied to `folder`, since a pipe can be read only once."""
-    given, operands, left = dict[int, tuple[str, str | None]](), list[str](), list(arguments)
+    given, operands, left = list[tuple[str, str | None]](), list[str](), list(arguments)
     while left:
         if (argument := left.pop(0)) == "--":
             operands, left = operands + left, []
@@ -45,31 +45,27 @@ def _parsed(arguments: Sequence[str], folder: Path) -> _Search:
         elif flag in WITH_VALUE.split() and not found[2]:
             if not left:
                 raise click.UsageError(f"{flag} needs a value")
-            given[len(given)] = flag, left.pop(0)
+            given.append((flag, left.pop(0)))
         elif flag.startswith("--") or flag in WITH_VALUE.split():
-            given[len(given)] = flag, found[2][flag.startswith("--") :] if found[2] else None
+            given.append((flag, found[2][flag.startswith("--") :] if found[2] else None))
         else:
-            given[len(given)] = flag, None
+            given.append((flag, None))
             left[:0] = [f"-{found[2]}"] * bool(found[2])
-    if not {"-e", "-f", "--regexp", "--file"} & {flag for flag, _ in given.values()}:
+    if not {"-e", "-f", "--regexp", "--file"} & {flag for flag, _ in given}:
         if not operands:
             raise click.UsageError("grep needs a PATTERN")
-        given[len(given)] = "-e", operands.pop(0)
+        given.append(("-e", operands.pop(0)))
     options, dictionary = ["-H"] * (len(operands) > 1), None
-    for number, (flag, value) in given.items():
+    for number, (flag, value) in enumerate(given):
         if flag in ("-f", "--file"):
             with opened(str(value)) as patterns:
                 Path(value := str(folder / str(number))).write_bytes(patterns.read())
         if flag == "--dictionary":
             dictionary = offcoder.Dictionary.load(str(value))
+        elif value is None:
+            options.append(flag)
         else:
-            options += (
-                [flag]
-                if value is None
-                else [f"{flag}={value}"]
-                if flag.startswith("--")
-                else [flag, value]
-            )
+            options += [f"{flag}={value}"] if flag.startswith("--") else [flag, value]
     return _Search(options, operands or [console.STANDARD], dictionary)
 
 

@@ -160,6 +160,9 @@ class Scoring(ABC):
         """A worker is sent the model only if it has neither that nor its file."""
         sent, contents = deque[list[bytes]](), functools.cache(self.__bytes__)
 
+        def again(batch: list[bytes], path: Path | None, given: bytes | None) -> Any:
+            return executor.submit(_score_there, type(self), self.id, path, given, batch).result()
+
         def jobs() -> Iterator[Job]:
             for batch in batches:
                 sent.append(batch)
@@ -167,15 +170,7 @@ class Scoring(ABC):
 
         for scores in pipeline.run(jobs()):
             batch = sent.popleft()
-            yield (
-                scores
-                or executor.submit(
-                    _score_there, type(self), self.id, self.path, None, batch
-                ).result()
-                or executor.submit(
-                    _score_there, type(self), self.id, None, contents(), batch
-                ).result()
-            )
+            yield scores or again(batch, self.path, None) or again(batch, None, contents())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (type(self), self.id, self.path, None if self.path else bytes(self))
