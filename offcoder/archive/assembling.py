@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from offcoder.archive.blocks import encode_block
 from offcoder.archive.framing import Draft, Frame, State
 from offcoder.archive.limits import affordable
+from offcoder.archive.stretches import checks_of
 from offcoder.buffers import Buffer
 from offcoder.codecs.base import RUN_BYTES, Codec, RunCoder
 from offcoder.codecs.resolving import Portable
@@ -137,7 +138,8 @@ class Assembler:
             draft.end_run()
             code = chunk.code or STORED
             payload, draft.spent = affordable(self.codec, len(chunk.data), code, draft.spent)
-            draft.add_block(chunk.data, payload)
+            checks = checks_of(self.codec, chunk.data, draft.place.offset) if payload else b""
+            draft.add_block(chunk.data, checks + payload)
             if was_open:  # once a log has been flushed, it may end after any frame
                 draft.start_run()
         else:

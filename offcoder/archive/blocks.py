@@ -1,7 +1,10 @@
 """One block to its payload, and back."""
 
+from collections.abc import Iterator
+
 from offcoder.archive import format as container
 from offcoder.archive.format import BlockHeader
+from offcoder.archive.stretches import checks_size, sound_stretches
 from offcoder.checks import SHORT_CHECK_BYTES, short_check
 from offcoder.codecs.base import Codec, RunCoder
 from offcoder.codecs.resolving import Portable
@@ -17,60 +20,72 @@ def payload_of(codec: Codec, code: bytes) -> bytes:
     return short_check(code) + code if code and codec.method.needs_user_code else code
 
 
-def _code_of(block: BlockHeader, payload: bytes) -> bytes:
-    return payload[SHORT_CHECK_BYTES:] if block.method.needs_user_code else payload
-
-
 def _is_known_intact(block: BlockHeader, payload: bytes) -> bool:
     """A payload that needs the user's code has a check of its own, to tell damage from a change."""
     has_check = block.method.needs_user_code and block.coded_size > 0
-    return has_check and payload[:SHORT_CHECK_BYTES] == short_check(_code_of(block, payload))
+    return has_check and payload[:SHORT_CHECK_BYTES] == short_check(payload[SHORT_CHECK_BYTES:])
 
 
-def unchecked_contents(
+def _unchecked(
     codec: Codec, block: BlockHeader, payload: bytes, memory_limit: int
-) -> bytes | None:
-    """What the payload decodes to, if it decodes at all. A cut one gives the start of its block."""
-    if not block.coded_size:
-        return payload
-    is_whole = len(payload) == block.coded_size
-    if is_whole and block.method.needs_user_code and not _is_known_intact(block, payload):
-        return None
+) -> Iterator[bytes]:
+    """What the payload decodes to, as far as it decodes. A cut one gives the start of its block."""
+    is_whole, needs_user_code = len(payload) == block.coded_size, block.method.needs_user_code
+    if is_whole and needs_user_code and not _is_known_intact(block, payload):
+        return
+    code = payload[SHORT_CHECK_BYTES * needs_user_code + checks_size(codec, block.length) :]
     try:
-        return codec.decode(_code_of(block, payload), block.length, memory_limit, not is_whole)
+        if is_whole and codec.has_stretches:
+            yield from codec.decode_gradually(code, block.length, memory_limit)
+        else:
+            yield codec.decode(code, block.length, memory_limit, not is_whole)
     except SettingsError as error:
         raise OffcoderError(
             f"the block at byte {block.offset:,} has settings that do not work here: {error}"
         ) from None
     except (DamagedError, InputError):
-        return None
+        return
 
 
-def is_sound(block: BlockHeader, data: bytes | None) -> bool:
-    has_length = data is not None and len(data) == block.length
+def unchecked_contents(
+    codec: Codec, block: BlockHeader, payload: bytes, memory_limit: int
+) -> bytes:
     return (
-        has_length
-        and container.block_check(data or b"", block.offset, len(block.check)) == block.check
+        b"".join(_unchecked(codec, block, payload, memory_limit)) if block.coded_size else payload
     )
 
 
-def decode_block(codec: Codec, block: BlockHeader, payload: bytes, memory_limit: int) -> bytes:
-    """The original bytes, which have passed their checksum."""
-    data = unchecked_contents(codec, block, payload, memory_limit)
-    if data and is_sound(block, data):
-        return data
-    where = f"the block at byte {block.offset:,}"
+def is_sound(block: BlockHeader, data: bytes) -> bool:
+    check = container.block_check(data, block.offset, len(block.check))
+    return len(data) == block.length and check == block.check
+
+
+def decode_block(
+    codec: Codec, block: BlockHeader, payload: bytes, memory_limit: int
+) -> Iterator[bytes]:
+    """The original bytes, a stretch at a time. Each has passed its checksum."""
+    given = 0
+    if block.coded_size and checks_size(codec, block.length):
+        pieces = _unchecked(codec, block, payload, memory_limit)
+        for stretch in sound_stretches(codec, block, payload, pieces):
+            given += len(stretch)
+            yield stretch
+    elif is_sound(block, data := unchecked_contents(codec, block, payload, memory_limit)):
+        given = len(data)
+        yield data
+    if given == block.length:
+        return
     if _is_known_intact(block, payload):
         raise EstimatorError(
-            f"{where} fails its checksum: the user's estimator or model has changed, "
-            "or has drifted past its tolerance"
+            f"the block at byte {block.offset:,} fails its checksum: the user's estimator or model "
+            "has changed, or has drifted past its tolerance"
         )
     raise _fails_its_checksum(block)
 
 
 def decode_portably(
     codec: Portable, block: BlockHeader, payload: bytes, memory_limit: int
-) -> bytes:
+) -> Iterator[bytes]:
     return decode_block(codec(), block, payload, memory_limit)
 
 
@@ -88,9 +103,10 @@ class BlockDecoder:
     def __init__(self, memory_limit: int) -> None:
         self._memory_limit = memory_limit
 
-    def decode(self, codec: Codec, block: BlockHeader, payload: bytes) -> bytes:
+    def decode(self, codec: Codec, block: BlockHeader, payload: bytes) -> Iterator[bytes]:
         if block.run_start is None:
-            return decode_block(codec, block, payload, self._memory_limit)
+            yield from decode_block(codec, block, payload, self._memory_limit)
+            return
         if block.run_start == block.offset:
             self._run = codec.start_run()
         if not block.coded_size:
@@ -101,4 +117,4 @@ class BlockDecoder:
             raise _fails_its_checksum(block) from None
         if not is_sound(block, data):
             raise _fails_its_checksum(block)
-        return data
+        yield data

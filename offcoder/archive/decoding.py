@@ -71,7 +71,7 @@ class Decoding:
     def read_file(
         self, file: Any, place: Place = BETWEEN_ARCHIVES, first_alone: bool = False
     ) -> Generator[bytes, None, None]:
-        """The checked contents of each block, and b"" whenever there is no more for now."""
+        """The checked contents, a stretch at a time, and b"" whenever there is no more for now."""
         walker, budget = Walker(file, place, lambda: locks.has_writer(file)), self.budget()
         has_warned = False
         blocks = self.decoded(walker.walk(budget.admit), budget, not walker.can_seek, first_alone)
@@ -118,7 +118,7 @@ class Decoding:
                     yield from finished() if may_wait else ()
                 elif item.block.run_start is not None:
                     yield from finished()
-                    yield run.decode(codec, item.block, bytes(item.payload))
+                    yield from run.decode(codec, item.block, bytes(item.payload))
                 else:
                     yield from pipeline.feed(held.pop()) if held else ()
                     held.append(self._job(codec, item.block, bytes(item.payload)))
@@ -132,4 +132,5 @@ class Decoding:
             size=len(payload),
             memory=codec.memory(block.length) if block.coded_size else block.length,
             threads=codec.threads(block.length),
+            is_gradual=True,
         )

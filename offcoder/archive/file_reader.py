@@ -12,6 +12,7 @@ from offcoder.archive.format import BETWEEN_ARCHIVES, Place
 from offcoder.archive.limits import check_fits_in_memory
 from offcoder.archive.plain_file import ArchiveFile
 from offcoder.archive.reading import joined
+from offcoder.archive.stretches import FIRST_ENDS
 from offcoder.archive.walking import Walker, is_seekable
 from offcoder.buffers import Buffer, byte_view
 from offcoder.errors import OffcoderError
@@ -38,7 +39,9 @@ class FileReader(ArchiveFile, io.RawIOBase):
         self._frontier = self._index[0]
         """After the last block that has been indexed."""
         self._blocks: Generator[bytes, None, None] | None = None
-        self._block, self._block_start, self._position = memoryview(b""), 0, 0
+        self._stretch, self._stretch_start, self._position = memoryview(b""), 0, 0
+        self._held = [(0, b"")]
+        """The stretches of the latest block so far, with their starts, for seeking back."""
         self._failure: BaseException | None = None
 
     def seekable(self) -> bool:
@@ -66,27 +69,42 @@ class FileReader(ArchiveFile, io.RawIOBase):
         return joined(iter(lambda: self._take(None), b""), self._decoding.limits)
 
     def _take(self, size: int | None) -> memoryview:
-        if not 0 <= self._position - self._block_start < len(self._block):
-            self._load_block()
-        part = self._block[self._position - self._block_start :][:size]
+        if not 0 <= self._position - self._stretch_start < len(self._stretch):
+            self._stretch_start, contents = self._held_stretch() or self._next_stretch()
+            self._stretch = memoryview(contents)
+        part = self._stretch[self._position - self._stretch_start :][:size]
         self._position += len(part)
         return part
 
-    def _load_block(self) -> None:
+    def _held_stretch(self) -> tuple[int, bytes] | None:
+        for start, contents in reversed(self._held):
+            if start <= self._position:
+                return (start, contents) if self._position < start + len(contents) else None
+        return None
+
+    def _next_stretch(self) -> tuple[int, bytes]:
         if self._failure:
             raise self._failure
-        start = self._block_start + len(self._block)
+        start = self._held[-1][0] + len(self._held[-1][1])
         try:
             if self._blocks is None or not self._leads_to_the_position(start):
-                start = self._restart()
-            contents = next(self._blocks, b"") if self._blocks else b""
-            while contents and start + len(contents) <= self._position and self._blocks:
-                start, contents = start + len(contents), next(self._blocks, b"")
+                self._held = [(start := self._restart(), b"")]
+            while self._blocks and (contents := next(self._blocks, b"")):
+                self._hold(start, contents)
+                if (start := start + len(contents)) > self._position:
+                    break
         except BaseException as error:  # a spent generator would pass for the end of the data
             self._stop()
             self._failure = None if self.seekable() else error
             raise
-        self._block, self._block_start = memoryview(contents), start
+        return self._held[-1]
+
+    def _hold(self, start: int, contents: bytes) -> None:
+        may_go_on = len(self._held[-1][1]) >= FIRST_ENDS[0] and self.seekable()
+        if may_go_on and self._find(start).start < start:
+            self._held.append((start, contents))
+        else:
+            self._held = [(start, contents)]
 
     def _leads_to_the_position(self, start: int) -> bool:
         """Whether to decode on from `start`. Within a run there is no shorter way."""

@@ -130,13 +130,17 @@ class Budget:
         self.admit_output(block.length)
         if block.run_start == block.offset:
             check_memory(codec.memory(RUN_BYTES // 8), limits.memory, "a run needs")
-        self.spent = self.spent.after(codec, block, head)
+        self.admit_work(block, head)
+        return codec
+
+    def admit_work(self, block: BlockHeader, head: bytes) -> None:
+        limits = self._limits
+        self.spent = self.spent.after(self.codec(block.method), block, head)
         if self.spent.seconds > limits.work:
             raise LimitError(
                 f"the archive asks for at least {self.spent.seconds:,.0f} seconds of work beyond "
                 f"what its size accounts for, and --work-limit allows {limits.work:,}"
             )
-        return codec
 
     def admit_output(self, size: int) -> None:
         self.output += size

@@ -46,8 +46,8 @@ def decompress(data: Buffer, **options: Any) -> bytes:
         progress.log.warning(ABANDONED)
     block = items[1].block if len(items) == 3 and decoding.is_plain else None
     if block and block.length <= SHORT_BYTES:  # between a header and a mark
-        payload = bytes(items[1].payload)
-        return decode_block(budget.codec(block.method), block, payload, decoding.limits.memory)
+        codec, payload = budget.codec(block.method), bytes(items[1].payload)
+        return b"".join(decode_block(codec, block, payload, decoding.limits.memory))
     blocks = decoding.decoded(iter([*items, None]), budget)
     return joined(iter(blocks.__next__, b""), decoding.limits)
 

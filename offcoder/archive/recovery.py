@@ -83,7 +83,8 @@ def _check(block: BlockHeader, payload: bytes, budget: Budget, run: BlockDecoder
         if payload.endswith(b"\0"):  # all that can be seen without decoding
             raise DamagedError("the block ends in zeros")
     else:
-        run.decode(codec, block, payload)
+        for _ in run.decode(codec, block, payload):
+            pass
 
 
 def _tail(file: io.FileIO, start: int) -> bytes:

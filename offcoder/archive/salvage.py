@@ -8,6 +8,7 @@ from offcoder.archive.blocks import BlockDecoder, unchecked_contents
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.format import BETWEEN_ARCHIVES, MAGIC, Place
 from offcoder.archive.searching import Search
+from offcoder.archive.stretches import sound_stretches
 from offcoder.archive.walking import Item
 from offcoder.buffers import Buffer
 from offcoder.codecs.base import HEAD_BYTES
@@ -27,6 +28,8 @@ class Salvage:
         self._data, self._decoding, self._report = data, decoding, report
         self._search, self._budget = Search(data, decoding), decoding.budget()
         self._given = 0
+        self._rescued = 0
+        """The bytes that were given of the block with the latest fault."""
 
     def contents(self) -> Generator[bytes, None, None]:
         position = 0
@@ -58,6 +61,7 @@ class Salvage:
             is_whole = last.after.method is None
             return last.stop if is_whole else self._search.resume(position, place).position
         while True:
+            self._rescued = 0
             if place.method:
                 position, place = yield from self._sound_items(position, place)
                 if place.method is None or (place.is_open and position == len(self._data)):
@@ -65,8 +69,8 @@ class Salvage:
             found = self._search.resume(position, place)
             if found.offset is None:
                 yield from self._last_words(position, place, found.position)
-            elif found.offset > place.offset:
-                yield from self._zeros(found.offset - place.offset)
+            elif (lost := found.offset - place.offset - self._rescued) > 0:
+                yield from self._zeros(lost)
             elif place.method is None:
                 self._report(REPAIRED)
             elif found.position > position:
@@ -94,10 +98,8 @@ class Salvage:
         for item in self._search.items(position, place):
             if item.after.method is None and self._is_made_of_zeros(item):
                 break
-            if item.block:
-                if item.stop > len(self._data) or not (contents := self._checked(item, run)):
-                    break
-                yield self._give(contents)
+            if item.block and not (yield from self._checked(item, run)):
+                break
             position, place = item.stop, item.after
         return position, place
 
@@ -106,20 +108,27 @@ class Salvage:
         is_padded = not end.before.offset and self._data[end.stop : end.stop + 1] == b"\0"
         return is_padded and self._search.resume(end.start, end.before).offset is not None
 
-    def _checked(self, item: Item, run: BlockDecoder) -> bytes | None:
+    def _checked(self, item: Item, run: BlockDecoder) -> Generator[bytes, None, bool]:
+        """Give its sound stretches, and return whether that is all of it."""
         assert item.block
+        if item.stop > len(self._data):
+            return False
         block, payload = item.block, self._search.payload(item)
         try:
             codec = self._decoding.budget().admit(block, payload[:HEAD_BYTES])
-            contents = run.decode(codec, block, payload)
+            for stretch in run.decode(codec, block, payload):
+                self._rescued += len(stretch)
+                self._budget.admit_output(len(stretch))
+                yield self._give(stretch)
         except (DamagedError, EstimatorError):
-            return None
+            return False
         except LimitError:
-            if self._search.is_plausible(item.start):  # otherwise damage made up its length
+            if self._rescued or self._search.is_plausible(item.start):
                 raise
-            return None
-        self._budget.admit(block, payload[:HEAD_BYTES])
-        return contents
+            return False  # damage made up its length
+        self._rescued = 0
+        self._budget.admit_work(block, payload[:HEAD_BYTES])
+        return True
 
     def _give(self, contents: bytes) -> bytes:
         self._given += len(contents)
@@ -138,7 +147,11 @@ class Salvage:
         if place.method is None:
             self._report(f"bytes {position:,} to {stop - 1:,} of the file are no archive")
         elif item and item.block and item.stop > stop:
-            if item.block.run_start is None and (start := self._start_of(item, stop)):
+            sound, start = (
+                self._start_of(item, stop) if item.block.run_start is None else (b"", b"")
+            )
+            yield from [self._give(sound)] if sound else ()
+            if start:
                 last = self._given + len(start) - 1
                 self._report(
                     f"bytes {self._given:,} to {last:,} are from a cut block, and unchecked"
@@ -150,10 +163,13 @@ class Salvage:
                 f"the archive has no sound end: any bytes from {self._given:,} on are missing"
             )
 
-    def _start_of(self, item: Item, stop: int) -> bytes | None:
+    def _start_of(self, item: Item, stop: int) -> tuple[bytes, bytes]:
+        """Of a cut block: its sound stretches that have not been given, and what follows them."""
         assert item.block
-        payload = bytes(self._data[item.stop - item.block.payload_size : stop])
+        block, payload = item.block, bytes(self._data[item.stop - item.block.payload_size : stop])
         with contextlib.suppress(LimitError, DamagedError):
-            codec = self._decoding.budget().admit(item.block, payload[:HEAD_BYTES])
-            return unchecked_contents(codec, item.block, payload, self._decoding.limits.memory)
-        return None
+            codec = self._decoding.budget().admit(block, payload[:HEAD_BYTES])
+            start = unchecked_contents(codec, block, payload, self._decoding.limits.memory)
+            sound = sum(map(len, sound_stretches(codec, block, payload, [start])))
+            return start[self._rescued : sound], start[max(sound, self._rescued) :]
+        return b"", b""

@@ -1,6 +1,7 @@
 """All that an archive knows of compression: the method in its header, and a codec of blocks."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -83,6 +84,8 @@ class Codec(ABC):
     block_size = DEFAULT_BLOCK_SIZE
     largest_block = MAX_BLOCK_SIZE
     has_runs = False
+    has_stretches = False
+    """Whether a long block has checks inside it, so that a reader need not wait for its end."""
     is_slow = False
     """Whether decoding takes too long to try it on a guess."""
     takes_estimator = has_offline_length = False
@@ -148,6 +151,10 @@ class Codec(ABC):
         Zeros may follow the payload, if `work` says that the codec is slow for its size.
         With `is_cut`, as much of the data as follows from the start of a payload.
         """
+
+    def decode_gradually(self, payload: bytes, length: int, memory_limit: int) -> Iterator[bytes]:
+        """What `decode` gives, in pieces, each as early as it can be had."""
+        yield self.decode(payload, length, memory_limit)
 
     def start_run(self) -> RunCoder:
         """Only where it `has_runs`."""

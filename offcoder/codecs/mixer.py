@@ -1,6 +1,7 @@
 """The codec of `mixing`. It stores noise as it is, and is the one that codes runs."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from offcoder.codecs.presets import by_level, checked_level, keys_at
 from offcoder.codecs.probe import looks_random
 from offcoder.codecs.symbols import SymbolCodec
 from offcoder.coder.interval import DECODE, ENCODE, MEASURE
-from offcoder.coder.sources import Source, drive
+from offcoder.coder.sources import Source, drive, driven
 from offcoder.coder.stream import Stream
+from offcoder.errors import SettingsError
 from offcoder.models.common.decisions import FITTED_FROM
 from offcoder.models.mixing.model import Mixing
-from offcoder.spec import whole_number
+from offcoder.spec import Spec, whole_number
 from offcoder.system import forks
 
 USUAL = Method("").estimator, Method("").conversion
@@ -29,19 +31,24 @@ def mixing(
     level: int | None = None,
     recipe: int | None = None,
     far: int | None = None,
+    checks: int | None = None,
 ) -> Codec:
     """Context mixing, its counters seeded by the binary estimator"""
-    level, is_spelt = checked_level(level), (recipe, far) != (None, None)
-    if recipe is None:
-        keys = keys_at(level, "mixing")
-        recipe, far = int(keys["recipe"]), int(keys.get("far", 0)) if far is None else far
-    model = Mixing(recipe)
-    full_name = model.spec + (",far=1" if whole_number("far", far or 0, 0, 1) else "")
+    level, spelt = checked_level(level), {"recipe": recipe, "far": far, "checks": checks}
+    keys: dict[str, Any] = keys_at(level, "mixing") if recipe is None else {}
+    if given.alphabet.lower() not in ("", "bytes"):
+        if checks:
+            raise SettingsError("the key checks takes only the alphabet bytes")
+        keys.pop("checks", None)
+    keys |= (spelt := {key: value for key, value in spelt.items() if value is not None})
+    model = Mixing(keys["recipe"])
+    flags = {key: 1 for key in ("far", "checks") if whole_number(key, keys.get(key, 0), 0, 1)}
+    full_name = str(Spec.parse(model.spec).with_defaults(flags))
     name = by_level(full_name) if given.is_from_header else full_name
     codec = MixerCodec(
-        given, externals, model, name if is_spelt else f"mixing:level={level}", full_name
+        given, externals, model, name if spelt else f"mixing:level={level}", full_name
     )
-    if not far:
+    if "far" not in flags:
         return codec
     from offcoder.codecs.parted import FarCodec
 
@@ -65,6 +72,7 @@ class MixerCodec(SymbolCodec):
         self._full_name = full_name
         self._is_usual = (self.estimator_spec, self.conversion_spec) == USUAL
         self.has_runs = self._is_usual and self.alphabet.name == "bytes"
+        self.has_stretches = "checks" in Spec.parse(full_name).params
 
     @property
     def full_name(self) -> str:
@@ -86,6 +94,15 @@ class MixerCodec(SymbolCodec):
         is_short = self._is_short(length) and not is_cut and memory_limit > SHORT_MEMORY
         data = _short().decode(self.model.number, payload, length) if is_short else None
         return data or super().decode(payload, length, memory_limit, is_cut)
+
+    def decode_gradually(self, payload: bytes, length: int, memory_limit: int) -> Iterator[bytes]:
+        if self.alphabet.name != "bytes" or self._is_short(length):
+            yield self.decode(payload, length, memory_limit)
+            return
+        stream, symbols = Stream(DECODE, payload), np.zeros(length, np.uint8)
+        source = self._started(256, stream, symbols, length, memory_limit)
+        for part in driven(source, stream, symbols):
+            yield symbols[part].tobytes()
 
     def _is_short(self, length: int) -> bool:
         return length < FITTED_FROM and self.has_runs and type(self.model) is Mixing

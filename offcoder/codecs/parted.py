@@ -11,7 +11,7 @@ from offcoder.codecs.base import DEFAULT_BLOCK_SIZE, Codec, Method, Names, RunCo
 from offcoder.codecs.repeats import Repeats
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
-from offcoder.errors import DamagedError, TruncatedError
+from offcoder.errors import DamagedError
 from offcoder.system.parallel import Job, Threads, run_within_job
 from offcoder.system.resources import DEFAULT_MEMORY_LIMIT, check_memory
 
@@ -30,7 +30,7 @@ class _Part(NamedTuple):
 
 def _parts(cursor: varint.Cursor, cuts: list[int]) -> Iterator[_Part]:
     """As far as the payload goes."""
-    with suppress(TruncatedError):
+    with suppress(DamagedError):
         for length in np.diff(cuts).tolist():
             size, start = varint.decode(cursor.read), cursor.position
             cursor.position += size or length
@@ -84,22 +84,40 @@ class PartedCodec(Codec):
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         if length <= self._short_size:
             return self._short.decode(payload, length, memory_limit, is_cut)
+        return b"".join(self._decode_parts(payload, length, memory_limit, is_cut))
+
+    def decode_gradually(self, payload: bytes, length: int, memory_limit: int) -> Iterator[bytes]:
+        if length <= self._short_size:
+            return self._short.decode_gradually(payload, length, memory_limit)
+        return self._decode_parts(payload, length, memory_limit, False)
+
+    def _decode_parts(
+        self, payload: bytes, length: int, memory_limit: int, is_cut: bool
+    ) -> Iterator[bytes]:
         check_memory(self.memory(length), memory_limit, "a block needs")
         cursor, left = varint.Cursor(payload), memory_limit - COPIES * length
         repeats = Repeats.read(cursor.read, length)
         jobs = [
-            Job(self._decode_part, (part, left), part.length, self._inner.memory(part.length))
+            Job(
+                self._decode_part,
+                (part, left),
+                part.length,
+                self._inner.memory(part.length),
+                is_gradual=True,
+            )
             for part in _parts(cursor, self._cuts(repeats.rest_length))
         ]
+        yield from repeats.restored_to(run_within_job(jobs, left))
         if cursor.position != len(payload) and not is_cut:
             raise DamagedError("the parts do not fill their block")
-        return repeats.restored_to(b"".join(run_within_job(jobs, left)))
 
-    def _decode_part(self, part: _Part, memory_limit: int) -> bytes:
+    def _decode_part(self, part: _Part, memory_limit: int) -> Iterator[bytes]:
         if not part.size:
-            return part.code
-        is_cut = len(part.code) < part.size
-        return self._inner.decode(part.code, part.length, memory_limit, is_cut)[: part.length]
+            yield part.code
+        elif len(part.code) < part.size:
+            yield self._inner.decode(part.code, part.length, memory_limit, True)[: part.length]
+        else:
+            yield from self._inner.decode_gradually(part.code, part.length, memory_limit)
 
     def start_run(self) -> RunCoder:
         return self._short.start_run()
@@ -110,7 +128,7 @@ class FarCodec(PartedCodec):
 
     def __init__(self, codec: Codec) -> None:
         super().__init__(codec, DEFAULT_BLOCK_SIZE, codec, DEFAULT_BLOCK_SIZE)
-        self.takes_estimator = codec.takes_estimator
+        self.takes_estimator, self.has_stretches = codec.takes_estimator, codec.has_stretches
         self.largest_block = codec.largest_block
         self.block_size = min(FAR_BLOCK_SIZE, codec.largest_block)
 

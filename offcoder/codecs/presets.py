@@ -20,8 +20,8 @@ class Preset(NamedTuple):
 
 PRESETS = [
     Preset(1, "mixing:recipe=1", levels=()),
-    Preset(2, "mixing:recipe=2", levels=(4, 5, 6)),
-    Preset(3, "mixing:recipe=3", levels=(7,)),
+    Preset(2, "mixing:recipe=2", levels=()),
+    Preset(3, "mixing:recipe=3", levels=()),
     Preset(4, "mixing:recipe=4", levels=()),
     Preset(
         5,
@@ -30,11 +30,18 @@ PRESETS = [
         levels=(),
         estimator="fitted-weights",
     ),
-    Preset(6, "sorting:form=1", levels=(1,)),
-    Preset(7, "sorting:form=2", levels=(2,)),
-    Preset(8, "mixing:recipe=7", levels=(3,)),
-    Preset(9, "mixing:recipe=4,far=1", levels=(8,)),
-    Preset(10, "mixing:recipe=6,far=1", levels=(9,)),
+    Preset(6, "sorting:form=1", levels=()),
+    Preset(7, "sorting:form=2", levels=()),
+    Preset(8, "mixing:recipe=7", levels=()),
+    Preset(9, "mixing:recipe=4,far=1", levels=()),
+    Preset(10, "mixing:recipe=6,far=1", levels=()),
+    Preset(11, "sorting:form=1,checks=1", levels=(1,)),
+    Preset(12, "sorting:form=2,checks=1", levels=(2,)),
+    Preset(13, "mixing:recipe=7,checks=1", levels=(3,)),
+    Preset(16, "mixing:recipe=2,checks=1", levels=(4, 5, 6)),
+    Preset(17, "mixing:recipe=3,checks=1", levels=(7,)),
+    Preset(18, "mixing:recipe=4,far=1,checks=1", levels=(8,)),
+    Preset(19, "mixing:recipe=6,far=1,checks=1", levels=(9,)),
 ]
 PRESET_METHODS = {preset.number: Method(preset.model, preset.estimator) for preset in PRESETS}
 DEFAULT_LEVEL = 6

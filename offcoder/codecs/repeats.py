@@ -4,6 +4,8 @@ Which repeats are taken is no part of the format. The search looks only at *anch
 the last 64 bytes choose, so that both copies of a repeat have the same ones.
 """
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from offcoder import varint
@@ -19,6 +21,7 @@ SHORTEST = 256
 ANCHOR_BITS = 6
 WIDEST_SPACING = 1024
 """A short period may have no anchor of its own, so one is made after so many bytes."""
+LONGEST_PIECE = 1 << 20
 PLACE = (1 << 28) - 1
 GAP, LENGTH, DISTANCE = range(3)
 """The rows of a table of repeats. The gap is the bytes since the end of the one before."""
@@ -68,23 +71,28 @@ def _copy(source: np.ndarray, start: int, target: np.ndarray, to: int, length: i
 
 
 @kernel
-def _move(repeats: np.ndarray, data: np.ndarray, rest: np.ndarray, restores: bool) -> int:
-    """Between the data and its rest, as far as the rest goes. Return the bytes of data."""
-    place = used = 0
-    for i in range(repeats.shape[1] + 1):
-        is_last = i == repeats.shape[1] or repeats[GAP, i] > len(rest) - used
-        gap = len(rest) - used if is_last else repeats[GAP, i]
+def _move(
+    repeats: np.ndarray, at: np.ndarray, data: np.ndarray, rest: np.ndarray, restores: bool
+) -> int:
+    """Between the data and the next piece of its rest. Return the bytes of data so far.
+
+    `at` has the next repeat, the bytes of its gap that have been moved, and the bytes of data.
+    """
+    i, moved, place, used = at[0], at[1], at[2], 0
+    while True:
+        is_last = i == repeats.shape[1] or repeats[GAP, i] - moved > len(rest) - used
+        gap = len(rest) - used if is_last else repeats[GAP, i] - moved
         if restores:
             _copy(rest, used, data, place, gap)
         else:
             _copy(data, place, rest, used, gap)
         place, used = place + gap, used + gap
         if is_last:
-            break
+            at[0], at[1], at[2] = i, moved + gap, place
+            return place  # type: ignore[no-any-return]
         if restores:
             _copy(data, place - repeats[DISTANCE, i], data, place, repeats[LENGTH, i])
-        place += repeats[LENGTH, i]
-    return place
+        i, moved, place = i + 1, 0, place + repeats[LENGTH, i]
 
 
 class Repeats:
@@ -124,12 +132,18 @@ class Repeats:
     def removed_from(self, data: np.ndarray) -> np.ndarray:
         if self.rest_length == self._length:
             return data
-        _move(self._table, data, rest := np.empty(self.rest_length, np.uint8), False)
+        rest = np.empty(self.rest_length, np.uint8)
+        _move(self._table, np.zeros(3, np.int64), data, rest, False)
         return rest
 
-    def restored_to(self, rest: bytes) -> bytes:
-        """From only the start of the rest, the start of the data."""
+    def restored_to(self, rest: Iterable[bytes]) -> Iterator[bytes]:
+        """For each piece of the rest, the data that it adds."""
         if self.rest_length == self._length:
-            return rest
-        data = np.empty(self._length, np.uint8)
-        return data[: _move(self._table, data, np.frombuffer(rest, np.uint8), True)].tobytes()
+            yield from rest
+            return
+        data, at, start = np.empty(self._length, np.uint8), np.zeros(3, np.int64), 0
+        for piece in rest:
+            stop = _move(self._table, at, data, np.frombuffer(piece, np.uint8), True)
+            for first in range(start, stop, LONGEST_PIECE):
+                yield data[first : min(first + LONGEST_PIECE, stop)].tobytes()
+            start = stop

@@ -75,7 +75,8 @@ class SymbolCodec(EstimatingCodec):
 
     def encode(self, data: bytes) -> bytes | None:
         split, stream = self.alphabet.split(data), Stream(ENCODE, tolerance=self.tolerance)
-        self._code(split.d, stream, split.symbols, len(data), DEFAULT_MEMORY_LIMIT)
+        source = self._started(split.d, stream, split.symbols, len(data), DEFAULT_MEMORY_LIMIT)
+        drive(source, stream, split.symbols)
         return split.side(None).written(SIDE_TEXT) + stream.tobytes() or b"\0"
 
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
@@ -85,16 +86,16 @@ class SymbolCodec(EstimatingCodec):
         stream = Stream(DECODE, payload[cursor.position :], is_cut, self.tolerance)
         symbols: np.ndarray = np.zeros(count, symbol_type(d))
         try:
-            self._code(d, stream, symbols, length, memory_limit)
+            drive(self._started(d, stream, symbols, length, memory_limit), stream, symbols)
         except CutShort as cut:
             if not is_cut:
                 raise
             symbols = symbols[: cut.certain]
         return join(symbols)
 
-    def _code(
+    def _started(
         self, d: int, stream: Stream, symbols: np.ndarray, length: int, memory_limit: int
-    ) -> None:
+    ) -> Source:
         """Both directions count memory alike, so nothing is written that the default refuses."""
         used = self.alphabet.memory_per_byte * length
         used += self.conversion(d).set_up_bytes if self.decodes_with_estimator else 0
@@ -102,7 +103,7 @@ class SymbolCodec(EstimatingCodec):
         source = self.source(d, stream, symbols, memory_limit - used)
         if self.alphabet.line_end is not None:
             source.restart_after(self.alphabet.line_end)
-        drive(source, stream, symbols)
+        return source
 
 
 class UserCodec(SymbolCodec):

@@ -65,6 +65,12 @@ class CutShort(TruncatedError):
 
 def drive(source: Source, stream: Stream, symbols: np.ndarray) -> None:
     """Code `symbols`, or fill them when `stream` decodes, a slice at a time."""
+    for _ in driven(source, stream, symbols):
+        pass
+
+
+def driven(source: Source, stream: Stream, symbols: np.ndarray) -> Iterator[slice]:
+    """As `drive`, with a pause after each slice."""
     copying = stream.mode == DECODE or bool(stream.tolerance) or not source.keeps_symbols
     stream.reserve(len(symbols))  # pages cost nothing until they are written; copies do
     for part in _slices(source, stream, len(symbols)):
@@ -75,6 +81,7 @@ def drive(source: Source, stream: Stream, symbols: np.ndarray) -> None:
             if stream.is_overrun:
                 raise CutShort(part.start)
             symbols[part] = chunk
+        yield part
 
 
 def _slices(source: Source, stream: Stream, count: int) -> Iterator[slice]:

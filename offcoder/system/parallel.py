@@ -1,12 +1,13 @@
 """Jobs that run in parallel and come back in order, with a bounded number in flight."""
 
+import contextlib
 import contextvars
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
-from functools import partial
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from offcoder.spec import whole_number
@@ -31,14 +32,6 @@ def threads_for_one_job() -> int:
     return min(_threads.get() or MAX_THREADS, resources.usable_cores())
 
 
-def _with_threads(threads: int, function: Callable[..., Any], *arguments: Any) -> Any:
-    token = _threads.set(threads)
-    try:
-        return function(*arguments)
-    finally:
-        _threads.reset(token)
-
-
 class Threads(Enum):
     """How many one job can keep busy."""
 
@@ -59,15 +52,43 @@ class Job(NamedTuple):
     """Whether the caller wants its result, and so all before it, before going on."""
     is_light: bool = False
     """Whether it holds next to no memory of its own before it starts, and once it is done."""
+    is_gradual: bool = False
+    """Whether its function yields bytes. Each piece is then a result, and comes once it is made."""
 
 
 class Stopped(Exception):
     """Ends a job whose pipeline has been closed."""
 
 
+_DONE = object()
+
+
+def _results_of(job: Job) -> Iterator[Any]:
+    yield from job.function(*job.arguments) if job.is_gradual else [job.function(*job.arguments)]
+
+
+def _all_results(job: Job) -> list[Any]:
+    """On a worker of an executor."""
+    (context := contextvars.copy_context()).run(_threads.set, 1)
+    return context.run(list, _results_of(job))
+
+
 class _Running:
-    def __init__(self, job: Job, future: "Future[Any]") -> None:
-        self.job, self.future = job, future
+    future: "Future[Iterable[Any]]"
+    """It gives the results that did not go into `made`."""
+    made: SimpleQueue[Any]
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.given_bytes, self.repeated_bytes = job, 0, 0
+
+    def fresh(self, result: Any) -> Iterator[Any]:
+        """Without the bytes that the job gave before it had to start again."""
+        if self.job.is_gradual:
+            repeated = min(self.repeated_bytes, len(result))
+            self.repeated_bytes -= repeated
+            self.given_bytes += len(result := result[repeated:])
+        if not self.job.is_gradual or result:
+            yield result
 
 
 class Pipeline(Generic[T]):
@@ -101,14 +122,15 @@ class Pipeline(Generic[T]):
         job = job._replace(awaited=job.awaited or self._runs_alone(job))
         self._has_begun = True
         while not self._has_room(job):
-            yield self._collect()
+            yield from self._collect()
         if job.awaited and job.is_light:  # it may want every thread
             yield from self.drain()
         if not (self._executor or self._running) and (job.awaited or self._chosen == 1):
-            yield self._watched(job, self._workers())
+            yield from self._watched(job, self._workers())
             return
         self._adopt()
-        self._running.append(_Running(job, self._start(job)))
+        self._start(running := _Running(job))
+        self._running.append(running)
         yield from self.drain() if job.awaited else self.ready()
 
     def _runs_alone(self, job: Job) -> bool:
@@ -120,14 +142,14 @@ class Pipeline(Generic[T]):
 
     def ready(self) -> Iterator[T]:
         while self.has_result():
-            yield self._collect()
+            yield from self._collect()
 
     def has_result(self) -> bool:
         return bool(self._running) and self._running[0].future.done()
 
     def drain(self) -> Iterator[T]:
         while self._running:
-            yield self._collect()
+            yield from self._collect()
 
     def close(self) -> None:
         self._closed = True
@@ -154,18 +176,23 @@ class Pipeline(Generic[T]):
             self._available = resources.available_memory()
         return all(most is None or needed <= most for most in (self._memory_limit, self._available))
 
-    def _start(self, job: Job) -> "Future[T]":
+    def _start(self, running: _Running) -> None:
+        running.made, running.repeated_bytes = (made := SimpleQueue[Any]()), running.given_bytes
+        running.future = self._submit(running.job, made)
+        running.future.add_done_callback(lambda _: made.put(_DONE))
+
+    def _submit(self, job: Job, made: SimpleQueue[Any]) -> "Future[Iterable[T]]":
         if self._executor:
-            return self._executor.submit(_with_threads, 1, job.function, *job.arguments)
+            return self._executor.submit(_all_results, job)
         from concurrent.futures import Future
 
         try:
             from concurrent.futures import ThreadPoolExecutor
 
             self._threads = self._threads or ThreadPoolExecutor(self._workers(), "offcoder")
-            return self._threads.submit(partial(contextvars.copy_context().run, self._watched, job))
+            return self._threads.submit(_pour, self._watched(job), made, self._threads)
         except RuntimeError:  # no new threads, as when a file is finished at interpreter exit
-            future: Future[T] = Future()
+            future: Future[Iterable[T]] = Future()
             future.set_result(self._watched(job))
             return future
 
@@ -173,22 +200,25 @@ class Pipeline(Generic[T]):
         """After a fork the threads are gone, so their jobs start again."""
         if self._process != os.getpid():
             self._process, self._threads, self._lock = os.getpid(), None, threading.Lock()
-            if not self._executor:
-                for running in self._running:
-                    running.future = self._start(running.job)
+            for running in () if self._executor else self._running:
+                self._start(running)
 
-    def _collect(self) -> T:
-        self._adopt()
+    def _collect(self) -> Iterator[T]:
         oldest = self._running[0]
-        (finished := threading.Lock()).acquire()
-        oldest.future.add_done_callback(lambda _: finished.release())
-        while not finished.acquire(timeout=WAKE_SECONDS):
-            pass
-        result: T = oldest.future.result()
+        while (result := self._next_made(oldest)) is not _DONE:
+            yield from oldest.fresh(result)
+        rest = oldest.future.result()
         self._running.popleft()
         if self._executor:
             self._report(oldest.job.size)
-        return result
+        for result in rest:
+            yield from oldest.fresh(result)
+
+    def _next_made(self, running: _Running) -> Any:
+        while True:
+            self._adopt()
+            with contextlib.suppress(Empty):
+                return running.made.get(timeout=WAKE_SECONDS)
 
     def _report(self, size: int) -> None:
         if self._watcher and size:
@@ -196,8 +226,9 @@ class Pipeline(Generic[T]):
                 self._done += size
                 self._watcher(BYTES, self._done, 0)
 
-    def _watched(self, job: Job, threads: int = 1) -> T:
-        reported = 0
+    def _watched(self, job: Job, threads: int = 1) -> Iterator[T]:
+        """The job advances whenever a result is asked for, in any thread."""
+        reported, context = 0, contextvars.copy_context()
 
         def watch(activity: str, done: int, total: int) -> None:
             nonlocal reported
@@ -207,13 +238,29 @@ class Pipeline(Generic[T]):
                 self._report(now - reported)
                 reported = now
 
-        with progress.watching(watch):
-            result: T = _with_threads(threads, job.function, *job.arguments)
-        self._report(job.size - reported)
-        return result
+        def results() -> Iterator[T]:
+            steps = _results_of(job)
+            while (result := context.run(next, steps, _DONE)) is not _DONE:
+                yield result  # type: ignore[misc]
+            self._report(job.size - reported)
+
+        context.run(progress.watch, watch)
+        context.run(_threads.set, threads)
+        return results()
 
 
-def run_within_job(jobs: list[Job], memory_limit: int) -> list[Any]:
+def _pour(results: Iterator[T], made: SimpleQueue[Any], threads: "Executor") -> Iterator[T]:
+    """Python's exit waits for this thread. So it then stops, and returns the results to come."""
+    for result in results:
+        made.put(result)
+        try:
+            threads.submit(int)
+        except RuntimeError:
+            break
+    return results
+
+
+def run_within_job(jobs: list[Job], memory_limit: int) -> Iterator[Any]:
     """The results of the pieces of one job, from as many threads as it and its memory may take."""
     threads = min(threads_for_one_job(), len(jobs)) if len(jobs) > 1 else 1
     each = max((job.memory for job in jobs), default=1)
@@ -223,4 +270,4 @@ def run_within_job(jobs: list[Job], memory_limit: int) -> list[Any]:
     outer, total = progress.current_watcher(), sum(job.size for job in jobs)
     with progress.watching(outer and (lambda _, done, __: outer(progress.CODING, done, total))):
         pipeline: Pipeline[Any] = Pipeline(max(threads, 1))
-    return list(pipeline.run(jobs))
+    return pipeline.run(jobs)

@@ -31,6 +31,11 @@ def watching(watcher: Watcher | None) -> Iterator[None]:
         _watcher.reset(token)
 
 
+def watch(watcher: Watcher) -> None:
+    """For as long as the current context lasts."""
+    _watcher.set(watcher)
+
+
 def current_watcher() -> Watcher | None:
     return _watcher.get()
 

@@ -26,6 +26,13 @@ def recipe(number):
     return {"model": f"mixing:recipe={number}"}
 
 
+def of_1_1_0(level):
+    """What the level stood for in that release."""
+    models = {1: "sorting:form=1", 2: "sorting:form=2", 3: "mixing:recipe=7", 6: "mixing:recipe=2"}
+    models |= {8: "mixing:recipe=4,far=1", 9: "mixing:recipe=6,far=1"}
+    return {"model": models[level]}
+
+
 def method(model, estimator, conversion="n1", alphabet="bytes"):
     return {"model": model, "estimator": estimator, "conversion": conversion, "alphabet": alphabet}
 
@@ -79,18 +86,18 @@ ARCHIVES["mixing-seeded"] = "text", method("mixing:recipe=2", "ristad", alphabet
 ARCHIVES["mixing-seeded-far"] = "medley", method("mixing:recipe=1", "nml", "plugin")
 ARCHIVES["mixing-bits"] = "short", method("mixing:recipe=1", "good-turing", "hedge", "bits")
 
-# The levels after 1.0.0
+# The levels of 1.1.0
 for form in 1, 2:
     for name in "mixed", "long", "refrains":
-        ARCHIVES[f"sorting-{form}-{name}"] = name, {"level": form}
+        ARCHIVES[f"sorting-{form}-{name}"] = name, of_1_1_0(form)
 for name in "2047", "2048":
-    ARCHIVES[f"sorting-{name}"] = name, {"level": 1}
+    ARCHIVES[f"sorting-{name}"] = name, of_1_1_0(1)
 for number, level in (7, 3), (6, 9):
     for name in "mixed", "2047":
-        ARCHIVES[f"recipe-{number}-{name}"] = name, {"level": level}
-ARCHIVES["recipe-6-repeated"] = "repeated", {"level": 9}
+        ARCHIVES[f"recipe-{number}-{name}"] = name, of_1_1_0(level)
+ARCHIVES["recipe-6-repeated"] = "repeated", of_1_1_0(9)
 for level in 8, 9:
-    ARCHIVES[f"far-{level}"] = "far", {"level": level}
+    ARCHIVES[f"far-{level}"] = "far", of_1_1_0(level)
 
 # The other models and the alphabets
 for model in "order:k=2", "backoff", "ctw":
@@ -224,10 +231,10 @@ for alphabet in "tokens", "tokens:split=space":
         method("ngram", "witten-bell", alphabet=alphabet),
     )
 for level in 1, 2, 3, 9:
-    ENCODED[f"level-{level}-babble"] = "babble" if level > 2 else "two-parts", {"level": level}
-ENCODED["sorting-counting"] = "counting", {"level": 2}
-ENCODED["sorting-many-words"] = "many-words", {"level": 1}
-ENCODED["far-parts"] = "far-parts", {"level": 8}
+    ENCODED[f"level-{level}-babble"] = "babble" if level > 2 else "two-parts", of_1_1_0(level)
+ENCODED["sorting-counting"] = "counting", of_1_1_0(2)
+ENCODED["sorting-many-words"] = "many-words", of_1_1_0(1)
+ENCODED["far-parts"] = "far-parts", of_1_1_0(8)
 for name in "noise", "noise-repeated":
     ENCODED[name] = name, recipe(1)
 

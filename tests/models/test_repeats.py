@@ -16,8 +16,9 @@ def test_any_start_of_the_rest_gives_a_start_of_the_data(pieces, share):
     data = np.frombuffer(whole := b"".join(pieces), np.uint8)
     rest = (repeats := Repeats.of(data)).removed_from(data).tobytes()
     stored = Repeats.read(varint.Cursor(repeats.tobytes()).read, len(data))
-    assert stored.restored_to(rest) == whole and len(rest) == stored.rest_length
-    start = stored.restored_to(rest[: int(share * len(rest))])
+    pieces = [rest[start : start + 97] for start in range(0, len(rest), 97)]
+    assert b"".join(stored.restored_to(pieces)) == whole and len(rest) == stored.rest_length
+    start = b"".join(stored.restored_to([rest[: int(share * len(rest))]]))
     assert whole.startswith(start) and len(start) >= int(share * len(rest))
     assert rest.count(PIECES[2][99:-99]) <= 1
 
@@ -33,7 +34,8 @@ def test_a_repeat_must_lie_in_its_block(repeat):
 def test_a_repeat_64_mib_back_is_found(level):
     data = noise(64 << 20) + noise(64 << 20)[: 9 << 20]
     archive = offcoder.compress(data, level)
-    assert len(archive) < (64 << 20) + 99 and offcoder.decompress(archive) == data
+    checks = 4 * (2 + (len(data) >> 20))
+    assert len(archive) < (64 << 20) + 99 + checks and offcoder.decompress(archive) == data
 
 
 def test_a_cut_archive_gives_its_whole_parts():

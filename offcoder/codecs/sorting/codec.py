@@ -27,10 +27,17 @@ class SortingCodec(PartedCodec):
     """Block sorting of words, with an adaptive estimator of its own"""
 
     def __init__(
-        self, given: Method, externals: Externals, level: int | None = None, form: int | None = None
+        self,
+        given: Method,
+        externals: Externals,
+        level: int | None = None,
+        form: int | None = None,
+        checks: int | None = None,
     ) -> None:
         usual = keys_at(checked_level(level), "sorting")["form"]
         self._form = whole_number("form", usual if form is None else form, QUICK, THOROUGH)
+        checks = int(form is None) if checks is None else checks
+        self.has_stretches = bool(whole_number("checks", checks, 0, 1))
         name = by_level(self.full_name) if form is None or given.is_from_header else self.full_name
         parts = _PartCodec(given, externals, name, self._form == THOROUGH)
         self._rehearsal = partial(rehearse_estimator, self._form == THOROUGH)
@@ -38,7 +45,7 @@ class SortingCodec(PartedCodec):
 
     @property
     def full_name(self) -> str:
-        return f"sorting:form={self._form}"
+        return f"sorting:form={self._form}" + ",checks=1" * self.has_stretches
 
     def encode(self, data: bytes) -> bytes | None:
         if len(data) < FITTED_FROM:
