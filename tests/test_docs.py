@@ -13,8 +13,10 @@ WITH_EXAMPLES = [
 
 
 def comparable(source):
-    """Speeds differ, and so does all that the commands print about another text."""
-    source = source if ALICE.exists() else CONSOLE.sub("", source)
+    """Speeds differ, and so does all that is printed about another text."""
+    if not ALICE.exists():
+        source = CONSOLE.sub("", source)
+        source = PYTHON.sub(lambda block: block[1 if '"good.txt"' in block[1] else 0], source)
     return re.sub(r"[\d.,]+ [kM]B/s", "", source)
 
 

@@ -34,8 +34,9 @@ def _commands() -> Iterator[list[str]]:
     )
     pythons += [str(Path(prefix, name)) for prefix in (sys.exec_prefix, sys.base_exec_prefix)]
     flags = ["-P"] + ["-E"] * sys.flags.ignore_environment + ["-s"] * sys.flags.no_user_site
+    paths = [*sys.path, Path(__file__).parents[2]]  # an editable install is not on the path
     for python in dict.fromkeys(pythons):
-        yield [python, *flags, "-c", PROGRAM, *map(str, sys.path)]
+        yield [python, *flags, "-c", PROGRAM, *map(str, paths)]
 
 
 def start_worker(environment: dict[str, str]) -> "subprocess.Popen[bytes] | _Forked":

@@ -289,12 +289,12 @@ def test_a_file_system_without_attributes(source, monkeypatch, caplog, function,
     ("mode", "data", "status"), [("wb", b"short", 1), ("r+b", b"edited", 1), ("ab", b"more", 0)]
 )
 def test_a_source_that_changes_meanwhile(source, folder, monkeypatch, capsys, mode, data, status):
-    compress = offcoder.Compressor.compress
+    compress, changes = offcoder.Compressor.compress, [data]
 
     def change_once(*arguments):
-        monkeypatch.setattr(offcoder.Compressor, "compress", compress)
-        with source.open(mode) as file:
-            file.write(data)
+        if changes:
+            with source.open(mode) as file:
+                file.write(changes.pop())
         return compress(*arguments)
 
     monkeypatch.setattr(offcoder.Compressor, "compress", change_once)

@@ -44,7 +44,7 @@ def shown_by(*command, **env):
         "import sys; sys.executable = '/bin/true'",
         HOST_USES_NUMBA + "import sys; sys.executable = '/bin/true'",
         HOST_USES_NUMBA
-        + "import sys; sys.executable = sys.exec_prefix = sys.base_exec_prefix = '/'",
+        + "import sys; sys.executable = sys.exec_prefix = sys.base_exec_prefix = '/absent'",
     ],
     ids=["a server", "after Numba", "with no Python beside it"],
 )
