@@ -22,6 +22,8 @@ class CorpusFile(NamedTuple):
     size: int
     hash: str
     """Of the file itself, as `algorithm:hexadecimal`."""
+    terms: str = ""
+    """Of its corpus's licence, where users must know them."""
 
 
 def manifests() -> dict[str, list[CorpusFile]]:
@@ -29,10 +31,10 @@ def manifests() -> dict[str, list[CorpusFile]]:
     folder = installed if installed.is_dir() else Path(__file__).parents[2] / "corpora"  # a clone's
     return {
         path.name.removesuffix(".json"): [
-            CorpusFile(**entry) for entry in json.loads(path.read_bytes())["files"]
+            CorpusFile(**entry, terms=manifest.get("terms", "")) for entry in manifest["files"]
         ]
         for path in folder.iterdir()
-        if path.name.endswith(".json")
+        if path.name.endswith(".json") and (manifest := json.loads(path.read_bytes()))
     }
 
 

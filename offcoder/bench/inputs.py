@@ -9,6 +9,7 @@ from offcoder.bench import corpora
 from offcoder.bench.synthetic import SOURCES
 from offcoder.errors import OffcoderError
 from offcoder.spec import Spec
+from offcoder.system.progress import log
 
 PYTHON = "python"
 DEFAULT = (PYTHON, *SOURCES)
@@ -42,6 +43,8 @@ def find_samples(name: str, corpus_dir: Path | None) -> list[Sample]:
     """A known name comes before a path of the same spelling, which can be given as ./name."""
     known, corpus = corpora.manifests(), name.lower()
     if corpus in known:
+        if terms := known[corpus][0].terms:
+            log.warning(terms)
         return [
             _file(
                 corpora.local_copy(corpus, file, corpus_dir)

@@ -17,6 +17,7 @@ from offcoder.system import progress
 from offcoder.system.parallel import Job
 
 TEXT = b"Small jobs that call every kernel, on a text that is long enough for all. " * 3000
+LOG = b"".join(b"%d,and a table\n" % number for number in range(3000))
 SHORT = TEXT[:200]
 BINARY = "ctw", "mixing"
 NGRAM_ESTIMATORS = "kneser-ney", "witten-bell", "pitman-yor", "good-turing", "kt"
@@ -63,7 +64,7 @@ def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
     calls: list[Callable[[], object]] = [
         partial(_round_trip, model=p.model) for p in PRESETS if p.levels
     ]
-    calls += [partial(offcoder.compress, SHORT, level) for level in range(1, 10)]
+    calls += [partial(offcoder.compress, data, n) for n in range(1, 10) for data in (SHORT, LOG)]
     models = [model for model in MODELS.built_in if model not in ("lm", "sorting")]
     calls += [partial(_round_trip, model=model) for model in models]
     if with_lm:

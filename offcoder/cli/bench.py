@@ -66,7 +66,7 @@ def bench(
     """Measure size, speed and memory beside other compressors. Every size is verified by decoding.
 
     \b
-    Corpora: calgary, canterbury, large, artificial, silesia, enwik8
+    Corpora: calgary, canterbury, large, artificial, silesia, enwik8, loghub
     Sources: bernoulli:p=0.1, zipf:s=1.2, markov:states=16 (each also takes size and seed)
     With no arguments: texts that ship with Python, and the three sources.
     """

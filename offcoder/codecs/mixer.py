@@ -30,18 +30,21 @@ def mixing(
     externals: Externals,
     level: int | None = None,
     recipe: int | None = None,
+    fields: int | None = None,
     far: int | None = None,
     checks: int | None = None,
 ) -> Codec:
     """Context mixing, its counters seeded by the binary estimator"""
-    level, spelt = checked_level(level), {"recipe": recipe, "far": far, "checks": checks}
+    level = checked_level(level)
+    named = {"recipe": recipe, "fields": fields, "far": far, "checks": checks}
+    spelt = {key: value for key, value in named.items() if value is not None}
     keys: dict[str, Any] = keys_at(level, "mixing") if recipe is None else {}
     if given.alphabet.lower() not in ("", "bytes"):
-        if checks:
-            raise SettingsError("the key checks takes only the alphabet bytes")
-        keys.pop("checks", None)
-    keys |= (spelt := {key: value for key, value in spelt.items() if value is not None})
-    model = Mixing(keys["recipe"])
+        if fields or checks:
+            raise SettingsError("the keys fields and checks take only the alphabet bytes")
+        keys = {key: value for key, value in keys.items() if key in ("recipe", "far")}
+    keys = keys | spelt
+    model = Mixing(keys["recipe"], keys.get("fields"))
     flags = {key: 1 for key in ("far", "checks") if whole_number(key, keys.get(key, 0), 0, 1)}
     full_name = str(Spec.parse(model.spec).with_defaults(flags))
     name = by_level(full_name) if given.is_from_header else full_name

@@ -37,11 +37,13 @@ PRESETS = [
     Preset(10, "mixing:recipe=6,far=1", levels=()),
     Preset(11, "sorting:form=1,checks=1", levels=(1,)),
     Preset(12, "sorting:form=2,checks=1", levels=(2,)),
-    Preset(13, "mixing:recipe=7,checks=1", levels=(3,)),
-    Preset(16, "mixing:recipe=2,checks=1", levels=(4, 5, 6)),
-    Preset(17, "mixing:recipe=3,checks=1", levels=(7,)),
-    Preset(18, "mixing:recipe=4,far=1,checks=1", levels=(8,)),
-    Preset(19, "mixing:recipe=6,far=1,checks=1", levels=(9,)),
+    Preset(13, "mixing:recipe=7,fields=1,checks=1", levels=(3,)),
+    Preset(14, "mixing:recipe=8,fields=2,checks=1", levels=(4,)),
+    Preset(15, "mixing:recipe=9,fields=3,checks=1", levels=(5,)),
+    Preset(16, "mixing:recipe=2,fields=4,checks=1", levels=(6,)),
+    Preset(17, "mixing:recipe=3,fields=5,checks=1", levels=(7,)),
+    Preset(18, "mixing:recipe=4,fields=6,far=1,checks=1", levels=(8,)),
+    Preset(19, "mixing:recipe=6,fields=6,far=1,checks=1", levels=(9,)),
 ]
 PRESET_METHODS = {preset.number: Method(preset.model, preset.estimator) for preset in PRESETS}
 DEFAULT_LEVEL = 6

@@ -22,6 +22,7 @@ from offcoder.errors import DamagedError
 FITTED_FROM = 2048
 """A shorter string gets the tree of its symbols' bits, which costs nothing to store."""
 DEEPEST = 20
+SAMPLE_WEIGHT = 50
 
 _LETTERS = "eaoiuyrlnmhwvfpbgkqjcxzsdt"  # vowels, then consonants by kind
 _PUNCTUATION = " \n\r\t,.;:!?"
@@ -54,12 +55,19 @@ def byte_counts(symbols: np.ndarray) -> np.ndarray:
     return counts
 
 
-def code_tree(stream: Stream, symbols: np.ndarray, d: int) -> Tree:
-    """Build the tree for `symbols` and code it, or decode it."""
+def code_tree(
+    stream: Stream, symbols: np.ndarray, d: int, decided: np.ndarray | None = None
+) -> Tree:
+    """Build the tree for `symbols` and code it, or decode it.
+
+    If only some will go through it, `decided` has their counts in a sample.
+    """
     if len(symbols) < FITTED_FROM:
         return tree_of_bits(d)
     counts = byte_counts(symbols[:0] if stream.mode == DECODE else symbols)
     leaves = _code_leaves(stream, counts, LEAF_ORDER if d == 256 else list(range(d)))
+    if decided is not None:
+        counts = decided * (len(symbols) * SAMPLE_WEIGHT // (decided.sum() + 1)) + counts
     return _balanced(
         leaves, counts, lambda best, options: code_number(stream, best, np.ones(options))
     )

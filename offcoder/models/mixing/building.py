@@ -28,7 +28,7 @@ from offcoder.models.mixing.tabular import Tabular
 
 LINE_BYTES = 64
 STAGE_BYTES = 7 << 20
-"""The tables of the structure and the refiner."""
+"""The tables of the structure and the refiner. Those of the numbers are no larger."""
 LOG_ODDS_WEIGHT = 2.0
 """What the weights of all the lanes' log-odds sum to at the start."""
 HALF_CONFIDENT_STATE = 16
@@ -66,16 +66,20 @@ def _more_features(recipe: Recipe) -> MoreFeatures:
     return Structure(followers, np.zeros(1, STRUCTURE))
 
 
+def map_of(chances: np.ndarray) -> np.ndarray:
+    return (chances * (CERTAIN - 2) + 1).astype(np.int64) << COUNT_BITS
+
+
 def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start: int = 0) -> Mixer:
     """For `length` bytes, with so many `lines` in its table. It stands at byte `start`."""
     contexts, (selectors, sets) = len(recipe.contexts), _selectors(recipe)
     lanes = recipe.lanes
     progress = record(PROGRESS)
-    progress.lines, progress.correction_rate = lines, recipe.correction_rate
+    progress.lines, progress.correction_rate = lines, recipe.correction_rate / (1 << 32)
     progress.record_end = -1
     progress.early_rate, progress.late_rate = recipe.early_rate, recipe.late_rate
     # A match model's state ends with the bit it expects.
-    chances = [seeds] * contexts + [np.tile([0.25, 0.75], STATES // 2)] * len(recipe.matches)
+    chances = [seeds] * contexts + [np.tile([0.25, 0.75], STATES // 2)] * (lanes - contexts)
     weights = aligned_zeros(sets * INPUTS * lanes, np.float32)
     weights[:lanes], weights[2 * lanes : 3 * lanes] = LOG_ODDS_WEIGHT / lanes, 1
     weights[: INPUTS * lanes] *= engine.STEPS_PER_NAT
@@ -91,7 +95,7 @@ def new_mixer(recipe: Recipe, seeds: np.ndarray, length: int, lines: int, start:
         _contexts(recipe),
         aligned_zeros(progress.lines * 2 * BUCKET, np.uint16),
         histories().following,
-        (np.concatenate(chances) * (CERTAIN - 2) + 1).astype(np.int64) << COUNT_BITS,
+        map_of(np.concatenate(chances)),
         selectors,
         weights,
         engine.squash_table(),
@@ -115,5 +119,6 @@ def weight_sets(recipe: Recipe) -> int:
 
 def memory_of(recipe: Recipe, length: int, lines: int) -> int:
     weights = 4 * INPUTS * recipe.lanes * weight_sets(recipe)
-    matches, stages = min(32 * length, 4 << recipe.match_bits), STAGE_BYTES * recipe.refines
+    matches = min(32 * length, 4 << recipe.match_bits)
+    stages = STAGE_BYTES * recipe.refines + (STAGE_BYTES + matches // 2) * recipe.skips
     return LINE_BYTES * lines + weights + matches + stages + length

@@ -43,7 +43,7 @@ PROGRESS = record_type(
     record_end=np.int64,  # the byte after which all contexts start afresh, or -1
     early_rate=np.float64,
     late_rate=np.float64,
-    correction_rate=np.float64,
+    correction_rate=np.float32,  # for an error in units of 2^-32
 )
 
 

@@ -70,7 +70,8 @@ def look_up(
     for i in range(len(lanes) - hashed):
         alive, expected = int64(models[i].state != 0), (models[i].path >> depth) & 1
         state = models[i].state + alive * (2 * (depth > 0) + expected)
-        facts |= (alive + alive * expected) << (EXPECTATIONS[0] + 2 * i)
+        if 2 * i < EXPECTATIONS[1]:
+            facts |= (alive + alive * expected) << (EXPECTATIONS[0] + 2 * i)
         states, entries = _put_lane(mixer, states, entries, hashed + i, state)
     if len(lanes) > LANES_IN_REGISTERS:
         states, entries = load(mixer.states, 0, lanes), load(mixer.entries, 0, lanes)
@@ -190,28 +191,49 @@ def open_byte(
 
 
 @inline
+def code_decision(
+    coder: Coder,
+    mixer: Mixer,
+    cursor: Record,
+    past: Past,
+    models: np.ndarray,
+    at: tuple[int, int, int],
+    rate: Any,
+) -> int:
+    """Code or decode the bit `at` a node, a depth and a cell of the bucket, and learn from it."""
+    node, depth, cell = at
+    bit = (cursor.path >> depth) & 1
+    prepared = mixer.refiner.prepare_decision(past.place.last_8, node)
+    states, entries, facts = look_up(mixer, cursor, models, cell, depth)
+    inputs = inputs_of(mixer, states, entries)
+    step = mix(mixer, cursor, inputs, facts | node)
+    bit = mixer.refiner.code_decision(coder, mixer.squash, prepared, step, bit)
+    error = np.float32((bit << 32) - mixer.squash[uint64(step)])
+    corrections = inputs[2] + error * mixer.progress.correction_rate
+    update_lanes(mixer, cursor, models, cell, bit, entries, corrections)
+    train(mixer, inputs, error, rate)
+    return bit
+
+
+@inline
+def rate_after(progress: Record, done: int) -> Any:
+    early = progress.early_rate * RATE_SPAN / (done + RATE_SPAN)
+    return np.float32((progress.late_rate + early) * (STEPS_PER_NAT / (1 << 32)))
+
+
+@inline
 def code_bucket(
     coder: Coder, tree: Tree, mixer: Mixer, matched: Matches, side: int, rate: Any
 ) -> None:
     """Code the decisions of one bucket, and request the next."""
     cursor, models = mixer.cursors[side], matched.models[side]
     past = Past(mixer.places[side], mixer.history)
-    correction_rate = np.float32(mixer.progress.correction_rate / (1 << 32))
     node, depth, cell = cursor.node, cursor.depth, 1
     if not depth:
         open_byte(mixer, cursor, past, matched, side, tree)
     contexts.find_buckets(mixer, cursor)
     while node >= 0 and cell < BUCKET:
-        bit = (cursor.path >> depth) & 1
-        prepared = mixer.refiner.prepare_decision(past.place.last_8, node)
-        states, entries, facts = look_up(mixer, cursor, models, cell, depth)
-        inputs = inputs_of(mixer, states, entries)
-        step = mix(mixer, cursor, inputs, facts | node)
-        bit = mixer.refiner.code_decision(coder, mixer.squash, prepared, step, bit)
-        error = np.float32((bit << 32) - mixer.squash[uint64(step)])
-        corrections = inputs[2] + error * correction_rate
-        update_lanes(mixer, cursor, models, cell, bit, entries, corrections)
-        train(mixer, inputs, error, rate)
+        bit = code_decision(coder, mixer, cursor, past, models, (node, depth, cell), rate)
         node, depth, cell = tree.children[uint64(2 * node + bit)], depth + 1, 2 * cell + bit
     cursor.node, cursor.depth = node, depth
     contexts.leave_bucket(mixer, cursor, past, models)
@@ -224,8 +246,7 @@ def run(
     """Code `symbols` as one stripe or as two."""
     progress, stripe = mixer.progress, contexts.start_stripes(mixer, matched, len(symbols), sides)
     for t in range(stripe):
-        early = progress.early_rate * RATE_SPAN / (progress.done + sides * t + RATE_SPAN)
-        rate = np.float32((progress.late_rate + early) * (STEPS_PER_NAT / (1 << 32)))
+        rate = rate_after(progress, progress.done + sides * t)
         contexts.start_bytes(mixer, tree, symbols, t, stripe, sides)
         side = progress.lead
         while mixer.cursors[uint64(side)].node >= 0:

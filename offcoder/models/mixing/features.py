@@ -41,12 +41,30 @@ from offcoder.kernels.memory import Record
     FOLLOWERS_1,  # as FOLLOWERS, of the last byte
     FOLLOWERS_3,
     FOLLOWERS_OF_WORD,
+    # These are kept by `fields.py` and `guessing.py`.
+    FIELD_NAME,  # a hash of where the cell stands
+    FIELD_SET,  # a small hash of that
+    CELL,  # its bytes so far
+    CELL_IN_FIELD,
+    FORM_IN_FIELD,  # the same with every digit as 0
+    CELL_ABOVE,  # the last one in this field
+    VALUE_1,  # the last cell that was mixed, so that keys and fixed words are passed over
+    VALUE_2,
+    FIRST_VALUE,  # of the record
+    TEMPLATE,  # the record so far, with each number as one
+    DIGITS,  # in a row
+    BYTE_ABOVE,  # what last followed FORM_IN_FIELD, and whether all the cell has been as then
+    GUESS,  # and roughly its TRUST
+    TRUST,
+    GUESSES,  # the byte of each of the guesser's contexts
+    MATCHED_BYTE,  # and MATCH_LENGTH
     FEATURES,
-) = range(30)
-FIRST_OF_TABULAR, FIRST_OF_STRUCTURE = BYTE_2, OLDER_BYTES
+) = range(46)
+FIRST_OF_TABULAR, FIRST_OF_STRUCTURE, FIRST_OF_FIELDS = BYTE_2, OLDER_BYTES, FIELD_NAME
 
+FIELD_SET_BITS = 10
 VALUES = {NOTHING: 1, LAST_BYTE: 256, KINDS: 512, MATCH_LENGTH: 5, BYTE_2: 256}
-VALUES |= {WORD_LENGTH: 64, ROUGH_COLUMN: 32}
+VALUES |= {WORD_LENGTH: 64, ROUGH_COLUMN: 32, FIELD_SET: 1 << FIELD_SET_BITS, TRUST: 16, DIGITS: 16}
 """How many values a feature takes, for those that select weights."""
 
 VOWEL, CONSONANT, CAPITAL, DIGIT, SPACE, LINE_END, STOP, OTHER = range(8)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from offcoder.coder.interval import MEASURE
+from offcoder.coder.interval import DECODE, MEASURE
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError
@@ -24,15 +24,18 @@ from offcoder.models.common.decisions import (
 from offcoder.models.mixing.building import lines_for, memory_of, new_mixer
 from offcoder.models.mixing.contexts import PAGE_LINES
 from offcoder.models.mixing.matches import new_matches, table_sizes
-from offcoder.models.mixing.recipes import FOR_SHORT_STRINGS, RECIPES, Recipe
+from offcoder.models.mixing.recipes import FOR_FIELDS, FOR_SHORT_STRINGS, RECIPES, Recipe
 from offcoder.models.mixing.reusing import EnginePool
 from offcoder.models.mixing.seeds import COUNTS, code_seeds, usual_seeds
 from offcoder.models.mixing.source import STRIPE, Engine, EngineSource
+from offcoder.system import forks
 from offcoder.system.resources import check_memory
 
 if TYPE_CHECKING:
     from offcoder.conversions.base import Conversion
 
+SURVEYED_FROM = 1 << 15
+"""A shorter log has too few lines to learn its fields from."""
 STRIPED_FROM = 1 << 20
 """A shorter string is coded in order, which compresses a little better."""
 RUN_TABLE_BYTES = 1 << 18
@@ -82,11 +85,15 @@ def _rehearsal(number: int, is_short: bool) -> Callable[[], None]:
 class Mixing(Model):
     binary = True
 
-    def __init__(self, recipe: int) -> None:
+    def __init__(self, recipe: int, fields: int | None = None) -> None:
+        """`fields` is the recipe for a string of bytes that turns out to be a log or a table."""
         if recipe not in RECIPES:
             raise SettingsError(f"unknown mixing recipe {recipe!r}")
+        if fields is not None and fields not in FOR_FIELDS:
+            raise SettingsError(f"unknown mixing recipe for fields {fields!r}")
         self.number, self._recipe = int(recipe), RECIPES[recipe]
-        self.spec = f"mixing:recipe={self.number}"
+        self._for_fields = None if fields is None else FOR_FIELDS[fields]
+        self.spec = f"mixing:recipe={self.number}" + (f",fields={int(fields)}" if fields else "")
 
     def check(self, conversion: "Conversion") -> None:
         """The seeds take only odds, on short strings, so even `rat` can give them."""
@@ -95,7 +102,8 @@ class Mixing(Model):
             super().check(conversion)
 
     def memory(self, length: int) -> int:
-        return memory_of(self._recipe, length, lines_for(self._recipe, length))
+        recipes = self._recipe, self._for_fields if length >= SURVEYED_FROM else None
+        return max(memory_of(r, length, lines_for(r, length)) for r in recipes if r)
 
     def symbol_seconds(self, d: int, step_seconds: float) -> float:
         return self._recipe.byte_seconds * max((d - 1).bit_length(), 1) / 8
@@ -111,6 +119,8 @@ class Mixing(Model):
         """Without a conversion the seeds are the usual ones, or those in the stream."""
         check_memory(self.memory(len(symbols)), memory_limit, "the mixer needs")
         number, length = self.number, len(symbols)
+        if d == 256 and (source := self._start_fields(conversion, stream, symbols)):
+            return source
         number = FOR_SHORT_STRINGS.get(number, number) if length < FITTED_FROM else number
         with alongside(_rehearsal(number, length < FITTED_FROM)):
             tree = code_tree(stream, symbols, d)
@@ -124,6 +134,24 @@ class Mixing(Model):
         source.alphabet_size = d
         source.slice_size = 2 * STRIPE if recipe.striped and length >= STRIPED_FROM else None
         return source
+
+    def _start_fields(
+        self, conversion: "Conversion | None", stream: Stream, symbols: np.ndarray
+    ) -> Source | None:
+        if not self._for_fields or len(symbols) < SURVEYED_FROM:
+            return None
+        with forks.postponed:
+            from offcoder.models.mixing.surveying import code_layout, survey
+        found = None if stream.mode == DECODE else survey(symbols)
+        if not (layout := code_layout(stream, found and found.layout)):
+            return None
+        with forks.postponed:
+            from offcoder.models.mixing.skipping import SkippingSource
+        tree = code_tree(stream, symbols, 256, found and found.unsure)
+        if (symbol := only_symbol(tree)) is not None:
+            return Constant(256, symbol)
+        seeds = code_seeds(stream, conversion)
+        return SkippingSource(self._for_fields, layout, tree, seeds, len(symbols))
 
     def start_unseen(self, length: int) -> Source:
         """A source for at most `length` bytes, none of which is known yet."""

@@ -37,10 +37,18 @@ class Recipe:
     bytes_a_line: int = 3
     """The table gets a line for each context and this many bytes. At 3, text fills about half."""
     refines: bool = False
+    sure_below: float = 0.0
+    """A guess that fails less often than this settles its byte without the mixer."""
+    number_lanes: int = 0
+
+    @property
+    def skips(self) -> bool:
+        """Whether it is for logs and tables. It then has a lane for the guess."""
+        return self.sure_below > 0
 
     @property
     def lanes(self) -> int:
-        return len(self.contexts) + len(self.matches)
+        return len(self.contexts) + len(self.matches) + self.skips + self.number_lanes
 
     @property
     def byte_seconds(self) -> float:
@@ -51,7 +59,8 @@ class Recipe:
     def last_feature(self) -> int:
         """It decides which stage keeps features."""
         hashed = (feature for _, *both in self.contexts for feature in both)
-        return max(*hashed, *(selector.feature for selector in self.selectors))
+        used = *hashed, *(selector.feature for selector in self.selectors)
+        return max(feature for feature in used if feature < f.FIRST_OF_FIELDS)
 
     @property
     def can_rewind(self) -> bool:
@@ -62,6 +71,8 @@ class Recipe:
         """Refuse what the engine would silently ignore."""
         if self.striped and self.last_feature >= f.FIRST_OF_STRUCTURE:
             raise ValueError("two cursors cannot share one structure")
+        if self.skips and (self.striped or not self.number_lanes):
+            raise ValueError("skipping takes one cursor, and a lane for numbers")
         if any(f.MATCH_LENGTH in both or mask >> 8 for mask, *both in self.contexts):
             raise ValueError("a context sees 8 bytes, and is hashed before a match is known")
         if self.lanes > MOST_LANES or not 1 <= 2 * len(self.matches) <= EXPECTATIONS[1]:
@@ -188,6 +199,106 @@ RECIPES = {
     5: FOR_RECORDS,
     6: STRONGEST,
     7: RETUNED_FAST,
+    8: replace(
+        BALANCED,
+        contexts=(order(2), order(4), order(7), WORD, WORD_PAIR),
+        selectors=(BY_BYTE_AND_NODE, Selector(f.MATCH_LENGTH, known(0, 5))),
+        table_mib=64,
+        early_rate=0.007,
+        late_rate=0.001,
+        correction_rate=0.006,
+    ),
+    9: replace(
+        BALANCED,
+        selectors=(BY_BYTE_AND_NODE, Selector(f.MATCH_LENGTH, known(0, 6))),
+        table_mib=96,
+        early_rate=0.006,
+        late_rate=0.001,
+    ),
 }
 FOR_SHORT_STRINGS = {6: 4}
 """Building the tables of recipe 6 would take far longer than coding a short string."""
+
+AFTER_VALUE, AFTER_GUESS = Context(0, f.CELL_IN_FIELD, f.VALUE_1), Context(1, f.GUESS)
+BY_FIELD, BY_TRUST = Selector(f.FIELD_SET), Selector(f.TRUST, EXPECTATIONS)
+QUICK_FIELDS = Recipe(
+    contexts=(order(3), AFTER_VALUE, SHAPE, WORD, Context(0, f.FORM_IN_FIELD, f.GUESS)),
+    matches=(20,),
+    selectors=(BY_NODE, Selector(f.TRUST, known(0, 5))),
+    table_mib=24,
+    match_bits=20,
+    early_rate=0.005,
+    late_rate=0.0007,
+    correction_rate=0.005,
+    striped=False,
+    bytes_a_line=6,
+    sure_below=0.3,
+    number_lanes=1,
+)
+BALANCED_FIELDS = Recipe(
+    contexts=(
+        order(3),
+        Context(0, f.CELL_IN_FIELD),
+        AFTER_VALUE,
+        SHAPE,
+        AFTER_GUESS,
+        Context(0, f.FORM_IN_FIELD, f.BYTE_ABOVE),
+        WORD,
+        Context(0, f.GUESSES, f.MATCHED_BYTE),
+        order(2),
+        Context(0, f.TEMPLATE),
+        Context(0, f.CELL, f.VALUE_2),
+        Context(1, f.COLUMN),
+    ),
+    matches=(20,),
+    selectors=(BY_NODE, BY_FIELD, BY_TRUST, Selector(f.MATCH_LENGTH, known(2, 6))),
+    table_mib=160,
+    match_bits=21,
+    early_rate=0.0015,
+    late_rate=0.0003,
+    correction_rate=0.003,
+    striped=False,
+    bytes_a_line=6,
+    sure_below=0.02,
+    number_lanes=2,
+)
+STRONG_FIELDS = Recipe(
+    contexts=(
+        order(3),
+        order(4),
+        *BALANCED_FIELDS.contexts[2:],
+        Context(255, f.OLDER_BYTES),
+        Context(0, f.MATCHED_BYTE, f.FIELD_NAME),
+        Context(0, f.CELL_IN_FIELD, f.FIRST_VALUE),
+        Context(0, f.CELL_IN_FIELD, f.CELL_ABOVE),
+        Context(1, f.WORD, f.ELEMENT),
+        Context(0, f.FOLLOWERS_OF_WORD, f.WORD_LENGTH),
+        Context(1, f.FOLLOWERS_1),
+    ),
+    matches=(20, 6),
+    selectors=(
+        *BALANCED_FIELDS.selectors,
+        Selector(f.KINDS),
+        Selector(f.DIGITS, NODE),
+        BY_BYTE_AND_NODE,
+    ),
+    table_mib=480,
+    match_bits=23,
+    early_rate=0.0002,
+    late_rate=0.00008,
+    correction_rate=0.002,
+    striped=False,
+    bytes_a_line=8,
+    refines=True,
+    sure_below=0.005,
+    number_lanes=2,
+)
+FOR_FIELDS = {
+    1: QUICK_FIELDS,
+    2: replace(QUICK_FIELDS, sure_below=0.04),
+    3: replace(BALANCED_FIELDS, sure_below=0.08, table_mib=80),
+    4: BALANCED_FIELDS,
+    5: replace(STRONG_FIELDS, sure_below=0.04),
+    6: STRONG_FIELDS,
+}
+"""For logs and tables. They run in `skipping.py`."""
