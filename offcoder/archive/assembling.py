@@ -45,13 +45,17 @@ class Assembler:
     def __init__(
         self, codec: Codec, block_size: int, threads: int | None, executor: "Executor | None"
     ) -> None:
-        self.codec, self.block_size, self._workers = codec, block_size, (threads, executor)
+        self.codec, self.block_size, self._workers = (
+            codec,
+            block_size,
+            (threads, executor, codec.externals.memory_limit),
+        )
         self.state, self._chunks = State(), deque([Chunk(0, 0)])
         """The last chunk takes new data."""
         self._frame: Frame | None = None
         self._end = -1
         """The number of the latest chunk that was meant to be an end."""
-        self._pipeline: Pipeline[bytes | None] = Pipeline(threads, executor)
+        self._pipeline: Pipeline[bytes | None] = Pipeline(*self._workers)
         self._in_flight: deque[Chunk] = deque()
         self._was_interrupted = False
 

@@ -29,7 +29,7 @@ class SoundPart(NamedTuple):
 
 def sound_part(file: io.FileIO, codec: Codec) -> SoundPart:
     """A crash spoils only the end of a file. Any other damage is refused, and nothing is moved."""
-    folder, dictionary = codec.externals
+    folder, dictionary, _ = codec.externals
     decoding = Decoding(work_limit=LARGEST, model_path=folder, dictionary=dictionary)
     budget, starts, needed, has_contents = decoding.budget(), list[Item](), "", False
 

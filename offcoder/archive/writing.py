@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from offcoder.archive.assembling import Assembler
 from offcoder.archive.format import write_header
 from offcoder.archive.framing import Draft, State
+from offcoder.archive.limits import chosen_limits
 from offcoder.buffers import Buffer, byte_view
 from offcoder.codecs.base import SHORT_BYTES, Codec
 from offcoder.codecs.resolving import resolve
@@ -32,7 +33,8 @@ class Compressor:
 
     With no model, estimator, conversion or alphabet it uses `level`, by default 6, which `lzma`
     calls `preset`. Blocks run on `threads` threads (by default the usable cores), or on `executor`
-    with about that many in flight. Neither changes a byte of the archive.
+    with about that many in flight. Neither changes a byte of the archive. A block that
+    needs more than `memory_limit` bytes, by default 8 GiB, is refused.
     """
 
     def __init__(
@@ -48,9 +50,13 @@ class Compressor:
         executor: "Executor | None" = None,
         dictionary: Any = None,
         preset: int | None = None,
+        memory_limit: int | None = None,
     ) -> None:
-        level = _level_of(level, preset)
-        codec = resolve(level, model, estimator, conversion, alphabet, dictionary)
+        level, memory_limit = (
+            _level_of(level, preset),
+            chosen_limits(memory_limit, None, None).memory,
+        )
+        codec = resolve(level, model, estimator, conversion, alphabet, dictionary, memory_limit)
         write_header(codec.method)  # refuses now what cannot work
         block_size = codec.block_size if block_size is None else block_size
         block_size = whole_number("the block size", block_size, 1, codec.largest_block)
@@ -119,8 +125,9 @@ def _of_one_block(codec: Codec, view: memoryview) -> bytes:
 
 def compress(data: Buffer, level: int | None = None, **options: Any) -> bytes:
     """The archive of `data`. The options are those of `Compressor`."""
-    if options.keys() <= {"dictionary"} and 0 < len(view := byte_view(data)) <= SHORT_BYTES:
-        return _of_one_block(resolve(level, **options), view)
+    is_short = options.keys() <= {"dictionary"} and 0 < len(view := byte_view(data)) <= SHORT_BYTES
+    if is_short and not (codec := resolve(level, **options)).is_slow:
+        return _of_one_block(codec, view)
     compressor = Compressor(level, **options)
     try:
         return compressor.compress(data) + compressor.flush()

@@ -11,7 +11,7 @@ import numpy as np
 import offcoder
 from offcoder.alphabets.registry import ALPHABETS
 from offcoder.analysis.compare import combinations
-from offcoder.codecs.presets import PRESETS
+from offcoder.codecs.presets import BEST_WITHOUT_NETWORK, PRESETS
 from offcoder.codecs.registry import MODELS
 from offcoder.system import progress
 from offcoder.system.parallel import Job
@@ -23,8 +23,8 @@ BINARY = "ctw", "mixing"
 NGRAM_ESTIMATORS = "kneser-ney", "witten-bell", "pitman-yor", "good-turing", "kt"
 
 
-def _round_trip(**options: Any) -> None:
-    offcoder.decompress(offcoder.compress(TEXT, threads=1, **options), threads=1)
+def _round_trip(data: bytes = TEXT, **options: Any) -> None:
+    offcoder.decompress(offcoder.compress(data, threads=1, **options), threads=1)
 
 
 def _coder() -> None:
@@ -62,13 +62,15 @@ def _quietly(call: Callable[[], object]) -> None:
 
 def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
     calls: list[Callable[[], object]] = [
-        partial(_round_trip, model=p.model) for p in PRESETS if p.levels
+        partial(_round_trip, model=p.model)
+        for p in PRESETS
+        if p.levels and max(p.levels) <= BEST_WITHOUT_NETWORK
     ]
     calls += [partial(offcoder.compress, data, n) for n in range(1, 10) for data in (SHORT, LOG)]
     models = [model for model in MODELS.built_in if model not in ("lm", "sorting")]
     calls += [partial(_round_trip, model=model) for model in models]
     if with_lm:
-        calls.append(lambda: offcoder.decompress(offcoder.compress(SHORT[:70], model="lm")))
+        calls += [partial(_round_trip, SHORT[:70], level=level) for level in (10, 11)]
     calls += [partial(_round_trip, alphabet=alphabet) for alphabet in ALPHABETS]
     calls.append(partial(offcoder.measure, "é", alphabet="tokens"))
     calls += [_coder, _records, _trained, _bernoulli]

@@ -28,13 +28,13 @@ COLUMNS = [
 @click.option(
     "--level",
     "levels",
-    type=click.IntRange(1, 9),
+    type=click.IntRange(1, 11),
     multiple=True,
     metavar="N",
-    help="Or -1 to -9. Can be repeated. Default: 1, 6 and 9.",
+    help="Or -1 to -11. Can be repeated. Default: 1, 6 and 9.",
 )
 @options.together(
-    *(click.option(f"-{n}", f"at_{n}", is_flag=True, hidden=True) for n in range(1, 10))
+    *(click.option(f"-{n}", f"at_{n}", is_flag=True, hidden=True) for n in range(1, 12))
 )
 @options.combinations
 @options.dictionary

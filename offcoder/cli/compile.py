@@ -7,7 +7,7 @@ from offcoder.cli import console, options
 
 @click.command("compile")
 @click.option("--all", "everything", is_flag=True, help="Also every estimator in every model.")
-@click.option("--lm", is_flag=True, help="Also the model lm, whose network this downloads.")
+@click.option("--lm", is_flag=True, help="Also levels 10 and 11, whose networks this downloads.")
 @options.common
 def compile_kernels(everything: bool, lm: bool) -> None:
     """Fill the cache of compiled kernels, as when building an image or setting up a cluster.

@@ -21,6 +21,7 @@ from offcoder.system import progress
 @options.destination
 @options.recompress
 @options.compression
+@options.memory_limit
 @options.dictionary
 @options.workers
 @options.verbose
@@ -39,6 +40,7 @@ def run_compress(
     conversion: str | None,
     alphabet: str | None,
     block_size: int | None,
+    memory_limit: int | None,
     dictionary: Any,
     threads: int | None,
     scheduler: str | None,
@@ -58,6 +60,7 @@ def run_compress(
         "alphabet": alphabet,
         "block_size": block_size,
         "dictionary": dictionary,
+        "memory_limit": memory_limit,
     }
     codec = offcoder.Compressor(**chosen).assembler.codec
     settings = codec.method
@@ -93,6 +96,7 @@ def run_compress(
                 executor=executor,
                 model_path=codec.externals.model_path,
                 dictionary=dictionary,
+                memory_limit=memory_limit,
             )
             with archive, source.open("rb") as file, taken(file) as original:
                 while (piece := archive.read(READ_BYTES)) == original.read(READ_BYTES):
@@ -101,7 +105,10 @@ def run_compress(
             raise offcoder.OffcoderError(CHANGED)
 
         return transfer.run(
-            files, convert, 1 if codec.threads(0) is Threads.ALL else threads, verify
+            files,
+            convert,
+            1 if memory_limit or codec.threads(0) is Threads.ALL else threads,
+            verify,
         )
 
 

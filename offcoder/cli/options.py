@@ -125,7 +125,7 @@ def file_arguments(name: str, metavar: str, required: bool = False) -> Decorator
     )
 
 
-LEVEL_FLAGS = {f"-{n}": n for n in range(1, 10)} | {"-0": 1, "--fast": 1, "--best": 9}
+LEVEL_FLAGS = {f"-{n}": n for n in range(1, 12)} | {"-0": 1, "--fast": 1, "--best": 9}
 level_flags = together(
     *(
         click.option(flag, "preset", flag_value=level, type=int, default=None, hidden=True)
@@ -195,15 +195,16 @@ destination = together(
     recursive,
 )
 verbose = click.option("-v", "--verbose", count=True, help="Show sizes, bits per byte and speed.")
+memory_limit = click.option(
+    "-M",
+    "--memory-limit",
+    "--memlimit",
+    "memory_limit",
+    type=Size(),
+    help="Refuse a block that needs more memory. Default: 8GiB.",
+)
 limits = together(
-    click.option(
-        "-M",
-        "--memory-limit",
-        "--memlimit",
-        "memory_limit",
-        type=Size(),
-        help="Refuse an archive that needs more memory. Default: 8GiB.",
-    ),
+    memory_limit,
     click.option(
         "--output-limit",
         type=Size(),
@@ -239,9 +240,9 @@ alphabet = spec("-a", "alphabet", "bytes (default), bits, seen, words, chars or 
 level = together(
     click.option(
         "--level",
-        type=click.IntRange(1, 9),
+        type=click.IntRange(1, 11),
         metavar="N",
-        help="Or -1 (fast) to -9 (small). Default: 6.",
+        help="Or -1 (fast) to -9 (small); -10 and -11 download a network. Default: 6.",
     ),
     level_flags,
 )
@@ -252,7 +253,7 @@ compression = together(
     spec("-x", "conversion", "Default: n1."),
     alphabet,
     click.option(
-        "--block-size", type=Size(), help="Default: 16MiB; 192MiB at -8 and -9; 1MiB for lm."
+        "--block-size", type=Size(), help="Default: 16MiB; 192MiB at -8 and -9; 1MiB at -11."
     ),
 )
 combinations = together(

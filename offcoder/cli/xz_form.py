@@ -11,7 +11,7 @@ from offcoder.cli.decompress import run_decompress
 from offcoder.cli.usage import refuse_misplaced_command
 
 COMPRESSION = ("level", "preset", "model", "estimator", "conversion", "alphabet", "block_size")
-DECOMPRESSION = ("memory_limit", "output_limit", "work_limit", "model_path", "salvage")
+DECOMPRESSION = ("output_limit", "work_limit", "model_path", "salvage")
 
 
 class _Unnamed(click.Command):

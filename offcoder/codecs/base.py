@@ -13,6 +13,7 @@ from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError, SettingsError
 from offcoder.spec import Spec
 from offcoder.system.parallel import Threads
+from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
 
 DEFAULT_BLOCK_SIZE = 16 << 20
 MAX_BLOCK_SIZE = 256 << 20
@@ -38,10 +39,12 @@ class Method(NamedTuple):
 
 
 class Externals(NamedTuple):
-    """What an archive can need that only its reader can give."""
+    """What an archive can need that only its reader can give, and what its writer may use."""
 
     model_path: str | None = None
     dictionary: Any = None
+    memory_limit: int = DEFAULT_MEMORY_LIMIT
+    """For encoding."""
 
 
 class Names(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from offcoder.codecs.base import RUN_BYTES, Codec, Externals, Method, RunCoder
-from offcoder.codecs.presets import by_level, checked_level, keys_at
+from offcoder.codecs.presets import BEST_WITHOUT_NETWORK, by_level, checked_level, keys_at
 from offcoder.codecs.probe import looks_random
 from offcoder.codecs.symbols import SymbolCodec
 from offcoder.coder.interval import DECODE, ENCODE, MEASURE
@@ -35,7 +35,7 @@ def mixing(
     checks: int | None = None,
 ) -> Codec:
     """Context mixing, its counters seeded by the binary estimator"""
-    level = checked_level(level)
+    level = checked_level(level, BEST_WITHOUT_NETWORK)
     named = {"recipe": recipe, "fields": fields, "far": far, "checks": checks}
     spelt = {key: value for key, value in named.items() if value is not None}
     keys: dict[str, Any] = keys_at(level, "mixing") if recipe is None else {}

@@ -13,7 +13,7 @@ from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.errors import DamagedError
 from offcoder.system.parallel import Job, Threads, run_within_job
-from offcoder.system.resources import DEFAULT_MEMORY_LIMIT, check_memory
+from offcoder.system.resources import check_memory
 
 FAR_BLOCK_SIZE = 192 << 20
 COPIES = 3
@@ -67,13 +67,14 @@ class PartedCodec(Codec):
     def encode(self, data: bytes) -> bytes | None:
         if len(data) <= self._short_size:
             return self._short.encode(data)
+        check_memory(self.memory(len(data)), self.externals.memory_limit, "a block needs")
         repeats = Repeats.of(whole := np.frombuffer(data, np.uint8))
-        rest = repeats.removed_from(whole)
+        rest, left = repeats.removed_from(whole), self.externals.memory_limit - COPIES * len(data)
         jobs = [
             Job(self._encode_part, (part,), len(part), self._inner.memory(len(part)))
             for part in np.split(rest, self._cuts(len(rest))[1:-1])
         ]
-        return b"".join([repeats.tobytes(), *run_within_job(jobs, DEFAULT_MEMORY_LIMIT)])
+        return b"".join([repeats.tobytes(), *run_within_job(jobs, left)])
 
     def _encode_part(self, part: np.ndarray) -> bytes:
         code = self._inner.encode(data := part.tobytes())

@@ -18,18 +18,16 @@ class Preset(NamedTuple):
     estimator: str = "kt"
 
 
+LM = (
+    "lm:name=HuggingFaceTB/SmolLM2-135M,hash=sha256-abf67798f527d0a1a3f700b9302598f6,"
+    "window=512,streams=16,n=12"
+)
 PRESETS = [
     Preset(1, "mixing:recipe=1", levels=()),
     Preset(2, "mixing:recipe=2", levels=()),
     Preset(3, "mixing:recipe=3", levels=()),
     Preset(4, "mixing:recipe=4", levels=()),
-    Preset(
-        5,
-        "lm:name=HuggingFaceTB/SmolLM2-135M,hash=sha256-abf67798f527d0a1a3f700b9302598f6,"
-        "window=512,streams=16,n=12",
-        levels=(),
-        estimator="fitted-weights",
-    ),
+    Preset(5, LM, levels=(), estimator="fitted-weights"),
     Preset(6, "sorting:form=1", levels=()),
     Preset(7, "sorting:form=2", levels=()),
     Preset(8, "mixing:recipe=7", levels=()),
@@ -44,13 +42,21 @@ PRESETS = [
     Preset(17, "mixing:recipe=3,fields=5,checks=1", levels=(7,)),
     Preset(18, "mixing:recipe=4,fields=6,far=1,checks=1", levels=(8,)),
     Preset(19, "mixing:recipe=6,fields=6,far=1,checks=1", levels=(9,)),
+    Preset(
+        20,
+        "lm:name=EleutherAI/pythia-14m,hash=sha256-a5b0aeade679cae3f1947a77d3b7f94f,"
+        "window=192,streams=16,n=5,seen=1,rival=9",
+        levels=(10,),
+        estimator="fitted-weights",
+    ),
+    Preset(21, f"{LM},rival=9", levels=(11,), estimator="fitted-weights"),
 ]
 PRESET_METHODS = {preset.number: Method(preset.model, preset.estimator) for preset in PRESETS}
-DEFAULT_LEVEL = 6
+DEFAULT_LEVEL, BEST_WITHOUT_NETWORK, HIGHEST_LEVEL = 6, 9, 11
 
 
-def checked_level(level: int | None) -> int:
-    return DEFAULT_LEVEL if level is None else whole_number("level", level, 1, 9)
+def checked_level(level: int | None, highest: int = HIGHEST_LEVEL) -> int:
+    return DEFAULT_LEVEL if level is None else whole_number("level", level, 1, highest)
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from offcoder.errors import SettingsError, SettingsTypeError
 from offcoder.models.base import Model
 from offcoder.spec import Spec, keys_of
 from offcoder.system import forks
+from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
 
 DEFAULT_MODEL = "order:k=0"
 """Where an estimator, a conversion or an alphabet is named, and no model."""
@@ -24,25 +25,27 @@ def resolve(
     conversion: str | None = None,
     alphabet: str | None = None,
     dictionary: Any = None,
+    memory_limit: int = DEFAULT_MEMORY_LIMIT,
 ) -> Codec:
     """The codec for these options: for an archive, and to measure."""
     specs, level = (estimator, conversion, alphabet), checked_level(level)
     is_plain = model is None and specs == (None, None, None)
-    if checked_dictionary(dictionary) is not None:
+    externals = Externals(None, checked_dictionary(dictionary), memory_limit)
+    if dictionary is not None:
         if not is_plain:
             raise SettingsError("a dictionary has its own model, which its level chose in training")
-        return codec_of(with_dictionary(dictionary.id), Externals(dictionary=dictionary))
+        return codec_of(with_dictionary(dictionary.id), externals)
     if is_plain:
-        return codec_of(method_at(level))
+        return codec_of(method_at(level), externals)
     model = DEFAULT_MODEL if model is None else model
     named: Any = ("" if spec is None else str(Spec.parse(spec)) or ":" for spec in specs)
     given = Method(model, *named)._replace(is_from_header=False)
-    return _built(given, NO_EXTERNALS, level)
+    return _built(given, externals, level)
 
 
 def codec_of(method: Method, externals: Externals = NO_EXTERNALS) -> Codec:
     """The codec that a header names. It refuses now whatever it does not know."""
-    if method in _LEVELS:
+    if method in _LEVELS and externals.memory_limit == DEFAULT_MEMORY_LIMIT:
         return _of_a_level(method)
     if method.dictionary:
         from offcoder.codecs.dictionary import DictionaryCodec

@@ -15,7 +15,7 @@ from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError
 from offcoder.models.base import Model
 from offcoder.system.parallel import Threads
-from offcoder.system.resources import DEFAULT_MEMORY_LIMIT, check_memory
+from offcoder.system.resources import check_memory
 
 if TYPE_CHECKING:
     from offcoder.conversions.base import Conversion
@@ -75,7 +75,8 @@ class SymbolCodec(EstimatingCodec):
 
     def encode(self, data: bytes) -> bytes | None:
         split, stream = self.alphabet.split(data), Stream(ENCODE, tolerance=self.tolerance)
-        source = self._started(split.d, stream, split.symbols, len(data), DEFAULT_MEMORY_LIMIT)
+        limit = self.externals.memory_limit
+        source = self._started(split.d, stream, split.symbols, len(data), limit)
         drive(source, stream, split.symbols)
         return split.side(None).written(SIDE_TEXT) + stream.tobytes() or b"\0"
 

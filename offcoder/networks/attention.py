@@ -32,6 +32,7 @@ from offcoder.networks.state import PAGE, Architecture, Batch, KeyValueCache, Sc
 KEYS, VALUES = range(2)
 BY_POSITION, BY_DISTANCE = range(2)
 UNSEEN = -1e30
+LINE_LANES = vectors.width(LINE_WORDS)
 
 
 @inline
@@ -52,19 +53,19 @@ def set_rotation(rotary: np.ndarray, steps: int, rotation: np.ndarray) -> None:
 
 
 @inline
-def _rotate(
+def rotate(
     values: np.ndarray, start: int, rotation: np.ndarray, scale: float, out: np.ndarray
 ) -> None:
     half = len(rotation) // 2
-    for i in range(0, half, TILE):
-        a, b = load(values, start + i, TILE_LANES), load(values, start + half + i, TILE_LANES)
-        cosine, sine = load(rotation, i, TILE_LANES), load(rotation, half + i, TILE_LANES)
+    for i in range(0, half, LINE_WORDS):
+        a, b = load(values, start + i, LINE_LANES), load(values, start + half + i, LINE_LANES)
+        cosine, sine = load(rotation, i, LINE_LANES), load(rotation, half + i, LINE_LANES)
         store(out, i, (a * cosine - b * sine) * scale)
         store(out, half + i, (b * cosine + a * sine) * scale)
 
 
 @inline
-def _ring(
+def ring_of(
     shape: Architecture, cache: KeyValueCache, batch: Batch, layer: int, row: int, key_head: int
 ) -> int:
     """The number of its ring of keys. That of its values is the next."""
@@ -72,8 +73,40 @@ def _ring(
 
 
 @inline
-def _page(cache: KeyValueCache, ring: int, page: int) -> int:
+def page_of(cache: KeyValueCache, ring: int, page: int) -> int:
     return ring * cache.pages + int64(uint64(page) % uint64(cache.pages))
+
+
+@inline
+def keep_first(
+    shape: Architecture, cache: KeyValueCache, products: np.ndarray, ring: int, key_head: int
+) -> None:
+    width = shape.head_width
+    key, value = (
+        (shape.heads + key_head) * width,
+        (shape.heads + shape.key_heads + key_head) * width,
+    )
+    for i in range(width):
+        cache.firsts[(ring + KEYS) * width + i] = products[key + i]
+        cache.firsts[(ring + VALUES) * width + i] = products[value + i]
+
+
+@inline
+def hide_unseen(scores: np.ndarray, position: int, pages: range) -> None:
+    """What is still to come in the last page, and the first token, which is scored apart."""
+    for column in range(position + 1 - pages.start * PAGE, len(pages) * PAGE):
+        scores[uint64(column)] = UNSEEN
+    if not pages.start:
+        scores[0] = UNSEEN
+
+
+@inline
+def top_score(scores: np.ndarray, pages: range, first_score: float) -> Vector:
+    """In each lane."""
+    tops = vectors.maximum(load(scores, 0, GROUP_LANES), first_score)
+    for start in range(PAGE, len(pages) * PAGE, PAGE):
+        tops = vectors.maximum(tops, load(scores, start, GROUP_LANES))
+    return tops
 
 
 @inline
@@ -89,15 +122,13 @@ def remember(
     """Store a row's key as a row of a tile, and its value as a column."""
     width, groups, products = shape.head_width, shape.head_width // GROUP, batch.products[row]
     key = (shape.heads + key_head) * width
-    value, ring = key + shape.key_heads * width, _ring(shape, cache, batch, layer, row, key_head)
+    value, ring = key + shape.key_heads * width, ring_of(shape, cache, batch, layer, row, key_head)
     page, slot = batch.positions[row] // PAGE, batch.positions[row] % PAGE
     if not batch.positions[row]:
-        for i in range(width):
-            cache.firsts[(ring + KEYS) * width + i] = products[key + i]
-            cache.firsts[(ring + VALUES) * width + i] = products[value + i]
+        keep_first(shape, cache, products, ring, key_head)
         return
-    keys, values = _page(cache, ring + KEYS, page), _page(cache, ring + VALUES, page)
-    _rotate(products, key, batch.rotations[row, BY_POSITION], 1.0, scratch.heads[0])
+    keys, values = page_of(cache, ring + KEYS, page), page_of(cache, ring + VALUES, page)
+    rotate(products, key, batch.rotations[row, BY_POSITION], 1.0, scratch.heads[0])
     first = (2 * keys + slot // TILE) * groups * TILE_WORDS + slot % TILE
     cache.scales[keys * PAGE + slot] = put_row(
         scratch.heads[0], 0, groups, cache.tiles, first, scratch.inputs
@@ -138,12 +169,12 @@ def _put_queries(
     width, scale = shape.head_width, shape.attention_scale
     for i, head in enumerate(heads):
         query, score = scratch.heads[i], np.float32(0)
-        _rotate(batch.products[row], head * width, batch.rotations[row, BY_DISTANCE], scale, query)
+        rotate(batch.products[row], head * width, batch.rotations[row, BY_DISTANCE], scale, query)
         for start in range(0, width, GROUP):
             first_key = load(cache.firsts, (ring + KEYS) * width + start, GROUP_LANES)
             score += vectors.total(load(query, start, GROUP_LANES) * first_key)
         scratch.first_weights[i] = score
-        _rotate(batch.products[row], head * width, batch.rotations[row, BY_POSITION], scale, query)
+        rotate(batch.products[row], head * width, batch.rotations[row, BY_POSITION], scale, query)
         for group in range(width // GROUP):
             put_group(scratch.inputs, group * QUAD + i, load(query, group * GROUP, GROUP_LANES))
 
@@ -155,7 +186,7 @@ def _score_keys(
     groups, column = shape.head_width // GROUP, 0
     to_next_keys = 2 * cache.pages * _page_words(shape)
     for page in pages:
-        keys = _page(cache, ring + KEYS, page)
+        keys = page_of(cache, ring + KEYS, page)
         for tile in range(2 * keys, 2 * keys + 2):
             sums = no_sums(scratch.inputs)
             for group in range(groups):
@@ -184,19 +215,14 @@ def _put_weights(
     i: int,
 ) -> None:
     """The softmax of one head's scores, with the values' scales in it."""
-    scores, first = scratch.scores[i], first_page(cache, position)
-    for column in range(position + 1 - first * PAGE, len(pages) * PAGE):
-        scores[uint64(column)] = UNSEEN
-    if not first:
-        scores[0] = UNSEEN
-    tops = vectors.maximum(load(scores, 0, GROUP_LANES), scratch.first_weights[i])
-    for start in range(PAGE, len(pages) * PAGE, PAGE):
-        tops = vectors.maximum(tops, load(scores, start, GROUP_LANES))
+    scores = scratch.scores[i]
+    hide_unseen(scores, position, pages)
+    tops = top_score(scores, pages, scratch.first_weights[i])
     lines = -(-_page_words(shape) // (LINE_WORDS * min(shape.heads // shape.key_heads, QUAD)))
     top, sums = vectors.greatest(tops), tops * 0
     for group, page in enumerate(pages):
         weights = short_exp_of_lanes(load(scores, group * PAGE, GROUP_LANES) - top)
-        values = _page(cache, ring + VALUES, page)
+        values = page_of(cache, ring + VALUES, page)
         scales = load(cache.scales, values * PAGE, GROUP_LANES)
         put_group(scratch.inputs, group * QUAD + i, weights * scales)
         sums = sums + weights
@@ -216,7 +242,7 @@ def _mix_values(
     for tile in range(tiles):
         sums = no_sums(scratch.inputs)
         for group, page in enumerate(pages):
-            start = (_page(cache, ring + VALUES, page) * tiles + tile) * TILE_WORDS
+            start = (page_of(cache, ring + VALUES, page) * tiles + tile) * TILE_WORDS
             sums = sums + _product(cache, start, scratch, group, start + to_next_keys)
         store(scratch.tile, 0, sums)
         first = load(cache.firsts, ((ring + VALUES) * tiles + tile) * TILE, TILE_LANES)
@@ -236,7 +262,7 @@ def attend(
     key_head: int,
 ) -> None:
     """For the heads that share a key head, a quad at a time."""
-    position, ring = batch.positions[row], _ring(shape, cache, batch, layer, row, key_head)
+    position, ring = batch.positions[row], ring_of(shape, cache, batch, layer, row, key_head)
     pages = range(first_page(cache, position), position // PAGE + 1)
     sharing, groups = shape.heads // shape.key_heads, shape.head_width // GROUP
     for first in range(key_head * sharing, (key_head + 1) * sharing, QUAD):

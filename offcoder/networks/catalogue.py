@@ -35,6 +35,9 @@ LISTED = {
     "HuggingFaceTB/SmolLM2-360M": Listed(
         "f8027fd0eaeea54caa13c31d31b9fdc459c38b49", "sha256-b2491f060ad23b7148f4c6907f04b0e0"
     ),
+    "EleutherAI/pythia-14m": Listed(
+        "cf967c0a9a04383db6f7b1108d86b2962634b4ac", "sha256-a5b0aeade679cae3f1947a77d3b7f94f"
+    ),
 }
 """The only networks that an archive can have downloaded. A released row never changes."""
 

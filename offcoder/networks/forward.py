@@ -37,53 +37,89 @@ from offcoder.networks.state import (
 
 (
     EMBED,
-    RMS_NORM,
+    NORM,
     PROJECT,
     REMEMBER,
     ATTEND,
     REMEMBER_AND_ATTEND,
+    GATHER,
     ADD_ATTENDED,
-    GATE,
+    ACTIVATE,
     ADD_DOWN,
     SCORE,
     SOFTMAX,
-) = range(11)
-TILES_IN_A_GATE = 2 * GROUP // TILE
+    SHORT_SOFTMAX,
+    LEARN,
+) = range(14)
+GELU_SLOPE, GELU_CUBIC = 1.5957691216057308, 0.0713548162726009
+"""Its usual form with tanh, as a sigmoid. That is within 0.0005 of the form with erf."""
 LEAST_MASS, LONE_BYTE_MASS = 1e-12, 1e-6
 """Beside the likeliest token's 1."""
 
 
 @inline
-def _start_of(matrix: Record, tile: int) -> int:
+def start_of(matrix: Record, tile: int) -> int:
     return matrix.start + tile * matrix.groups * TILE_WORDS
 
 
 @inline
-def embed(weights: Weights, cache: KeyValueCache, batch: Batch, which: int, row: int) -> None:
-    """A symbol that is no token enters as zeros."""
-    matrix, token, position = weights.matrices[which], batch.tokens[row], batch.positions[row]
-    is_token = token < weights.shape.tokens
+def tiles_in_a_group(shape: Architecture) -> int:
+    """Of the matrix UP, for each group of its result."""
+    return (1 + shape.has_gate) * GROUP // TILE
+
+
+@inline
+def get_row(weights: Weights, which: int, token: int, out: np.ndarray) -> None:
+    """A symbol that is no token has zeros."""
+    matrix, is_token = weights.matrices[which], token < weights.shape.tokens
     token *= is_token
-    first = _start_of(matrix, token // TILE) + token % TILE
+    first = start_of(matrix, token // TILE) + token % TILE
     scale = weights.scales[matrix.first_scale + token] * np.float32(is_token)
     for column in range(weights.shape.width):
         word = weights.tiles[first + column // 4 * TILE]
-        batch.states[row, column] = np.float32(np.int8(word >> (8 * (column % 4)))) * scale
+        out[column] = np.float32(np.int8(word >> (8 * (column % 4)))) * scale
+
+
+@inline
+def embed(weights: Weights, cache: KeyValueCache, batch: Batch, which: int, row: int) -> None:
+    position = batch.positions[row]
+    get_row(weights, which, batch.tokens[row], batch.states[row])
+    for column in range(weights.shape.width * weights.shape.has_learnt_positions):
+        batch.states[row, column] += weights.positions[position, column]
     distance = position + 1 - max(attention.first_page(cache, position) * PAGE, 1)
     attention.set_rotation(weights.rotary, position, batch.rotations[row, attention.BY_POSITION])
     attention.set_rotation(weights.rotary, distance, batch.rotations[row, attention.BY_DISTANCE])
 
 
 @inline
-def rms_norm(weights: Weights, batch: Batch, which: int, row: int) -> None:
-    shape, state = weights.shape, batch.states[row]
+def _centre(shape: Architecture, state: np.ndarray, out: np.ndarray) -> None:
+    sums = load(state, 0, GROUP_LANES)
+    for start in range(GROUP, shape.width, GROUP):
+        sums = sums + load(state, start, GROUP_LANES)
+    mean = vectors.total(sums) / shape.size
+    for start in range(0, shape.width, GROUP):
+        store(out, start, load(state, start, GROUP_LANES) - mean)
+    for column in range(shape.size, shape.width):
+        out[column] = 0
+
+
+@inline
+def normalize(weights: Weights, batch: Batch, which: int, row: int) -> None:
+    """RMS norm. Layer norm is the same between taking away the mean and adding a shift."""
+    shape, state, out = weights.shape, batch.states[row], batch.normalized[row]
+    if shape.has_layer_norm:
+        _centre(shape, state, out)
+        state = out
     squares = load(state, 0, GROUP_LANES) * 0
     for start in range(0, shape.width, GROUP):
         squares = squares + load(state, start, GROUP_LANES) * load(state, start, GROUP_LANES)
     scale = 1 / sqrt(vectors.total(squares) / shape.size + shape.epsilon)
     for group in range(shape.width // GROUP):
-        gains = load(weights.norms[which], group * GROUP, GROUP_LANES)
+        gains = load(weights.gains[which], group * GROUP, GROUP_LANES)
         values = load(state, group * GROUP, GROUP_LANES) * scale * gains
+        if shape.has_layer_norm:
+            values = values + load(weights.shifts[which], group * GROUP, GROUP_LANES)
+        store(out, group * GROUP, values)
         put_group(batch.inputs, place_of(row, group, shape.width // GROUP), values)
 
 
@@ -98,15 +134,19 @@ def multiply(
     scratch: Scratch,
 ) -> None:
     """Multiply four rows at a time, and prefetch the next tile of weights."""
-    matrix, quads = weights.matrices[task.which], -(-len(out) // QUAD)
-    groups, pace = matrix.groups, -(-TILE // quads)
-    last = task.stop * (TILES_IN_A_GATE if task.kind == GATE else 1) - 1
+    matrix, quads = (
+        weights.matrices[task.which],
+        range(task.first_row // QUAD, -(-task.rows // QUAD)),
+    )
+    groups, pace = matrix.groups, -(-TILE // len(quads))
+    last = task.stop * (tiles_in_a_group(weights.shape) if task.kind == ACTIVATE else 1) - 1
     for tile in tiles:
-        first, ahead = _start_of(matrix, tile), _start_of(matrix, tile + 1)
+        first, ahead = start_of(matrix, tile), start_of(matrix, tile + 1)
         if tile == last:
-            ahead = _start_of(weights.matrices[task.next_matrix], task.next_tile)
+            ahead = start_of(weights.matrices[task.next_matrix], task.next_tile)
         scales = load(weights.scales, matrix.first_scale + tile * TILE, TILE_LANES)
-        for quad in range(quads):
+        biases = load(weights.biases, matrix.first_scale + tile * TILE, TILE_LANES)
+        for quad in quads:
             for row in range(quad * QUAD, (quad + 1) * QUAD):
                 for column in range(tile * TILE, (tile + 1) * TILE, LINE_WORDS):
                     prefetch_to_write(out, row * out.shape[1] + column)
@@ -116,25 +156,28 @@ def multiply(
                 sums = sums + group_product(weights.tiles, start, inputs, place, ahead, pace)
                 ahead += GROUP_WORDS * pace
             store(scratch.tile, 0, sums)
-            for row in range(quad * QUAD, min((quad + 1) * QUAD, len(out))):
-                product = load(scratch.tile, (row - quad * QUAD) * TILE, TILE_LANES) * scales
+            for row in range(quad * QUAD, min((quad + 1) * QUAD, task.rows)):
+                product = (
+                    load(scratch.tile, (row - quad * QUAD) * TILE, TILE_LANES) * scales + biases
+                )
                 column = row * out.shape[1] + tile * TILE
                 store(out, column, product + load(out, column, TILE_LANES) if adds else product)
 
 
 @inline
-def gate(shape: Architecture, batch: Batch, row: int, group: int) -> None:
-    opening = load(batch.products[row], 2 * group * GROUP, GROUP_LANES)
-    up = load(batch.products[row], (2 * group + 1) * GROUP, GROUP_LANES)
-    place = place_of(row, group, shape.inner_width // GROUP)
-    put_group(batch.inner, place, opening / (1 + short_exp_of_lanes(0 - opening)) * up)
+def activate(shape: Architecture, batch: Batch, row: int, group: int) -> None:
+    start = (1 + shape.has_gate) * group * GROUP
+    x = load(batch.products[row], start, GROUP_LANES)
+    if shape.has_gate:
+        up = load(batch.products[row], start + GROUP, GROUP_LANES)
+        result = x / (1 + short_exp_of_lanes(0 - x)) * up
+    else:
+        result = x / (1 + short_exp_of_lanes(x * (-GELU_SLOPE - x * x * GELU_CUBIC)))
+    put_group(batch.inner, place_of(row, group, shape.inner_width // GROUP), result)
 
 
 @inline
-def softmax(shape: Architecture, batch: Batch, row: int) -> None:
-    masses = batch.masses[row]
-    for symbol in range(shape.tokens, len(masses)):
-        masses[symbol] = attention.UNSEEN
+def _exponentiate(masses: np.ndarray) -> None:
     tops = load(masses, 0, GROUP_LANES)
     for start in range(0, len(masses), GROUP):
         tops = vectors.maximum(tops, load(masses, start, GROUP_LANES))
@@ -143,10 +186,25 @@ def softmax(shape: Architecture, batch: Batch, row: int) -> None:
         store(
             masses, start, short_exp_of_lanes(load(masses, start, GROUP_LANES) - top) + LEAST_MASS
         )
+
+
+@inline
+def softmax(shape: Architecture, batch: Batch, row: int) -> None:
+    masses = batch.masses[row]
+    for symbol in range(shape.tokens, len(masses)):
+        masses[symbol] = attention.UNSEEN
+    _exponentiate(masses)
     for symbol in range(shape.tokens, len(masses)):
         masses[symbol] = LONE_BYTE_MASS if symbol < shape.symbols else 0.0
     _fold(masses, batch.fine_residues[row])
     _fold(batch.fine_residues[row], batch.residues[row])
+
+
+@inline
+def short_softmax(batch: Batch, row: int, count: int) -> None:
+    """Of the first `count` logits, a multiple of RESIDUES. It makes no fine residues."""
+    _exponentiate(batch.masses[row][:count])
+    _fold(batch.masses[row][:count], batch.residues[row])
 
 
 @inline

@@ -12,17 +12,12 @@ import numpy as np
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.memory import aligned_zeros
 from offcoder.networks import tasks
-from offcoder.networks.state import (
-    MOST_ROWS,
-    Architecture,
-    Weights,
-    new_batch,
-    new_cache,
-    new_scratch,
-)
+from offcoder.networks.seen import Seen, new_seen
+from offcoder.networks.state import Architecture, Weights, new_batch, new_cache, new_scratch
 
 MOST_THREADS = 32
-Phases = Callable[[Architecture, int], Iterator[tasks.Phase]]
+Phases = Callable[..., Iterator[Any]]
+"""Given the architecture, as in `tasks.py`."""
 
 
 class Runner:
@@ -32,21 +27,22 @@ class Runner:
     it soon.
     """
 
-    def __init__(self, weights: Weights, streams: int, pages: int, threads: int) -> None:
+    def __init__(
+        self, weights: Weights, streams: int, pages: int, threads: int, seen: Seen | None = None
+    ) -> None:
         shape, self._threads = weights.shape, min(threads, MOST_THREADS)
         self._shape, self.batch = shape, new_batch(shape)
-        longest = [*tasks.body(shape, MOST_ROWS), *tasks.head(shape, MOST_ROWS)]
-        self._tasks = tasks.tasks_of(iter(longest), self._threads)
+        longest = len([*tasks.body(shape), *tasks.head(shape)])
+        self._tasks = np.zeros((longest, self._threads), tasks.TASK)
+        self._starts = np.zeros(longest + 1, np.int64)
         self._counters = aligned_zeros(tasks.CLAIMS + self._threads * tasks.COUNTER_STEP, np.int64)
-        state: tuple[Any, Any, Any] = (
-            Packed(weights),
-            Packed(new_cache(shape, streams, pages)),
-            Packed(self.batch),
-        )
-        work: Any = partial(tasks.work, *state, self._tasks, self._counters)
+        cache = new_cache(shape, streams, pages)
+        state: Any = Packed(tasks.State(weights, cache, self.batch, seen or new_seen(shape, [])))
+        shared: Any = Packed(tasks.Shared(self._tasks, self._starts, self._counters))
+        work: Any = partial(tasks.work, state, shared)
         self._lead = partial(work, Packed(new_scratch(shape, pages)), 0)
-        self._count = 0
-        self._plan: tuple[Phases, int] | None = None
+        self._task_bytes = self._tasks.reshape(-1).view(np.uint8).data
+        self._start_bytes = self._starts.view(np.uint8).data
         self.close = weakref.finalize(self, self._counters.__setitem__, tasks.CLOSED, 1)
         self.close.atexit = False  # another thread may be finishing a file then
         with suppress(RuntimeError):  # no new threads, as when a file is finished at exit
@@ -56,16 +52,18 @@ class Runner:
                     target=work, args=arguments, name="offcoder-lm", daemon=True
                 ).start()
 
-    def run(self, phases: Phases, rows: int) -> None:
+    def run(self, phases: Phases, rows: range, *more: int) -> None:
+        """The first row is a multiple of 4. `more` goes to `phases`."""
         assert self.close.alive, "a closed runner would leave its rows as they are"
-        if self._plan != (phases, rows):
-            planned = _tasks_of(phases, self._shape, rows, self._threads)
-            self._tasks[: len(planned)], self._counters[tasks.ROWS] = planned, rows
-            self._plan, self._count = (phases, rows), len(planned)
+        planned, starts, count = _planned(phases, self._shape, rows, more, self._threads)
+        self._task_bytes[: len(planned)], self._start_bytes[: len(starts)] = planned, starts
         self._counters[tasks.FIRST] = self._counters[tasks.PUBLISHED]
-        self._lead(self._count)
+        self._lead(count)
 
 
-@lru_cache(16)
-def _tasks_of(phases: Phases, shape: Architecture, rows: int, threads: int) -> np.ndarray:
-    return tasks.tasks_of(phases(shape, rows), threads)
+@lru_cache(128)
+def _planned(
+    phases: Phases, shape: Architecture, rows: range, more: tuple[int, ...], threads: int
+) -> tuple[bytes, bytes, int]:
+    planned, starts = tasks.tasks_of(shape, phases(shape, *more), rows, threads)
+    return planned.tobytes(), starts.astype(np.int64).tobytes(), len(starts) - 1

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from offcoder.kernels.jit import inline
 from offcoder.kernels.memory import aligned_zeros
-from offcoder.networks.architecture import Architecture
-from offcoder.networks.products import GROUP, QUAD, TILE, TILE_WORDS, Inputs, new_inputs
+from offcoder.networks.architecture import Architecture, padded
+from offcoder.networks.products import GROUP, QUAD, TILE, Inputs, new_inputs
 
 MATRIX = np.dtype([(field, np.int64) for field in ("start", "first_scale", "tiles", "groups")])
-QUERIES_KEYS_VALUES, ATTENDED, GATE_AND_UP, DOWN, MATRICES_IN_A_LAYER = range(5)
+QUERIES_KEYS_VALUES, ATTENDED, UP, DOWN, MATRICES_IN_A_LAYER = range(5)
 PAGE = GROUP
 """The positions whose values make one group."""
 MOST_ROWS = PAGE
@@ -22,7 +23,11 @@ class Weights(NamedTuple):
     """Where each lies: those of each layer, then the output's, then the embedding."""
     tiles: np.ndarray  # for each matrix (rows / TILE, columns / 4, TILE) words of 4 int8
     scales: np.ndarray  # for each matrix (rows,)
-    norms: np.ndarray  # (2 * layers + 1, width)
+    biases: np.ndarray  # as the scales
+    gains: np.ndarray  # (2 * layers + 1, width): of the norms
+    shifts: np.ndarray  # the same, for layer norm
+    head_gains: np.ndarray  # (2 * layers, head_width): of the norms of queries and keys, if any
+    positions: np.ndarray  # (longest, width), if they are learnt
     rotary: np.ndarray  # (head_width / 2, 2)
     """For each pair of a head, the cosine and sine of one position's angle."""
 
@@ -35,27 +40,35 @@ class KeyValueCache(NamedTuple):
 
     streams: int
     pages: int
-    tiles: (
-        np.ndarray
-    )  # (rings, pages) matrices: PAGE keys by head_width, or head_width by PAGE values
-    bytes: np.ndarray  # the same memory
+    tiles: np.ndarray  # (rings, pages) matrices: keys (PAGE, head_width), values the reverse
+    bytes: np.ndarray  # the same memory. Beside wide keys: (rings / 2, pages, PAGE, head_width)
+    wide_keys: np.ndarray  # (rings / 2, pages, head_width, PAGE) of int16
     scales: np.ndarray  # (rings, pages, PAGE)
     firsts: np.ndarray  # (rings, head_width)
     """The key and value of the first token, which stays in sight for ever."""
 
 
+@inline
+def own_head(shape: Architecture) -> int:
+    """The number of the output's matrix."""
+    return shape.layers * MATRICES_IN_A_LAYER
+
+
 def cache_bytes(shape: Architecture, streams: int, pages: int) -> int:
-    return 2 * streams * pages * PAGE * shape.layers * shape.key_heads * (shape.head_width + 4)
+    each = (2 + shape.has_wide_keys) * shape.head_width + 8
+    return streams * pages * PAGE * shape.layers * shape.key_heads * each
 
 
 def new_cache(shape: Architecture, streams: int, pages: int) -> KeyValueCache:
     heads = streams * shape.layers * shape.key_heads
-    tiles = aligned_zeros(heads * 2 * pages * shape.head_width // TILE * TILE_WORDS, np.int32)
+    numbers = heads * pages * PAGE * shape.head_width
+    octets = aligned_zeros(numbers * (2 - shape.has_wide_keys), np.int8)
     return KeyValueCache(
         streams,
         pages,
-        tiles,
-        tiles.view(np.int8),
+        octets.view(np.int32),
+        octets,
+        aligned_zeros(numbers * shape.has_wide_keys, np.int16),
         aligned_zeros(heads * 2 * pages * PAGE, np.float32),
         aligned_zeros(heads * 2 * shape.head_width, np.float32),
     )
@@ -70,6 +83,7 @@ class Batch(NamedTuple):
     rotations: np.ndarray  # (MOST_ROWS, 2, head_width)
     """For each row: by its position, and by its distance from the first token."""
     states: np.ndarray  # (MOST_ROWS, width): the residual stream
+    normalized: np.ndarray  # (MOST_ROWS, width): the result of the latest norm
     products: np.ndarray  # (MOST_ROWS, widest): queries, keys and values; or gates and ups
     inputs: Inputs  # (MOST_ROWS, widest) in int8: what the next matrix multiplies
     inner: Inputs  # (MOST_ROWS, inner_width) in int8: what the down matrix multiplies
@@ -79,25 +93,30 @@ class Batch(NamedTuple):
     """The sums of the masses whose symbols end in the same three digits, and in the same two."""
 
 
-def _floats(rows: int, *shape: int) -> np.ndarray:
+def slots_for(shape: Architecture) -> int:
+    return padded(shape.symbols, RESIDUES)
+
+
+def floats(rows: int, *shape: int) -> np.ndarray:
     return aligned_zeros(rows * int(np.prod(shape)), np.float32).reshape(rows, *shape)
 
 
 def new_batch(shape: Architecture) -> Batch:
-    widest = max(shape.attending_width, 2 * shape.inner_width, shape.width)
+    widest = padded(max(shape.attending_width, shape.up_width, shape.width))
     tokens, streams, positions = np.zeros((3, MOST_ROWS), np.int64)
     return Batch(
         tokens,
         streams,
         positions,
-        rotations=_floats(MOST_ROWS, 2, shape.head_width),
-        states=_floats(MOST_ROWS, shape.width),
-        products=_floats(MOST_ROWS, widest),
+        rotations=floats(MOST_ROWS, 2, shape.head_width),
+        states=floats(MOST_ROWS, shape.width),
+        normalized=floats(MOST_ROWS, shape.width),
+        products=floats(MOST_ROWS, widest),
         inputs=new_inputs(MOST_ROWS * widest // GROUP),
         inner=new_inputs(MOST_ROWS * widest // GROUP),
-        masses=_floats(MOST_ROWS, -(-shape.symbols // RESIDUES) * RESIDUES),
-        fine_residues=_floats(MOST_ROWS, FINE_RESIDUES),
-        residues=_floats(MOST_ROWS, RESIDUES),
+        masses=floats(MOST_ROWS, slots_for(shape)),
+        fine_residues=floats(MOST_ROWS, FINE_RESIDUES),
+        residues=floats(MOST_ROWS, RESIDUES),
     )
 
 
@@ -114,5 +133,5 @@ class Scratch(NamedTuple):
 
 def new_scratch(shape: Architecture, pages: int) -> Scratch:
     inputs = new_inputs(QUAD * max(pages, shape.head_width // GROUP))
-    heads, scores = _floats(QUAD, shape.head_width), _floats(QUAD, pages * PAGE)
-    return Scratch(_floats(QUAD, TILE), heads, scores, inputs, *_floats(2, 4 * QUAD))
+    heads, scores = floats(QUAD, shape.head_width), floats(QUAD, pages * PAGE)
+    return Scratch(floats(QUAD, TILE), heads, scores, inputs, *floats(2, 4 * QUAD))

@@ -2,163 +2,232 @@
 
 A task waits for all those of the phases before its own. Nothing that it computes depends on who
 runs it, on the other rows of the batch, or on how a phase is cut up.
+
+A phase is usually one step, and the threads share its tiles or its rows. A small network's steps
+are too short for that, so a phase can be many steps, through which each thread takes its own rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from offcoder.kernels.jit import inline, kernel
 from offcoder.kernels.machine import fetch, fetch_add, fetch_max
 from offcoder.kernels.memory import Record
-from offcoder.networks import attention
+from offcoder.networks import attention, forward, wide_attention
 from offcoder.networks.forward import (
+    ACTIVATE,
     ADD_ATTENDED,
     ADD_DOWN,
     ATTEND,
     EMBED,
-    GATE,
+    GATHER,
+    LEARN,
+    NORM,
     PROJECT,
     REMEMBER,
     REMEMBER_AND_ATTEND,
-    RMS_NORM,
     SCORE,
+    SHORT_SOFTMAX,
     SOFTMAX,
-    TILES_IN_A_GATE,
-    embed,
-    gate,
     multiply,
-    rms_norm,
-    softmax,
+    tiles_in_a_group,
 )
-from offcoder.networks.products import (
-    GROUP,
-    TILE,
-)
+from offcoder.networks.products import GROUP, QUAD, TILE
+from offcoder.networks.seen import Seen, favour_line_feed, learn, seen_head
 from offcoder.networks.state import (
     ATTENDED,
     DOWN,
-    GATE_AND_UP,
     MATRICES_IN_A_LAYER,
     QUERIES_KEYS_VALUES,
+    UP,
     Architecture,
     Batch,
     KeyValueCache,
     Scratch,
     Weights,
+    own_head,
 )
 
-PRODUCTS = PROJECT, ADD_ATTENDED, GATE, ADD_DOWN, SCORE
-TASK = np.dtype(
-    [(field, np.int64) for field in ("kind", "which", "start", "stop", "next_matrix", "next_tile")]
-)
-"""`which` is the number of a layer, a norm or a matrix. The range is of rows, heads or tiles.
-The last two say where the same thread's next product starts."""
+PRODUCTS = PROJECT, ADD_ATTENDED, ACTIVATE, ADD_DOWN, SCORE
+FIELDS = "kind which start stop first_row rows next_matrix next_tile"
+TASK = np.dtype([(field, np.int64) for field in FIELDS.split()])
+"""`which` is the number of a layer, a norm or a matrix. The first range is of tiles, groups, rows
+or heads, and the second of the batch's rows. Then comes where the same thread's next product
+starts."""
 COUNTER_STEP = 16
 """Each counter has its own pair of cache lines."""
-DONE, PUBLISHED, FIRST, ROWS, CLOSED, CLAIMS = range(0, 6 * COUNTER_STEP, COUNTER_STEP)
-"""The tasks and the phases since the start; what the current pass is; and for each thread, the
-phases in which its task has been taken."""
+DONE, PUBLISHED, FIRST, CLOSED, CLAIMS = range(0, 5 * COUNTER_STEP, COUNTER_STEP)
+"""The tasks and the phases since the start; the first phase of the current pass; and for each
+thread, the phases in which its task has been taken."""
 PATIENCE = 20_000
 """The looks at a counter after which a thread takes the task of one that has not come."""
-Phase = tuple[int, int, int]
-"""Its kind, which one it is, and how many things it has to do."""
+EACH_ROW = 0
 
 
-def body(shape: Architecture, rows: int, are_apart: bool = False) -> Iterator[Phase]:
+class Step(NamedTuple):
+    kind: int
+    which: int
+    things: int = EACH_ROW
+    """Of tiles or groups; or else so many things for each row."""
+    for_each_row: int = 1
+
+
+def _attention(shape: Architecture, layer: int, are_apart: bool) -> Iterator[Step]:
+    first = layer * MATRICES_IN_A_LAYER
+    yield Step(NORM, 2 * layer)
+    yield Step(PROJECT, first + QUERIES_KEYS_VALUES, shape.attending_width // TILE)
+    for kind in [REMEMBER_AND_ATTEND] if are_apart else [REMEMBER, ATTEND]:
+        yield Step(kind, layer, for_each_row=shape.key_heads)
+    yield from [Step(GATHER, layer)] * shape.has_wide_keys
+    yield Step(ADD_ATTENDED, first + ATTENDED, shape.width // TILE)
+
+
+def body(shape: Architecture, are_apart: bool = False) -> Iterator[Step]:
     """From the tokens to their states. Rows that `are_apart` are all of different streams."""
-    yield EMBED, shape.layers * MATRICES_IN_A_LAYER + 1, rows
+    yield Step(EMBED, own_head(shape) + 1)
     for layer in range(shape.layers):
-        first = layer * MATRICES_IN_A_LAYER
-        yield RMS_NORM, 2 * layer, rows
-        yield PROJECT, first + QUERIES_KEYS_VALUES, shape.attending_width // TILE
-        for kind in [REMEMBER_AND_ATTEND] if are_apart else [REMEMBER, ATTEND]:
-            yield kind, layer, rows * shape.key_heads
-        yield ADD_ATTENDED, first + ATTENDED, shape.width // TILE
-        yield RMS_NORM, 2 * layer + 1, rows
-        yield GATE, first + GATE_AND_UP, shape.inner_width // GROUP
-        yield ADD_DOWN, first + DOWN, shape.width // TILE
+        first, attending = layer * MATRICES_IN_A_LAYER, [*_attention(shape, layer, are_apart)]
+        up = [Step(NORM, 2 * layer + 1), Step(ACTIVATE, first + UP, shape.inner_width // GROUP)]
+        yield from up + attending if shape.is_parallel else attending + up
+        yield Step(ADD_DOWN, first + DOWN, shape.width // TILE)
 
 
-def head(shape: Architecture, rows: int) -> Iterator[Phase]:
+def head(shape: Architecture) -> Iterator[Step]:
     """From the states to the masses of the next symbols."""
-    yield RMS_NORM, 2 * shape.layers, rows
-    yield SCORE, shape.layers * MATRICES_IN_A_LAYER, -(-shape.tokens // TILE)
-    yield SOFTMAX, 0, rows
+    yield Step(NORM, 2 * shape.layers)
+    yield Step(SCORE, own_head(shape), -(-shape.tokens // TILE))
+    yield Step(SOFTMAX, 0)
 
 
-def step(shape: Architecture, rows: int) -> Iterator[Phase]:
+def step(shape: Architecture) -> Iterator[Step]:
     """From one token of each of several streams to the masses of the next."""
-    yield from body(shape, rows, are_apart=True)
-    yield from head(shape, rows)
+    yield from body(shape, are_apart=True)
+    yield from head(shape)
 
 
-def tasks_of(phases: Iterator[Phase], threads: int) -> np.ndarray:
-    """A row for each phase, and a column for each thread."""
-    kinds, whiches, counts = np.array(list(phases)).T
-    tasks = np.zeros((len(kinds), threads), TASK)
-    cuts = counts[:, None] * np.arange(threads + 1) // threads
-    tasks["kind"], tasks["which"] = kinds[:, None], whiches[:, None]
-    tasks["start"], tasks["stop"] = cuts[:, :-1], cuts[:, 1:]
-    products = np.flatnonzero(np.isin(kinds, PRODUCTS))
-    following = tasks[np.roll(products, -1)]
-    tasks["next_matrix"][products] = following["which"]
-    tiles_each = np.where(following["kind"] == GATE, TILES_IN_A_GATE, 1)
-    tasks["next_tile"][products] = following["start"] * tiles_each
+def step_over_slots(shape: Architecture, slots: int) -> Iterator[Step | list[Step]]:
+    """The same for the seen tokens, after learning from the step before."""
+    yield Step(LEARN, 0, slots // TILE)
+    scoring = Step(SCORE, seen_head(shape), slots // TILE), Step(SHORT_SOFTMAX, slots)
+    yield [*body(shape, are_apart=True), Step(NORM, 2 * shape.layers), *scoring]
+
+
+def _tasks_of_step(step: Step, rows: range, threads: int, by_rows: bool) -> np.ndarray:
+    tasks, parts = np.zeros(threads, TASK), np.arange(threads + 1)
+    tasks["kind"], tasks["which"] = step.kind, step.which
+    tasks["first_row"], tasks["rows"] = rows.start, rows.stop
+    if by_rows:
+        cuts = np.minimum(rows.start + -(-len(rows) // QUAD) * parts // threads * QUAD, rows.stop)
+        tasks["first_row"], tasks["rows"] = cuts[:-1], cuts[1:]
+        tasks["stop"] = np.sign(np.diff(cuts)) * (step.things or np.diff(cuts) * step.for_each_row)
+    else:
+        cuts = (step.things or len(rows) * step.for_each_row) * parts // threads
+        tasks["start"], tasks["stop"] = cuts[:-1], cuts[1:]
     return tasks
 
 
+def tasks_of(
+    shape: Architecture, phases: Iterable[Step | list[Step]], rows: range, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each step and a column for each thread. Then the rows between the phases."""
+    listed = [(phase, True) if isinstance(phase, list) else ([phase], False) for phase in phases]
+    tasks = np.array(
+        [
+            _tasks_of_step(step, rows, threads, by_rows)
+            for steps, by_rows in listed
+            for step in steps
+        ]
+    )
+    products = np.flatnonzero(np.isin(tasks["kind"][:, 0], PRODUCTS))
+    following = tasks[np.roll(products, -1)]
+    tasks["next_matrix"][products] = following["which"]
+    tiles_each = np.where(following["kind"] == ACTIVATE, tiles_in_a_group(shape), 1)
+    tasks["next_tile"][products] = following["start"] * tiles_each
+    return tasks, np.cumsum([0, *(len(steps) for steps, _ in listed)])
+
+
+class Shared(NamedTuple):
+    """What the threads coordinate by."""
+
+    tasks: np.ndarray
+    starts: np.ndarray
+    counters: np.ndarray
+
+
+class State(NamedTuple):
+    weights: Weights
+    cache: KeyValueCache
+    batch: Batch
+    seen: Seen
+
+
 @inline
-def _run_task(
-    weights: Weights, cache: KeyValueCache, batch: Batch, rows: int, scratch: Scratch, task: Record
-) -> None:
+def _attend(state: State, scratch: Scratch, task: Record, thing: int) -> None:
+    weights, cache, batch = state.weights, state.cache, state.batch
+    rows = task.rows - task.first_row
+    row, key_head, layer = task.first_row + thing % rows, thing // rows, task.which
+    if weights.shape.has_wide_keys:
+        if task.kind != ATTEND:
+            wide_attention.remember(weights, cache, batch, scratch, layer, row, key_head)
+        if task.kind != REMEMBER:
+            wide_attention.attend(weights, cache, batch, scratch, layer, row, key_head)
+    else:
+        if task.kind != ATTEND:
+            attention.remember(weights.shape, cache, batch, scratch, layer, row, key_head)
+        if task.kind != REMEMBER:
+            attention.attend(weights.shape, cache, batch, scratch, layer, row, key_head)
+
+
+@inline
+def _run_task(state: State, scratch: Scratch, task: Record) -> None:
+    weights, cache, batch = state.weights, state.cache, state.batch
     shape, kind, which, things = weights.shape, task.kind, task.which, range(task.start, task.stop)
+    if not len(things):
+        return
     if kind == PROJECT:
-        multiply(weights, task, things, batch.inputs, batch.products[:rows], False, scratch)
+        multiply(weights, task, things, batch.inputs, batch.products, False, scratch)
     elif kind == ADD_ATTENDED:
-        multiply(weights, task, things, batch.inputs, batch.states[:rows], True, scratch)
+        multiply(weights, task, things, batch.inputs, batch.states, True, scratch)
     elif kind == ADD_DOWN:
-        multiply(weights, task, things, batch.inner, batch.states[:rows], True, scratch)
+        multiply(weights, task, things, batch.inner, batch.states, True, scratch)
     elif kind == SCORE:
-        multiply(weights, task, things, batch.inputs, batch.masses[:rows], False, scratch)
+        multiply(weights, task, things, batch.inputs, batch.masses, False, scratch)
     else:
         for thing in things:
             if kind == EMBED:
-                embed(weights, cache, batch, which, thing)
-            elif kind == RMS_NORM:
-                rms_norm(weights, batch, which, thing)
+                forward.embed(weights, cache, batch, which, task.first_row + thing)
+            elif kind == NORM:
+                forward.normalize(weights, batch, which, task.first_row + thing)
             elif kind in (REMEMBER, ATTEND, REMEMBER_AND_ATTEND):
-                row, key_head = thing % rows, thing // rows
-                if kind != ATTEND:
-                    attention.remember(shape, cache, batch, scratch, which, row, key_head)
-                if kind != REMEMBER:
-                    attention.attend(shape, cache, batch, scratch, which, row, key_head)
-            elif kind == GATE:
-                tiles = range(thing * TILES_IN_A_GATE, (thing + 1) * TILES_IN_A_GATE)
-                multiply(weights, task, tiles, batch.inputs, batch.products[:rows], False, scratch)
-                for row in range(rows):
-                    gate(shape, batch, row, thing)
+                _attend(state, scratch, task, thing)
+            elif kind == GATHER:
+                wide_attention.gather(shape, batch, task.first_row + thing)
+            elif kind == ACTIVATE:
+                each = tiles_in_a_group(shape)
+                tiles = range(thing * each, (thing + 1) * each)
+                multiply(weights, task, tiles, batch.inputs, batch.products, False, scratch)
+                for row in range(task.first_row, task.rows):
+                    forward.activate(shape, batch, row, thing)
+            elif kind == SOFTMAX:
+                forward.softmax(shape, batch, task.first_row + thing)
+            elif kind == SHORT_SOFTMAX:
+                favour_line_feed(state.seen, batch, task.first_row + thing)
+                forward.short_softmax(batch, task.first_row + thing, which)
             else:
-                softmax(shape, batch, thing)
+                learn(weights, state.seen, batch, task.rows, thing, scratch)
 
 
 @kernel
-def work(
-    weights: Weights,
-    cache: KeyValueCache,
-    batch: Batch,
-    tasks: np.ndarray,
-    counters: np.ndarray,
-    scratch: Scratch,
-    thread: int,
-    count: int,
-) -> None:
+def work(state: State, shared: Shared, scratch: Scratch, thread: int, count: int) -> None:
     """The leading thread publishes `count` phases, and returns when they are done. A helper gives
     0, and stays until the counters are closed.
 
     A thread keeps to its own column of tasks, whose data is in its caches. But it does not wait for
     a thread that the system is not running.
     """
+    tasks, starts, counters = shared.tasks, shared.starts, shared.counters
     threads, phase, part, looks = tasks.shape[1], -1, thread, 0
     fetch_add(counters, PUBLISHED, count)
     while not fetch(counters, CLOSED):
@@ -176,6 +245,6 @@ def work(
                 continue
             part = (part + 1) % threads
         if fetch_max(counters, CLAIMS + part * COUNTER_STEP, phase + 1) <= phase:
-            task = tasks[phase - counters[FIRST], part]
-            _run_task(weights, cache, batch, counters[ROWS], scratch, task)
+            for i in range(starts[phase - counters[FIRST]], starts[phase - counters[FIRST] + 1]):
+                _run_task(state, scratch, tasks[i, part])
             fetch_add(counters, DONE, 1)

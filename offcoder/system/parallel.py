@@ -263,7 +263,7 @@ def _pour(results: Iterator[T], made: SimpleQueue[Any], threads: "Executor") -> 
 def run_within_job(jobs: list[Job], memory_limit: int) -> Iterator[Any]:
     """The results of the pieces of one job, from as many threads as it and its memory may take."""
     threads = min(threads_for_one_job(), len(jobs)) if len(jobs) > 1 else 1
-    each = max((job.memory for job in jobs), default=1)
+    each = max([1, *(job.memory for job in jobs)])
     if threads > 1 and threads * each > resources.SURELY_THERE:
         memory_limit = min(memory_limit, resources.available_memory())
     threads = min(threads, memory_limit // each)

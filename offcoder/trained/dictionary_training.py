@@ -73,7 +73,7 @@ def _learnt(model: Primed, others: list[bytes]) -> Learnt:
 
 
 def train_dictionary(samples: Iterable[Buffer | str], level: int | None) -> Dictionary:
-    level = checked_level(level)
+    level = checked_level(level, max(RECIPE_OF_LEVEL))
     records, files = _drawn(samples)
     if not records and not files:
         raise InputError("there is nothing to train on: no sample has a byte")

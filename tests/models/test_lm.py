@@ -38,7 +38,7 @@ def rows_of(network, tokens, pages=8, batch=64, threads=1):
             range(start, start + count),
         )
         for stages in [tasks.step] if batch == 1 else [tasks.body, tasks.head]:
-            runner.run(stages, count)
+            runner.run(stages, range(count))
         found.append(runner.batch.masses[:count, : network.weights.shape.tokens].copy())
     return np.concatenate(found)
 
@@ -397,21 +397,21 @@ def test_threads_that_store_neighbouring_positions(tmp_path, rows):
                 TOKENS[start:][:rows],
                 range(rows),
             )
-            runner.run(tasks.body, rows)
+            runner.run(tasks.body, range(rows))
         assert np.array_equal(alone.batch.states, together.batch.states)
 
 
 def test_a_runner_still_works_while_the_program_exits():
     code = """
 import atexit
-atexit.register(lambda: (runner.run(tasks.step, 1), print(runner.batch.masses[0].max())))
+atexit.register(lambda: (runner.run(tasks.step, range(1)), print(runner.batch.masses[0].max())))
 from golden import networks
 from offcoder.networks import tasks
 from offcoder.networks.runner import Runner
 from offcoder.networks.vocabulary import Vocabulary
 from offcoder.codecs.resolving import resolve
 runner = Runner(resolve(model=f"lm:path={networks.tiny()}")._network(1 << 30).weights, 1, 1, 2)
-runner.run(tasks.step, 1)
+runner.run(tasks.step, range(1))
 runner.batch.masses[:] = 0
 """
     assert float(python(code)) == pytest.approx(1)

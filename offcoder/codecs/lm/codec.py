@@ -1,14 +1,17 @@
-"""The codec `lm`. A payload's first byte says whether the network codes the rest, or the mixer."""
+"""The codec `lm`. A payload's first byte says whether the network codes the rest, or a mixer."""
 
+from math import inf
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from offcoder.codecs.base import Externals, Method, Work
 from offcoder.codecs.estimating import EstimatingCodec
-from offcoder.codecs.lm.source import LmSource
-from offcoder.codecs.mixer import mixer_codec
-from offcoder.coder.interval import DECODE, ENCODE
+from offcoder.codecs.lm.escaping import MOST_STREAMS, EscapingSource
+from offcoder.codecs.lm.source import LmSource, Tokenized
+from offcoder.codecs.mixer import mixing
+from offcoder.codecs.presets import by_level
+from offcoder.coder.interval import DECODE, ENCODE, MEASURE
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.errors import DamagedError, NetworkError, SettingsError
@@ -18,11 +21,11 @@ from offcoder.models.ngram.counting import Counting, estimated_symbols
 from offcoder.models.ngram.model import LONGEST
 from offcoder.networks import catalogue
 from offcoder.networks.architecture import Architecture
-from offcoder.networks.state import MOST_ROWS, PAGE, cache_bytes
+from offcoder.networks.state import MOST_ROWS, PAGE, cache_bytes, slots_for
 from offcoder.spec import Spec, Value, whole_number
 from offcoder.system import progress
-from offcoder.system.parallel import Threads
-from offcoder.system.resources import DEFAULT_MEMORY_LIMIT, check_memory
+from offcoder.system.parallel import Job, Threads, run_within_job
+from offcoder.system.resources import check_memory
 
 if TYPE_CHECKING:
     from offcoder.networks.loading import Network
@@ -36,11 +39,16 @@ NOMINAL_TOKENS = 1 << 16
 """For checking a conversion before the network is loaded."""
 
 BY_NETWORK, BY_MIXER = b"\0", b"\1"
-RECIPE = 3
+RIVALS = {7: {"recipe": 3}, 9: {"recipe": 6, "fields": 6}}
+"""The mixers that can take a block, by the level that each comes from."""
+USUAL_RIVAL = 7
 NOT_TEXT = bytes([*range(9), *range(14, 27), *range(28, 32)])
 MOST_NOT_TEXT = 0.05
 NOISY_BITS, JUDGED_FROM = 5, 4096
 """A text that takes the mixer more bits a byte, as base64 does, has nothing for a network."""
+SAMPLED_FROM, SAMPLES, SAMPLE_SHARE, LONGEST_SAMPLE = 1 << 15, 4, 32, 1 << 13
+HOPELESS = 2
+"""A sample's bits a byte over the mixer's on the whole block, from which that has learnt."""
 SECONDS_FOR_A_BYTE, LOADING_SECONDS = 0.05, 1.0
 
 
@@ -66,18 +74,24 @@ class LmCodec(EstimatingCodec):
         streams: int = DEFAULT_STREAMS,
         n: int = DEFAULT_N,
         commit: str | None = None,
+        seen: int = 0,
+        rival: int = USUAL_RIVAL,
     ) -> None:
-        if given.is_from_header and (
-            path or not (name and hash)
-        ):  # only the reader says where it lies
+        # Only the reader says where a network lies.
+        if given.is_from_header and (path or not (name and hash)):
             raise SettingsError(f"{given.model} is not how an archive names a network")
         if not isinstance(path, str | None):
             raise SettingsError("a path that looks like a number must start with ./")
         if whole_number("window", window, PAGE, LONGEST_WINDOW) % PAGE:
             raise SettingsError(f"window must be a multiple of {PAGE}, not {window}")
+        if rival not in RIVALS:
+            raise SettingsError(f"rival must be {' or '.join(map(str, RIVALS))}, not {rival!r}")
+        self._options: dict[str, Value] = {"seen": 1} if whole_number("seen", seen, 0, 1) else {}
+        self._options |= {} if rival == USUAL_RIVAL else {"rival": int(rival)}
+        self.block_size = self.largest_block if seen else self.block_size
         self._sizes = {
             "window": window,
-            "streams": whole_number("streams", streams, 1, MOST_ROWS),
+            "streams": whole_number("streams", streams, 1, MOST_STREAMS if seen else MOST_ROWS),
             "n": whole_number("n", n, 1, LONGEST),
         }
         folder = path or externals.model_path
@@ -87,19 +101,28 @@ class LmCodec(EstimatingCodec):
         usual = {"window": DEFAULT_WINDOW, "streams": DEFAULT_STREAMS, "n": DEFAULT_N}
         keys: dict[str, Value | None] = {"name": name, "path": path, "hash": hash, "commit": commit}
         keys |= {key: size for key, size in self._sizes.items() if size != usual[key]}
-        shown = Spec("lm", {key: value for key, value in keys.items() if value is not None})
-        super().__init__(given, Externals(folder), str(shown), "fitted-weights")
-        self._mixer = mixer_codec(RECIPE)
+        shown = Spec(
+            "lm", {key: value for key, value in keys.items() if value is not None} | self._options
+        )
+        externals = Externals(folder, memory_limit=externals.memory_limit)
+        named = by_level(given.model) if given.is_from_header else given.model
+        super().__init__(
+            given, externals, str(shown) if named == given.model else named, "fitted-weights"
+        )
+        self._mixer = mixing(Method("mixing"), externals, **RIVALS[rival])
 
     @property
     def full_name(self) -> str:
         name, hash, commit, _ = self._wanted
         if hash is None:
-            hash, commit = (network := self._network(DEFAULT_MEMORY_LIMIT)).hash, network.commit
+            hash, commit = (
+                (network := self._network(self.externals.memory_limit)).hash,
+                network.commit,
+            )
         keys: dict[str, Value] = {"name": catalogue.listed_name(hash) or name, "hash": hash}
         if commit and not catalogue.listed_name(hash):
             keys["commit"] = COMMIT_MARK + commit
-        return str(Spec("lm", keys | self._sizes))
+        return str(Spec("lm", keys | self._sizes | self._options))
 
     @property
     def needs(self) -> str | None:
@@ -132,20 +155,34 @@ class LmCodec(EstimatingCodec):
         return Work(max(SECONDS_FOR_A_BYTE * size, counting), set_up)
 
     def encode(self, data: bytes) -> bytes | None:
+        limit, is_text = self.externals.memory_limit, _is_text(data)
+        jobs = [Job(self._mixer.encode, (data,))]
+        if is_text and self._options and len(data) >= SAMPLED_FROM:
+            jobs.append(Job(self._foreseen, (data,)))
         with progress.quietly():
-            mixed = self._mixer.encode(data)
-        best = mixed and BY_MIXER + mixed
-        if (
-            best
-            and _is_text(data)
-            and (len(data) < JUDGED_FROM or 8 * len(best) < NOISY_BITS * len(data))
-        ):
-            source = self.network_source(DEFAULT_MEMORY_LIMIT)
-            text = source.tokenized(data)
-            if (least := source.least_bytes(len(text.tokens))) < len(best):
-                source.encode(stream := Stream(ENCODE, tolerance=self.tolerance), text)
-                best = min(best, BY_NETWORK + stream.tobytes().ljust(least, b"\0"), key=len)
+            mixed, *foreseen = run_within_job(jobs, limit)
+        size, text = foreseen[0] if foreseen else (0, None)
+        best: bytes | None = mixed and BY_MIXER + mixed
+        if not (best and is_text) or size > HOPELESS * len(best):
+            return best
+        if len(data) >= JUDGED_FROM and 8 * len(best) >= NOISY_BITS * len(data):
+            return best
+        source = self.network_source(limit)
+        text = text or source.tokenized(data)
+        if (least := source.least_bytes(len(text.tokens))) < len(best):
+            source.encode(stream := Stream(ENCODE, tolerance=self.tolerance), text)
+            best = min(best, BY_NETWORK + stream.tobytes().ljust(least, b"\0"), key=len)
         return best
+
+    def _foreseen(self, data: bytes) -> tuple[float, Tokenized | None]:
+        """The size that a sample promises, and the tokens. None if the mixer wins even there."""
+        part, source = len(data) // SAMPLES, self.network_source(self.externals.memory_limit)
+        each = min(part // SAMPLE_SHARE, LONGEST_SAMPLE)
+        sample = b"".join(data[i * part + part // 2 :][:each] for i in range(SAMPLES))
+        source.encode(stream := Stream(MEASURE), source.tokenized(sample))
+        if (size := stream.ideal_bits / 8) > len(self._mixer.encode(sample) or sample):
+            return inf, None
+        return size * len(data) / len(sample), source.tokenized(data)
 
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         kind, code = payload[:1], payload[1:]
@@ -162,10 +199,10 @@ class LmCodec(EstimatingCodec):
     def network_source(self, memory_limit: int) -> LmSource:
         network, (_, streams, n) = self._network(memory_limit), self._sizes.values()
         pages, room = self._plan(network.architecture, memory_limit)
-        symbols = network.architecture.symbols
-        return LmSource(
-            network, Counting(self.conversion(symbols), symbols, n, room), streams, pages
-        )
+        kind, symbols = LmSource, network.architecture.symbols
+        if "seen" in self._options:
+            kind, symbols = EscapingSource, slots_for(network.architecture)
+        return kind(network, Counting(self.conversion(symbols), symbols, n, room), streams, pages)
 
     def _network(self, memory_limit: int) -> "Network":
         return catalogue.find_network(self._wanted, lambda sizes: self._plan(sizes, memory_limit))
@@ -179,5 +216,9 @@ class LmCodec(EstimatingCodec):
             )
         pages = min(window // PAGE, max(sizes.longest // PAGE, 1))
         needed = sizes.weight_bytes + cache_bytes(sizes, streams, pages)
+        if (
+            "seen" in self._options
+        ):  # a copy of the weights, and the slots' rows as floats and bytes
+            needed += sizes.weight_bytes + 5 * sizes.tokens * sizes.width
         check_memory(needed, memory_limit, "the network needs")
         return pages, memory_limit - needed

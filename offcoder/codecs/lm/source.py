@@ -1,17 +1,12 @@
-"""A text as tokens in several streams, which advance in lock step.
-
-One stream would wait for the weights to come from memory at every token. So the text is cut into
-stretches, and a step codes the next token of each. The encoder knows them all, so it runs each
-stream a page ahead in one batch. That gives the same rows.
-"""
+"""A text as a network's tokens, each coded by its counts and the network's whole row."""
 
 import contextlib
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from offcoder.codecs.lm import choosing
+from offcoder.codecs.lm.schedule import Feeder, Schedule, Text
 from offcoder.coder.interval import DECODE
 from offcoder.coder.numbers import code_number, code_size
 from offcoder.coder.sources import CutShort, Source
@@ -21,9 +16,8 @@ from offcoder.kernels.arguments import Packed
 from offcoder.kernels.memory import record
 from offcoder.models.ngram.counting import Counting
 from offcoder.models.ngram.trie import MOST_DIGITS
-from offcoder.networks import tasks
 from offcoder.networks.runner import Runner
-from offcoder.networks.state import MOST_ROWS, PAGE
+from offcoder.networks.state import PAGE
 from offcoder.system import parallel, progress
 
 if TYPE_CHECKING:
@@ -37,24 +31,6 @@ CUT_SLACK = 100
 """A hundredth of a payload is still worth salvaging."""
 
 
-class Schedule(NamedTuple):
-    """How a text of so many tokens is run."""
-
-    tokens: int
-    streams: int
-    pages: int
-
-    @property
-    def stretch(self) -> int:
-        return max(-(-self.tokens // self.streams), 1)
-
-    def places(self, start: int, stop: int) -> np.ndarray:
-        """Of the tokens from position `start` to `stop`, in the order in which they are coded."""
-        positions = np.arange(start, min(stop, self.stretch))
-        places = (positions[:, None] + self.stretch * np.arange(self.streams)).ravel()
-        return places[places < self.tokens]
-
-
 class Tokenized(NamedTuple):
     tokens: np.ndarray
     has_crlf: bool
@@ -65,6 +41,7 @@ class LmSource(Source):
     """It takes a whole text at once."""
 
     alphabet_size, slice_size = 256, 1 << 62
+    shortest_stretch = SHORTEST_STRETCH
 
     def __init__(self, network: "Network", counting: Counting, streams: int, pages: int) -> None:
         self._network, self._counting, self._most = network, counting, (streams, pages)
@@ -80,7 +57,10 @@ class LmSource(Source):
 
     def _schedule(self, tokens: int) -> Schedule:
         streams, pages = self._most
-        return Schedule(tokens, min(max(tokens // SHORTEST_STRETCH, 1), streams), pages)
+        can_roll = not self._network.architecture.has_learnt_positions
+        return Schedule(
+            tokens, min(max(tokens // self.shortest_stretch, 1), streams), pages, can_roll
+        )
 
     def least_bytes(self, tokens: int) -> int:
         """What an archive must spend on this many tokens."""
@@ -88,6 +68,7 @@ class LmSource(Source):
         shape = weights.shape
         attention = 8 * shape.layers * shape.heads * shape.head_width * schedule.pages * PAGE
         passes = 4 * len(weights.tiles) * (tokens + PASS_ROWS * schedule.stretch)
+        passes *= 1 if schedule.can_roll else 2
         return (passes + attention * tokens) // PRODUCTS_FOR_A_BYTE - FREE_BYTES
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
@@ -132,9 +113,9 @@ class LmSource(Source):
         rows: Any = Packed(
             choosing.Rows(batch.masses, batch.fine_residues, batch.residues, self._current)
         )
-        predicting = self._step_by_step if stream.mode == DECODE else self._page_by_page
+        feeder = Feeder(runner, schedule, self._text(schedule, tokens))
         with contextlib.closing(runner):
-            for places in predicting(runner, schedule, tokens):
+            for places in feeder.step_by_step() if stream.mode == DECODE else feeder.page_by_page():
                 self._counting.make_room(len(places))
                 stream.reserve_for(len(places), Source.most_bytes_per_symbol * MOST_DIGITS)
                 counts = self._counting.counts
@@ -147,37 +128,5 @@ class LmSource(Source):
                 progress.report(progress.CODING, done := done + len(places), len(tokens))
         return costs
 
-    def _load(
-        self, runner: Runner, schedule: Schedule, tokens: np.ndarray, places: np.ndarray
-    ) -> None:
-        """Each row is given the token before the one that it predicts."""
-        batch, rows = runner.batch, len(places)
-        batch.streams[:rows], batch.positions[:rows] = np.divmod(places, schedule.stretch)
-        first = self._network.architecture.first_token
-        batch.tokens[:rows] = np.where(batch.positions[:rows], tokens[places - 1], first)
-
-    def _step_by_step(
-        self, runner: Runner, schedule: Schedule, tokens: np.ndarray
-    ) -> Iterator[np.ndarray]:
-        """Give the places that the batch's rows predict, once they do."""
-        for position in range(min(schedule.stretch, schedule.tokens)):
-            self._load(runner, schedule, tokens, places := schedule.places(position, position + 1))
-            runner.run(tasks.step, len(places))
-            yield places
-
-    def _page_by_page(
-        self, runner: Runner, schedule: Schedule, tokens: np.ndarray
-    ) -> Iterator[np.ndarray]:
-        for start in range(0, min(schedule.stretch, schedule.tokens), PAGE):
-            places = schedule.places(start, start + PAGE)
-            states = np.empty((len(places), runner.batch.states.shape[1]), np.float32)
-            for stream in np.unique(places // schedule.stretch):
-                own = np.flatnonzero(places // schedule.stretch == stream)
-                self._load(runner, schedule, tokens, places[own])
-                runner.run(tasks.body, len(own))
-                states[own] = runner.batch.states[: len(own)]
-            for first in range(0, len(places), MOST_ROWS):
-                rows = len(part := places[first : first + MOST_ROWS])
-                runner.batch.states[:rows] = states[first : first + rows]
-                runner.run(tasks.head, rows)
-                yield part
+    def _text(self, schedule: Schedule, tokens: np.ndarray) -> Text:
+        return Text(tokens, schedule.stretch, self._network.architecture.first_token)

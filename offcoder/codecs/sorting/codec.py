@@ -7,7 +7,7 @@ import numpy as np
 from offcoder.codecs.base import Codec, Externals, Method, Work
 from offcoder.codecs.mixer import mixer_codec
 from offcoder.codecs.parted import PartedCodec
-from offcoder.codecs.presets import by_level, checked_level, keys_at
+from offcoder.codecs.presets import BEST_WITHOUT_NETWORK, by_level, checked_level, keys_at
 from offcoder.codecs.probe import looks_random
 from offcoder.codecs.sorting.text import LONGEST_TEXT, decode_text, encode_text, rehearse_estimator
 from offcoder.coder.interval import DECODE, ENCODE
@@ -34,7 +34,7 @@ class SortingCodec(PartedCodec):
         form: int | None = None,
         checks: int | None = None,
     ) -> None:
-        usual = keys_at(checked_level(level), "sorting")["form"]
+        usual = keys_at(checked_level(level, BEST_WITHOUT_NETWORK), "sorting")["form"]
         self._form = whole_number("form", usual if form is None else form, QUICK, THOROUGH)
         checks = int(form is None) if checks is None else checks
         self.has_stretches = bool(whole_number("checks", checks, 0, 1))
