@@ -56,9 +56,9 @@ def compared(benchmark, paths, pairs):
         job(min(paths, key=lambda path: path.stat().st_size))
     found = [[] for _ in pairs]
     for path in paths:
-        rounds = [
-            {key: job(path) for key, job in jobs.items()} for _ in range(benchmark.options.rounds)
-        ]
+        # Whoever goes first may have to wait for fresh memory, so the order turns each round.
+        orders = (list(jobs)[:: (-1) ** turn] for turn in range(benchmark.options.rounds))
+        rounds = [{key: jobs[key](path) for key in order} for order in orders]
         times = Times({key: [each[key][1] for each in rounds] for key in jobs})
         for ratios, (new, old) in zip(found, sides, strict=True):
             ratios.append((rounds[0][new][0] / rounds[0][old][0], times.ratio(old, new)))

@@ -7,6 +7,7 @@ import tomllib
 import numpy as np
 import pytest
 from golden import lm_cases
+from golden.inputs import contents
 from support import ROOT, python, text
 
 import offcoder
@@ -31,6 +32,7 @@ def digests():
 
     for level in 1, 2, 3, 6, 7, 9:
         add(text(1_100_000), level=level)
+        add(contents("long-log"), level=level, block_size=1 << 21)
     add(text(LONG), model="mixing", estimator="ristad")
     add(text(LONG), model="backoff")
     add(text(LONG), model="ctw")
@@ -45,7 +47,8 @@ def digests():
         add(skewed, estimator=estimator, conversion=conversion, model="order:k=8", alphabet="bits")
     for estimator in "good-turing", "good-turing-finite", "nml":
         add(bytes(5000), estimator=estimator, conversion="rat")
-    found["lm"] = hashlib.sha256(lm_cases.encoded("lm-tiny")).hexdigest()
+    for name in "lm-tiny", "lm-seen":
+        found[name] = hashlib.sha256(lm_cases.encoded(name)).hexdigest()
     add(text(LONG), model="ngram", alphabet="tokens")
     add(text(LONG), estimator="good-turing", conversion="smooth", alphabet="tokens")
     rows = np.frombuffer(text(70 * 9000), np.uint8).reshape(-1, 70).astype(np.float32) / 7

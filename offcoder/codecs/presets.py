@@ -45,7 +45,7 @@ PRESETS = [
     Preset(
         20,
         "lm:name=EleutherAI/pythia-14m,hash=sha256-a5b0aeade679cae3f1947a77d3b7f94f,"
-        "window=192,streams=16,n=5,seen=1,rival=9",
+        "window=128,streams=16,n=5,seen=1,rival=9",
         levels=(10,),
         estimator="fitted-weights",
     ),
@@ -75,6 +75,13 @@ def keys_at(level: int, name: str) -> dict[str, Value]:
         (own for own in specs if specs[own].name == name), key=lambda own: abs(own - level)
     )
     return specs[nearest].params
+
+
+def spelt_out(model: str) -> str:
+    """What `by_level` calls a level with a network stands for all its keys."""
+    name = str(Spec.parse(model)).lower()
+    with_network = (method_at(n).model for n in range(BEST_WITHOUT_NETWORK + 1, HIGHEST_LEVEL + 1))
+    return next((full for full in with_network if by_level(full) == name), model)
 
 
 def by_level(model: str) -> str:

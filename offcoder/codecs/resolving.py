@@ -4,7 +4,13 @@ import functools
 from typing import Any
 
 from offcoder.codecs.base import Codec, Externals, Method
-from offcoder.codecs.presets import PRESET_METHODS, checked_level, method_at, with_dictionary
+from offcoder.codecs.presets import (
+    PRESET_METHODS,
+    checked_level,
+    method_at,
+    spelt_out,
+    with_dictionary,
+)
 from offcoder.codecs.registry import MODELS
 from offcoder.codecs.symbols import SymbolCodec, UserCodec
 from offcoder.errors import SettingsError, SettingsTypeError
@@ -37,7 +43,7 @@ def resolve(
         return codec_of(with_dictionary(dictionary.id), externals)
     if is_plain:
         return codec_of(method_at(level), externals)
-    model = DEFAULT_MODEL if model is None else model
+    model = DEFAULT_MODEL if model is None else spelt_out(model)
     named: Any = ("" if spec is None else str(Spec.parse(spec)) or ":" for spec in specs)
     given = Method(model, *named)._replace(is_from_header=False)
     return _built(given, externals, level)

@@ -48,8 +48,8 @@ from offcoder.networks.state import (
     ADD_DOWN,
     SCORE,
     SOFTMAX,
-    SHORT_SOFTMAX,
-    LEARN,
+    SCORE_SLOTS,
+    SCORE_UNSEEN,
 ) = range(14)
 GELU_SLOPE, GELU_CUBIC = 1.5957691216057308, 0.0713548162726009
 """Its usual form with tanh, as a sigmoid. That is within 0.0005 of the form with erf."""
@@ -127,6 +127,7 @@ def normalize(weights: Weights, batch: Batch, which: int, row: int) -> None:
 def multiply(
     weights: Weights,
     task: Record,
+    which: int,
     tiles: range,
     inputs: Inputs,
     out: np.ndarray,
@@ -135,7 +136,7 @@ def multiply(
 ) -> None:
     """Multiply four rows at a time, and prefetch the next tile of weights."""
     matrix, quads = (
-        weights.matrices[task.which],
+        weights.matrices[which],
         range(task.first_row // QUAD, -(-task.rows // QUAD)),
     )
     groups, pace = matrix.groups, -(-TILE // len(quads))
@@ -177,7 +178,10 @@ def activate(shape: Architecture, batch: Batch, row: int, group: int) -> None:
 
 
 @inline
-def _exponentiate(masses: np.ndarray) -> None:
+def softmax(shape: Architecture, batch: Batch, row: int) -> None:
+    masses = batch.masses[row]
+    for symbol in range(shape.tokens, len(masses)):
+        masses[symbol] = attention.UNSEEN
     tops = load(masses, 0, GROUP_LANES)
     for start in range(0, len(masses), GROUP):
         tops = vectors.maximum(tops, load(masses, start, GROUP_LANES))
@@ -186,25 +190,10 @@ def _exponentiate(masses: np.ndarray) -> None:
         store(
             masses, start, short_exp_of_lanes(load(masses, start, GROUP_LANES) - top) + LEAST_MASS
         )
-
-
-@inline
-def softmax(shape: Architecture, batch: Batch, row: int) -> None:
-    masses = batch.masses[row]
-    for symbol in range(shape.tokens, len(masses)):
-        masses[symbol] = attention.UNSEEN
-    _exponentiate(masses)
     for symbol in range(shape.tokens, len(masses)):
         masses[symbol] = LONE_BYTE_MASS if symbol < shape.symbols else 0.0
     _fold(masses, batch.fine_residues[row])
     _fold(batch.fine_residues[row], batch.residues[row])
-
-
-@inline
-def short_softmax(batch: Batch, row: int, count: int) -> None:
-    """Of the first `count` logits, a multiple of RESIDUES. It makes no fine residues."""
-    _exponentiate(batch.masses[row][:count])
-    _fold(batch.masses[row][:count], batch.residues[row])
 
 
 @inline

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.memory import aligned_zeros
 from offcoder.networks import tasks
-from offcoder.networks.seen import Seen, new_seen
+from offcoder.networks.seen import new_seen
 from offcoder.networks.state import Architecture, Weights, new_batch, new_cache, new_scratch
 
 MOST_THREADS = 32
@@ -28,16 +28,17 @@ class Runner:
     """
 
     def __init__(
-        self, weights: Weights, streams: int, pages: int, threads: int, seen: Seen | None = None
+        self, weights: Weights, streams: int, pages: int, threads: int, pieces: Sequence[bytes] = ()
     ) -> None:
+        """With the symbols' `pieces`, it has a head of seen tokens too."""
         shape, self._threads = weights.shape, min(threads, MOST_THREADS)
         self._shape, self.batch = shape, new_batch(shape)
         longest = len([*tasks.body(shape), *tasks.head(shape)])
         self._tasks = np.zeros((longest, self._threads), tasks.TASK)
         self._starts = np.zeros(longest + 1, np.int64)
         self._counters = aligned_zeros(tasks.CLAIMS + self._threads * tasks.COUNTER_STEP, np.int64)
-        cache = new_cache(shape, streams, pages)
-        state: Any = Packed(tasks.State(weights, cache, self.batch, seen or new_seen(shape, [])))
+        cache, self.seen = new_cache(shape, streams, pages), new_seen(weights, self.batch, pieces)
+        state: Any = Packed(tasks.State(weights, cache, self.batch, self.seen))
         shared: Any = Packed(tasks.Shared(self._tasks, self._starts, self._counters))
         work: Any = partial(tasks.work, state, shared)
         self._lead = partial(work, Packed(new_scratch(shape, pages)), 0)

@@ -1,13 +1,14 @@
 """An output layer for only the tokens that a text has shown, which goes on learning from it.
 
 Scoring a large vocabulary is most of a small network's work. Here each token that has occurred has
-a *slot*, a row of one more matrix. Slot 0 is the *escape*, which stands for all the others. Only
+a *slot*, a row of a second head. Slot 0 is the *escape*, which stands for all the others. Only
 after it are those scored, by the network's own head, in which the seen ones are ruled out.
 
 Each step of AdaGrad moves every bias, and the rows of the slots that were likely or that came. The
 line feed has two more biases, by where in its line a stream stands, which networks cannot count.
 """
 
+from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
@@ -20,17 +21,18 @@ from offcoder.kernels.machine import bit_length
 from offcoder.kernels.memory import Record, aligned_zeros, record, record_type
 from offcoder.kernels.vectors import load, store
 from offcoder.networks.attention import UNSEEN
+from offcoder.networks.bands import Bands, column_of, new_bands, outcome_at
 from offcoder.networks.forward import get_row, start_of
 from offcoder.networks.products import GROUP, GROUP_LANES, TILE, TILE_LANES, TILE_WORDS, put_row
 from offcoder.networks.state import (
+    BAND_BITS,
+    BANDS,
     MOST_ROWS,
-    Architecture,
     Batch,
     Scratch,
     Weights,
     floats,
     own_head,
-    slots_for,
 )
 
 ESCAPE = 0
@@ -43,53 +45,49 @@ COLUMNS, NEAR = 256, 32
 STATE = record_type(slots=np.int64, rows=np.int64, line_feed=np.int64)
 """The slots in use, the rows that have been learnt from, and a symbol."""
 LESSON = np.dtype(
-    [(name, np.int64) for name in ("slot", "column", "last_width")]
-    + [(name, np.float64) for name in ("unit", "offset")]
+    [(name, np.int64) for name in ("slot", "column", "last_width")] + [("offset", np.float64)]
 )
-"""For a stream: the slot that came, and its line and the one before. Then 1 over the sum of its
-masses, or 0 if it teaches nothing; and what its direction adds to the mean logit."""
+"""For a stream: the slot that came, where its line stands and how wide the last was, and
+what its direction adds to the mean logit."""
 
 
 class Seen(NamedTuple):
     state: Record
+    head: Weights
+    """Its own head has a row for each slot, in the order of `bands`. It has no other matrix."""
+    unseen: Weights
+    """The network's, with other biases."""
+    bands: Bands
     slot_of: np.ndarray  # (slots,): for each symbol, or ESCAPE
     symbol_of: np.ndarray  # (slots,)
     widths: np.ndarray  # (slots,): a symbol's bytes, or ~ those after its last line feed
     rows: np.ndarray  # (slots, width): the matrix before rounding
     energies: np.ndarray  # (slots,): the sum of the squares of its errors
-    paces: np.ndarray  # (slots,): its rate of learning, which falls with that
+    paces: (
+        np.ndarray
+    )  # (slots,) in the order of the bands: rates of learning, which fall with those
     by_column: np.ndarray  # (2, COLUMNS): by the column, and by its distance from the last width
     moments: np.ndarray  # (2, width): the mean and the variance of the last norm's result
     lessons: np.ndarray  # (MOST_ROWS,) of LESSON
     directions: np.ndarray  # (MOST_ROWS, width): how a row moves for an error of 1
 
 
-@inline
-def seen_head(shape: Architecture) -> int:
-    return own_head(shape) + 2
-
-
-def _extended(array: np.ndarray, more: int) -> np.ndarray:
-    (longer := aligned_zeros(len(array) + more, array.dtype))[: len(array)] = array
-    return longer
-
-
-def with_seen_head(weights: Weights) -> Weights:
-    """A copy that one text may change."""
-    slots, groups = slots_for(weights.shape), weights.shape.width // GROUP
-    matrix = len(weights.tiles), len(weights.scales), slots // TILE, groups
-    (biases := _extended(weights.biases, slots))[-slots:] = UNSEEN
-    return weights._replace(
-        matrices=np.append(weights.matrices, np.array(matrix, weights.matrices.dtype)),
-        tiles=_extended(weights.tiles, slots // TILE * groups * TILE_WORDS),
-        scales=_extended(weights.scales, slots),
-        biases=biases,
+def _heads(weights: Weights, slots: int) -> tuple[Weights, Weights]:
+    shape, matrices, biases = weights.shape, weights.matrices.copy(), weights.biases.copy()
+    _, first, tiles, groups = matrices[own_head(shape)].tolist()
+    biases[first + shape.tokens : first + tiles * TILE] = UNSEEN
+    matrices[own_head(shape)] = 0, 0, slots // TILE, groups
+    words = aligned_zeros(slots // TILE * groups * TILE_WORDS, np.int32)
+    head = weights._replace(
+        matrices=matrices, tiles=words, scales=floats(slots), biases=floats(slots)
     )
+    head.biases[:] = UNSEEN
+    return head, weights._replace(biases=biases)
 
 
-def new_seen(shape: Architecture, pieces: list[bytes]) -> Seen:
+def new_seen(weights: Weights, batch: Batch, pieces: Sequence[bytes]) -> Seen:
     """`pieces` are the symbols' bytes. Without any, it only stands in for one."""
-    state, slots = record(STATE), slots_for(shape) * bool(pieces)
+    state, shape, slots = record(STATE), weights.shape, batch.masses.shape[1] * bool(pieces)
     slot_of, symbol_of, widths = np.zeros((3, slots), np.int32)
     widths[: len(pieces)] = [
         len(piece) if (end := piece.rfind(b"\n")) < 0 else end - len(piece) for piece in pieces
@@ -97,6 +95,8 @@ def new_seen(shape: Architecture, pieces: list[bytes]) -> Seen:
     state.line_feed = pieces.index(b"\n") if pieces else 0
     return Seen(
         state,
+        *_heads(weights, slots),
+        new_bands(batch.masses),
         slot_of,
         symbol_of,
         widths,
@@ -111,52 +111,46 @@ def new_seen(shape: Architecture, pieces: list[bytes]) -> Seen:
 
 
 @inline
-def _bias_of(weights: Weights, matrix: int, row: int) -> int:
-    """Its place in `weights.biases`."""
-    return weights.matrices[matrix].first_scale + row
+def _round_row(seen: Seen, slot: int, scratch: Scratch) -> None:
+    head, column = seen.head, column_of(seen.bands, slot)
+    matrix = head.matrices[own_head(head.shape)]
+    first = start_of(matrix, column // TILE) + column % TILE
+    scale = put_row(seen.rows[slot], 0, matrix.groups, head.tiles, first, scratch.inputs)
+    head.scales[column], seen.paces[column] = scale, 1 / sqrt(FIRST_ENERGY + seen.energies[slot])
 
 
 @inline
-def _round_row(weights: Weights, seen: Seen, slot: int, scratch: Scratch) -> None:
-    matrix = weights.matrices[seen_head(weights.shape)]
-    first = start_of(matrix, slot // TILE) + slot % TILE
-    scale = put_row(seen.rows[slot], 0, matrix.groups, weights.tiles, first, scratch.inputs)
-    weights.scales[matrix.first_scale + slot] = scale
-    seen.paces[slot] = 1 / sqrt(FIRST_ENERGY + seen.energies[slot])
-
-
-@inline
-def add(weights: Weights, seen: Seen, symbol: int, bias: float, scratch: Scratch) -> int:
-    """Return its slot. When all are taken, that is the escape."""
-    shape, slot = weights.shape, seen.state.slots
-    if seen.slot_of[symbol] or slot == len(seen.symbol_of):
+def add(seen: Seen, symbol: int, bias: float, scratch: Scratch) -> int:
+    """Return its slot."""
+    own, shape, slot = seen.unseen, seen.unseen.shape, seen.state.slots
+    if seen.slot_of[symbol]:
         return seen.slot_of[symbol]
     seen.slot_of[symbol], seen.symbol_of[slot], seen.state.slots = slot, symbol, slot + 1
-    get_row(weights, own_head(shape), symbol, seen.rows[slot])
-    _round_row(weights, seen, slot, scratch)
+    get_row(own, own_head(shape), symbol, seen.rows[slot])
+    _round_row(seen, slot, scratch)
     if symbol < shape.tokens:
-        bias += weights.biases[_bias_of(weights, own_head(shape), symbol)]
-        weights.biases[_bias_of(weights, own_head(shape), symbol)] = UNSEEN
-    weights.biases[_bias_of(weights, seen_head(shape), slot)] = bias
+        place = own.matrices[own_head(shape)].first_scale + symbol
+        bias, own.biases[place] = bias + own.biases[place], UNSEEN
+    seen.head.biases[column_of(seen.bands, slot)] = bias
     return slot
 
 
 @kernel
-def start(weights: Weights, seen: Seen, scratch: Scratch) -> None:
+def start(seen: Seen, scratch: Scratch) -> None:
     """A vocabulary's first tokens are its commonest. The escape starts as the mean of the rest."""
-    shape, bias, seen.state.slots = weights.shape, 0.0, 1
+    own, shape, bias, seen.state.slots = seen.unseen, seen.unseen.shape, 0.0, 1
     common = min(COMMON_TOKENS, shape.tokens // 2)
     others = range(common, shape.tokens, (shape.tokens - common) // SAMPLED_TOKENS + 1)
     for token in others:
-        bias += weights.biases[_bias_of(weights, own_head(shape), token)] / len(others)
-        get_row(weights, own_head(shape), token, seen.rows[ESCAPE + 1])
+        bias += own.biases[own.matrices[own_head(shape)].first_scale + token] / len(others)
+        get_row(own, own_head(shape), token, seen.rows[ESCAPE + 1])
         for column in range(shape.width):
             seen.rows[ESCAPE, column] += seen.rows[ESCAPE + 1, column] / len(others)
-    _round_row(weights, seen, ESCAPE, scratch)
-    bias += LN2 * bit_length(shape.tokens) + ESCAPES_BIAS
-    weights.biases[_bias_of(weights, seen_head(shape), ESCAPE)] = bias
-    for token in range(common + 1):
-        add(weights, seen, token if token < common else seen.state.line_feed, 0.0, scratch)
+    _round_row(seen, ESCAPE, scratch)
+    seen.head.biases[ESCAPE] = bias + LN2 * bit_length(shape.tokens) + ESCAPES_BIAS
+    for symbol in range(shape.symbols):
+        if symbol < common or symbol >= shape.tokens or symbol == seen.state.line_feed:
+            add(seen, symbol, 0.0 if symbol < shape.tokens else bias, scratch)
 
 
 @inline
@@ -166,11 +160,12 @@ def _columns(lesson: Record) -> tuple[int, int]:
 
 
 @inline
-def favour_line_feed(seen: Seen, batch: Batch, row: int) -> None:
-    """In the logits of the slots."""
-    column, distance = _columns(seen.lessons[row])
-    bias = seen.by_column[0, column] + seen.by_column[1, distance]
-    batch.masses[row, seen.slot_of[seen.state.line_feed]] += bias
+def favour_line_feed(seen: Seen, band: int, row: int) -> None:
+    """In the logits of a band."""
+    slot, (column, distance) = seen.slot_of[seen.state.line_feed], _columns(seen.lessons[row])
+    if (slot & (BANDS - 1)) == band:
+        bias = seen.by_column[0, column] + seen.by_column[1, distance]
+        seen.bands.masses[row, column_of(seen.bands, slot)] += bias
 
 
 @inline
@@ -183,16 +178,20 @@ def follow_line(seen: Seen, row: int, symbol: int) -> None:
 
 
 @inline
-def note(seen: Seen, batch: Batch, row: int, slot: int, unit: float) -> None:
-    """That `slot` came. A direction is the input, centred and divided by its variance."""
-    lesson, line_feed, width = (
-        seen.lessons[row],
-        seen.slot_of[seen.state.line_feed],
-        seen.rows.shape[1],
+def _chance(seen: Seen, row: int, slot: int) -> float:
+    return (
+        seen.bands.masses[row, column_of(seen.bands, slot)]
+        * seen.bands.units[row, slot & (BANDS - 1)]
     )
-    lesson.slot, lesson.unit, lesson.offset = slot, unit, 0.0
+
+
+@inline
+def note(seen: Seen, batch: Batch, row: int, slot: int) -> None:
+    """That `slot` came. A direction is the input, centred and divided by its variance."""
+    lesson, line_feed = seen.lessons[row], seen.slot_of[seen.state.line_feed]
+    lesson.slot, lesson.offset, width = slot, 0.0, seen.rows.shape[1]
     column, distance = _columns(lesson)
-    change = ((slot == line_feed) - batch.masses[row, line_feed] * unit) * COLUMN_RATE
+    change = ((slot == line_feed) - _chance(seen, row, line_feed)) * COLUMN_RATE
     seen.by_column[0, column] += change
     seen.by_column[1, distance] += change
     seen.state.rows += 1
@@ -212,41 +211,39 @@ def note(seen: Seen, batch: Batch, row: int, slot: int, unit: float) -> None:
 
 
 @inline
-def _move_row(seen: Seen, slot: int, row: int, error: float) -> float:
-    """Return what that adds to its mean logit."""
+def _move_row(seen: Seen, slot: int, row: int) -> None:
+    """Its bias makes up for what that adds to the mean logit."""
+    column, error = (
+        column_of(seen.bands, slot),
+        (slot == seen.lessons[row].slot) - _chance(seen, row, slot),
+    )
     seen.energies[uint64(slot)] += error * error
-    step = np.float32(error * seen.paces[uint64(slot)])
+    step = np.float32(error * seen.paces[uint64(column)])
     for start in range(0, seen.rows.shape[1], GROUP):
         change = load(seen.directions[row], start, GROUP_LANES) * step
         store(seen.rows[slot], start, load(seen.rows[slot], start, GROUP_LANES) + change)
-    return step * seen.lessons[row].offset
+    seen.head.biases[uint64(column)] -= step * seen.lessons[row].offset
 
 
 @inline
-def learn(
-    weights: Weights, seen: Seen, batch: Batch, rows: int, tile: int, scratch: Scratch
-) -> None:
+def learn(seen: Seen, rows: int, band: int, tile: int, scratch: Scratch) -> None:
     """From what has been noted, for the slots of one tile. Sets of them are masks."""
-    first, moved = tile * TILE, 0
-    biases = weights.biases[_bias_of(weights, seen_head(weights.shape), 0) :]
-    expected = load(seen.paces, first, TILE_LANES) * 0
-    for row in range(rows):
-        came, unit = seen.lessons[row].slot, seen.lessons[row].unit
-        chances = load(batch.masses[row], first, TILE_LANES) * unit
+    bands, biases, first, moved = seen.bands, seen.head.biases, tile * TILE, 0
+    first_slot, expected = outcome_at(bands, first), load(seen.paces, first, TILE_LANES) * 0
+    for row in range(min(rows, seen.state.rows)):
+        chances = load(bands.masses[row], first, TILE_LANES) * bands.units[row, band]
         expected = expected + chances
         chosen = ~vectors.at_most(chances, LIKELY) & ((1 << TILE) - 1)
-        if first <= came < first + TILE and unit:
-            chosen |= 1 << (came - first)
-            biases[came] += BIAS_RATE * seen.paces[came]
+        came = column_of(bands, seen.lessons[row].slot) - first
+        if 0 <= came < TILE:
+            chosen |= 1 << came
+            biases[first + came] += BIAS_RATE * seen.paces[first + came]
         moved |= chosen
         while chosen:
-            slot = first + bit_length(chosen) - 1
-            biases[slot] -= _move_row(
-                seen, slot, row, (slot == came) - batch.masses[row, slot] * unit
-            )
-            chosen ^= 1 << (slot - first)
+            _move_row(seen, first_slot + ((bit_length(chosen) - 1) << BAND_BITS), row)
+            chosen ^= 1 << (bit_length(chosen) - 1)
     change = expected * load(seen.paces, first, TILE_LANES) * BIAS_RATE
     store(biases, first, load(biases, first, TILE_LANES) - change)
     while moved:
-        _round_row(weights, seen, first + bit_length(moved) - 1, scratch)
+        _round_row(seen, first_slot + ((bit_length(moved) - 1) << BAND_BITS), scratch)
         moved ^= 1 << (bit_length(moved) - 1)

@@ -15,6 +15,7 @@ PAGE = GROUP
 """The positions whose values make one group."""
 MOST_ROWS = PAGE
 RESIDUES, FINE_RESIDUES = 16**2, 16**3
+BANDS, BAND_BITS = 16, 4
 
 
 class Weights(NamedTuple):
@@ -87,14 +88,15 @@ class Batch(NamedTuple):
     products: np.ndarray  # (MOST_ROWS, widest): queries, keys and values; or gates and ups
     inputs: Inputs  # (MOST_ROWS, widest) in int8: what the next matrix multiplies
     inner: Inputs  # (MOST_ROWS, inner_width) in int8: what the down matrix multiplies
-    masses: np.ndarray  # (MOST_ROWS, symbols rounded up to RESIDUES): logits, then their exp
+    masses: np.ndarray  # (MOST_ROWS, slots): logits, then their exp
     fine_residues: np.ndarray  # (MOST_ROWS, FINE_RESIDUES)
     residues: np.ndarray  # (MOST_ROWS, RESIDUES)
     """The sums of the masses whose symbols end in the same three digits, and in the same two."""
 
 
 def slots_for(shape: Architecture) -> int:
-    return padded(shape.symbols, RESIDUES)
+    """The symbols and an escape, in bands of whole tiles."""
+    return padded(shape.symbols + 1, BANDS * TILE)
 
 
 def floats(rows: int, *shape: int) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 from offcoder.kernels.jit import inline, kernel
 from offcoder.kernels.machine import fetch, fetch_add, fetch_max
 from offcoder.kernels.memory import Record
-from offcoder.networks import attention, forward, wide_attention
+from offcoder.networks import attention, bands, forward, wide_attention
 from offcoder.networks.forward import (
     ACTIVATE,
     ADD_ATTENDED,
@@ -23,21 +23,22 @@ from offcoder.networks.forward import (
     ATTEND,
     EMBED,
     GATHER,
-    LEARN,
     NORM,
     PROJECT,
     REMEMBER,
     REMEMBER_AND_ATTEND,
     SCORE,
-    SHORT_SOFTMAX,
+    SCORE_SLOTS,
+    SCORE_UNSEEN,
     SOFTMAX,
     multiply,
     tiles_in_a_group,
 )
 from offcoder.networks.products import GROUP, QUAD, TILE
-from offcoder.networks.seen import Seen, favour_line_feed, learn, seen_head
+from offcoder.networks.seen import Seen, favour_line_feed, learn
 from offcoder.networks.state import (
     ATTENDED,
+    BANDS,
     DOWN,
     MATRICES_IN_A_LAYER,
     QUERIES_KEYS_VALUES,
@@ -107,11 +108,15 @@ def step(shape: Architecture) -> Iterator[Step]:
     yield from head(shape)
 
 
-def step_over_slots(shape: Architecture, slots: int) -> Iterator[Step | list[Step]]:
-    """The same for the seen tokens, after learning from the step before."""
-    yield Step(LEARN, 0, slots // TILE)
-    scoring = Step(SCORE, seen_head(shape), slots // TILE), Step(SHORT_SOFTMAX, slots)
-    yield [*body(shape, are_apart=True), Step(NORM, 2 * shape.layers), *scoring]
+def step_over_slots(shape: Architecture, tiles: int) -> Iterator[Step | list[Step]]:
+    """The same for the seen tokens, which fill so many tiles of each band."""
+    yield [*body(shape, are_apart=True), Step(NORM, 2 * shape.layers)]
+    yield Step(SCORE_SLOTS, tiles, BANDS)
+
+
+def unseen_head(shape: Architecture) -> Iterator[Step]:
+    """From the result of the last norm to the masses of the tokens that have no slot."""
+    yield Step(SCORE_UNSEEN, 0, BANDS)
 
 
 def _tasks_of_step(step: Step, rows: range, threads: int, by_rows: bool) -> np.ndarray:
@@ -181,19 +186,38 @@ def _attend(state: State, scratch: Scratch, task: Record, thing: int) -> None:
 
 
 @inline
+def _score_band(state: State, scratch: Scratch, task: Record, band: int) -> None:
+    """The slots first learn from the step before."""
+    seen, batch, width = state.seen, state.batch, bands.band_width(state.seen.bands) // TILE
+    first, which = band * width, own_head(state.weights.shape)
+    if task.kind == SCORE_SLOTS:
+        tiles = range(first, first + task.which)
+        for tile in tiles:
+            learn(seen, task.rows, band, tile, scratch)
+        multiply(seen.head, task, which, tiles, batch.inputs, batch.masses, False, scratch)
+    else:
+        tiles = range(first, min(first + width, state.weights.matrices[which].tiles))
+        multiply(seen.unseen, task, which, tiles, batch.inputs, batch.masses, False, scratch)
+    for row in range(task.first_row, task.rows):
+        if task.kind == SCORE_SLOTS:
+            favour_line_feed(seen, band, row)
+        bands.exponentiate(seen.bands, band, row, tiles)
+
+
+@inline
 def _run_task(state: State, scratch: Scratch, task: Record) -> None:
     weights, cache, batch = state.weights, state.cache, state.batch
     shape, kind, which, things = weights.shape, task.kind, task.which, range(task.start, task.stop)
     if not len(things):
         return
     if kind == PROJECT:
-        multiply(weights, task, things, batch.inputs, batch.products, False, scratch)
+        multiply(weights, task, which, things, batch.inputs, batch.products, False, scratch)
     elif kind == ADD_ATTENDED:
-        multiply(weights, task, things, batch.inputs, batch.states, True, scratch)
+        multiply(weights, task, which, things, batch.inputs, batch.states, True, scratch)
     elif kind == ADD_DOWN:
-        multiply(weights, task, things, batch.inner, batch.states, True, scratch)
+        multiply(weights, task, which, things, batch.inner, batch.states, True, scratch)
     elif kind == SCORE:
-        multiply(weights, task, things, batch.inputs, batch.masses, False, scratch)
+        multiply(weights, task, which, things, batch.inputs, batch.masses, False, scratch)
     else:
         for thing in things:
             if kind == EMBED:
@@ -207,16 +231,13 @@ def _run_task(state: State, scratch: Scratch, task: Record) -> None:
             elif kind == ACTIVATE:
                 each = tiles_in_a_group(shape)
                 tiles = range(thing * each, (thing + 1) * each)
-                multiply(weights, task, tiles, batch.inputs, batch.products, False, scratch)
+                multiply(weights, task, which, tiles, batch.inputs, batch.products, False, scratch)
                 for row in range(task.first_row, task.rows):
                     forward.activate(shape, batch, row, thing)
             elif kind == SOFTMAX:
                 forward.softmax(shape, batch, task.first_row + thing)
-            elif kind == SHORT_SOFTMAX:
-                favour_line_feed(state.seen, batch, task.first_row + thing)
-                forward.short_softmax(batch, task.first_row + thing, which)
             else:
-                learn(weights, state.seen, batch, task.rows, thing, scratch)
+                _score_band(state, scratch, task, thing)
 
 
 @kernel

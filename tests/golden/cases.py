@@ -27,10 +27,7 @@ def recipe(number):
 
 
 def of_1_1_0(level):
-    """What the level stood for in that release."""
-    models = {1: "sorting:form=1", 2: "sorting:form=2", 3: "mixing:recipe=7", 6: "mixing:recipe=2"}
-    models |= {8: "mixing:recipe=4,far=1", 9: "mixing:recipe=6,far=1"}
-    return {"model": models[level]}
+    return {"model": record_cases.MODELS_OF_1_1_0[level]}
 
 
 def method(model, estimator, conversion="n1", alphabet="bytes"):
@@ -98,6 +95,19 @@ for number, level in (7, 3), (6, 9):
 ARCHIVES["recipe-6-repeated"] = "repeated", of_1_1_0(9)
 for level in 8, 9:
     ARCHIVES[f"far-{level}"] = "far", of_1_1_0(level)
+
+# The levels of 1.2.0
+for level in range(3, 10):
+    ARCHIVES[f"fields-{level}-log"] = "log", {"level": level}
+for level in 3, 6, 9:
+    ARCHIVES[f"fields-{level}-sheet"] = "sheet", {"level": level}
+for name in "32767", "32768", "prose":
+    ARCHIVES[f"fields-{name}"] = name, {"level": 3}
+for number, level in (8, 4), (9, 5):
+    ARCHIVES[f"recipe-{number}-mixed"] = "mixed", {"level": level}
+for level in 1, 2:
+    ARCHIVES[f"stretches-{level}"] = "stretches", {"level": level}
+ARCHIVES["stretches-far"] = "far", {"level": 9}
 
 # The other models and the alphabets
 for model in "order:k=2", "backoff", "ctw":
@@ -232,6 +242,10 @@ for alphabet in "tokens", "tokens:split=space":
     )
 for level in 1, 2, 3, 9:
     ENCODED[f"level-{level}-babble"] = "babble" if level > 2 else "two-parts", of_1_1_0(level)
+for level in range(3, 9):
+    ENCODED[f"fields-{level}-long"] = "long-log", {"level": level}
+for level in 4, 5:
+    ENCODED[f"level-{level}-babble"] = "babble", {"level": level}
 ENCODED["sorting-counting"] = "counting", of_1_1_0(2)
 ENCODED["sorting-many-words"] = "many-words", of_1_1_0(1)
 ENCODED["far-parts"] = "far-parts", of_1_1_0(8)

@@ -115,6 +115,40 @@ def refrains():
     return b"".join(lines) + b"three two zzz"
 
 
+def log(lines, line_end=b"\n"):
+    """Times, counters, copies, decimals, addresses and long runs of digits, in a few templates."""
+    words, picks, made = TEXT.split()[:20], iter(drawn(4 * lines, seed=3)), []
+    now = sent = 0
+    for line in range(lines):
+        a, b, c, d = (next(picks) for _ in range(4))
+        now, sent = now + a * a // 9, sent + 40 * (b % 5)
+        time = b"%02d:%02d:%02d,%03d" % (
+            now // 3_600_000,
+            now // 60_000 % 60,
+            now // 1000 % 60,
+            now % 1000,
+        )
+        message = [
+            b"[worker-%d] <sent total=%d again='%d'/>" % (c % 3, sent, sent),
+            b'{"id": %d, "load": -%d.%02d, "user": "%s"}'
+            % (990 + line, c // 20, d % 100, words[d % 20]),
+            b"from  10.0.%d.%d:%d (%s)" % (c % 2, d % 7, 5000 + d % 7, words[d % 7]),
+            b"trace %016d%d at 1:2:3:4; 5..6 \xc3\xa9\t|" % (line * 7919, c),
+        ][b % 4 if line % 50 else 0]
+        made.append(b"2001-02-03 %s %s%s" % (time, message, line_end))
+    return b"".join(made)
+
+
+def sheet(rows):
+    """With empty cells, and separators in quotes."""
+    words, picks = TEXT.split()[:9], drawn(rows, seed=4)
+    return b"".join(
+        b'%d,"%s, %d",,%d.%d,0%d:00:00,%d\r\n'
+        % (row, words[p % 9], p % 9, 98 + row // 99, p % 10, row % 7, p % 2)
+        for row, p in enumerate(picks)
+    )
+
+
 SCRIPTS = "\ufeffZażółć\u00a0gęślą, 素早いキツネ。\r\n\r\n\tनमस्ते ₹5 😀x\u200by\0z\n"
 MAKERS = {
     "text": lambda: TEXT,
@@ -148,6 +182,13 @@ MAKERS = {
     "zeros": lambda: bytes(1300),
     "many-zeros": lambda: bytes((1 << 18) + 50),
     "cycle": lambda: b"01" + b"021" * 1500 + drawn(9000, b"0000000000000000000000000000000012"),
+    "log": lambda: log(560),
+    "long-log": lambda: log(40_000, b"\r"),
+    "32767": lambda: log(560)[:32767],
+    "32768": lambda: log(560)[:32768],
+    "sheet": lambda: sheet(1000),
+    "prose": lambda: babble(1 << 15),
+    "stretches": lambda: (TEXT[:900] + bytes(1 << 19)) * 4,
     "many-words": many_words,
     "markup": markup,
     "refrains": refrains,

@@ -14,9 +14,17 @@ CASES = {
     "lm-tiny-crlf": (TEXT[:600].replace(b"\n", b"\r\n"), "n=3", "kneser-ney"),
     "lm-wide": (TEXT[:300] * 3, "n=4", "kneser-ney"),
     "lm-by-mixer": (TEXT[:900] + bytes(100), "n=3", None),
+    "lm-seen": (contents("little-babble") + contents("scripts"), "window=64,n=3,seen=1", None),
+    "lm-seen-llama": (contents("medley")[:2500], "n=3,seen=1", "kneser-ney"),
+    "lm-by-level-9": (contents("log"), "rival=9", None),
+}
+CASES |= {
+    f"lm-{family}": (TEXT[:400] * 2, "window=128,n=3", None)
+    for family in ("llama3", "qwen2", "qwen3", "neox", "neox-in-turn", "gpt2")
 }
 """The contents, the model's keys and the estimator."""
 REAL = "lm-real", TEXT[:2200]
+LEVEL_10 = "level-10", TEXT + contents("little-babble")
 
 
 def path(name):
@@ -38,13 +46,15 @@ def by_network(data, model, estimator=None):
 
 
 def network(name):
-    return networks.wide() if name == "lm-wide" else networks.tiny()
+    family = "neox" if name == "lm-seen" else name.removeprefix("lm-")
+    family = family if family in networks.FAMILIES else "llama"
+    return networks.wide() if name == "lm-wide" else networks.tiny(family)
 
 
 def encoded(name):
     data, keys, estimator = CASES[name]
     model = f"lm:path={network(name)},{keys}"
-    if name == "lm-by-mixer":
+    if name.startswith("lm-by-"):
         return offcoder.compress(data, model=model)
     return by_network(data, model, estimator)
 
@@ -60,9 +70,17 @@ def check_real():
     assert offcoder.decompress(path(name).read_bytes()) == data
 
 
+def check_level_10():
+    name, data = LEVEL_10
+    assert offcoder.compress(data, 10) == path(name).read_bytes()
+    assert offcoder.decompress(path(name).read_bytes()) == data
+
+
 def write_missing():
     for name in CASES:
         if not path(name).exists():
             path(name).write_bytes(encoded(name))
     if not path(REAL[0]).exists():
         path(REAL[0]).write_bytes(offcoder.compress(REAL[1], model="lm"))
+    if not path(LEVEL_10[0]).exists():
+        path(LEVEL_10[0]).write_bytes(offcoder.compress(LEVEL_10[1], 10))

@@ -1,4 +1,4 @@
-"""Tiny Llama networks, made from a seed, and the same on every machine."""
+"""Tiny networks, made from a seed, and the same on every machine."""
 
 import functools
 import json
@@ -60,7 +60,27 @@ def tokenizer(spaces_are_marked=False):
     return {"version": "1.0", "added_tokens": added, "pre_tokenizer": steps, "model": model}
 
 
-def tensors(config):
+GPT_2 = {"n_embd": 72, "n_head": 3, "n_layer": 2, "n_positions": 128, "bos_token_id": 0}
+NEOX = {key: CONFIG[key] for key in ("hidden_size", "intermediate_size", "num_hidden_layers")}
+NEOX |= {"num_attention_heads": 3, "rotary_pct": 0.25, "rotary_emb_base": 500, "bos_token_id": 0}
+SCALING = {"rope_type": "llama3", "factor": 8.0, "original_max_position_embeddings": 64}
+FAMILIES = {
+    "llama": CONFIG,
+    "llama3": CONFIG
+    | {"rope_scaling": SCALING | {"low_freq_factor": 1.0, "high_freq_factor": 4.0}},
+    "qwen2": CONFIG | {"model_type": "qwen2"},
+    "qwen3": CONFIG | {"model_type": "qwen3", "head_dim": 40, "tie_word_embeddings": True},
+    "neox": NEOX | {"model_type": "gpt_neox"},
+    "neox-in-turn": NEOX | {"model_type": "gpt_neox", "use_parallel_residual": False},
+    "gpt2": GPT_2 | {"model_type": "gpt2"},
+}
+
+
+def _in_each_layer(prefix, count, layer):
+    return {f"{prefix}.{i}.{k}": v for i in range(count) for k, v in layer.items()}
+
+
+def _like_llama(config):
     width, inner, head = config["hidden_size"], config["intermediate_size"], config["head_dim"]
     heads, keys = head * config["num_attention_heads"], head * config["num_key_value_heads"]
     layer = {"self_attn.q_proj": (heads, width), "self_attn.o_proj": (width, heads)}
@@ -68,24 +88,53 @@ def tensors(config):
     layer |= dict.fromkeys(["mlp.gate_proj", "mlp.up_proj"], (inner, width))
     layer |= dict.fromkeys(["input_layernorm", "post_attention_layernorm"], (width,))
     layer["mlp.down_proj"] = width, inner
-    shapes = {
-        f"model.layers.{i}.{k}": v
-        for i in range(config["num_hidden_layers"])
-        for k, v in layer.items()
-    }
+    if config["model_type"] == "qwen3":
+        layer |= dict.fromkeys(["self_attn.q_norm", "self_attn.k_norm"], (head,))
+    shapes = _in_each_layer("model.layers", config["num_hidden_layers"], layer)
     shapes |= {"model.norm": (width,), "model.embed_tokens": (config["vocab_size"], width)}
     if not config["tie_word_embeddings"]:
         shapes["lm_head"] = config["vocab_size"], width
+    biased = ("q_proj", "k_proj", "v_proj") if config["model_type"] == "qwen2" else ()
+    return shapes, {name: shape[0] for name, shape in shapes.items() if name.endswith(biased)}
+
+
+def _neox(config):
+    width, inner = config["hidden_size"], config["intermediate_size"]
+    layer = {"attention.query_key_value": (3 * width, width), "attention.dense": (width, width)}
+    layer |= {"mlp.dense_h_to_4h": (inner, width), "mlp.dense_4h_to_h": (width, inner)}
+    layer |= dict.fromkeys(["input_layernorm", "post_attention_layernorm"], (width,))
+    shapes = _in_each_layer("gpt_neox.layers", config["num_hidden_layers"], layer)
+    shapes["gpt_neox.final_layer_norm"] = (width,)
+    tables = dict.fromkeys(["gpt_neox.embed_in", "embed_out"], (config["vocab_size"], width))
+    return shapes | tables, {name: shape[0] for name, shape in shapes.items()}
+
+
+def _gpt_2(config):
+    width = config["n_embd"]
+    layer = {"attn.c_attn": (width, 3 * width), "attn.c_proj": (width, width), "ln_1": (width,)}
+    layer |= {"mlp.c_fc": (width, 4 * width), "mlp.c_proj": (4 * width, width), "ln_2": (width,)}
+    shapes = _in_each_layer("h", config["n_layer"], layer) | {"ln_f": (width,)}
+    tables = {"wte": (config["vocab_size"], width), "wpe": (config["n_positions"], width)}
+    return shapes | tables, {name: shape[-1] for name, shape in shapes.items()}
+
+
+def tensors(config):
+    shapes, biases = {"gpt_neox": _neox, "gpt2": _gpt_2}.get(config["model_type"], _like_llama)(
+        config
+    )
+    shapes = {f"{name}.weight": shape for name, shape in shapes.items()}
     found = {}
-    for seed, (name, shape) in enumerate(shapes.items()):
+    for seed, (name, shape) in enumerate(
+        (shapes | {f"{k}.bias": (n,) for k, n in biases.items()}).items()
+    ):
         values = np.frombuffer(drawn(int(np.prod(shape)), seed=seed), np.int8).reshape(shape)
-        found[f"{name}.weight"] = (values / 512 + (len(shape) == 1)).astype(np.float32)
+        found[name] = (values / 512 + (len(shape) == 1 and name in shapes)).astype(np.float32)
     return found
 
 
-def write(folder, spaces_are_marked=False, **changes):
+def write(folder, spaces_are_marked=False, family="llama", **changes):
     described = tokenizer(spaces_are_marked)
-    config = CONFIG | {"vocab_size": len(described["model"]["vocab"])} | changes
+    config = FAMILIES[family] | {"vocab_size": len(described["model"]["vocab"])} | changes
     (folder := Path(folder)).mkdir(exist_ok=True)
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "tokenizer.json").write_text(json.dumps(described))
@@ -99,8 +148,8 @@ def _kept():
 
 
 @functools.cache
-def tiny():
-    return write(Path(_kept().name, "tiny"))
+def tiny(family="llama"):
+    return write(Path(_kept().name, family), family=family)
 
 
 @functools.cache

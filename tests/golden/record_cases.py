@@ -23,6 +23,11 @@ RECORDS = [
 ]
 
 
+MODELS_OF_1_1_0 = {1: "sorting:form=1", 2: "sorting:form=2", 3: "mixing:recipe=7"}
+MODELS_OF_1_1_0 |= {6: "mixing:recipe=2", 8: "mixing:recipe=4,far=1", 9: "mixing:recipe=6,far=1"}
+"""What its levels stood for."""
+
+
 def flushed(records, **options):
     compressor = offcoder.Compressor(**options)
     pieces = [compressor.compress(record) + compressor.sync() for record in records]
@@ -35,7 +40,8 @@ def made(dictionary):
     def decompress(archive):
         return offcoder.decompress(archive, dictionary=dictionary)
 
-    yield flushed(RECORDS, dictionary=dictionary), decompress, b"".join(RECORDS)
+    options = {"dictionary": dictionary} if dictionary else {"model": MODELS_OF_1_1_0[6]}
+    yield flushed(RECORDS, **options), decompress, b"".join(RECORDS)
     for record in RECORDS if dictionary else ():
         yield dictionary.pack(record), dictionary.unpack, record
         yield offcoder.compress(record, dictionary=dictionary), decompress, record
@@ -60,14 +66,15 @@ def flushed_path(level):
 
 
 def check_flushed(level):
-    assert flushed(PIECES, level=level) == (archive := flushed_path(level).read_bytes())
+    archive = flushed_path(level).read_bytes()
+    assert flushed(PIECES, model=MODELS_OF_1_1_0[level]) == archive
     assert offcoder.decompress(archive) == b"".join(PIECES)
 
 
 def write_missing():
     for level in FLUSHED_LEVELS:
         if not flushed_path(level).exists():
-            flushed_path(level).write_bytes(flushed(PIECES, level=level))
+            flushed_path(level).write_bytes(flushed(PIECES, model=MODELS_OF_1_1_0[level]))
     for name, (samples, level) in CASES.items():
         if not (path := FOLDER / f"good-{name}.ofd").exists():
             offcoder.train(samples, level).save(path)

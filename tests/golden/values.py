@@ -41,6 +41,17 @@ VALUES = {
         sorted(released.HEDGED),
     ],
     "methods": lambda: [[row.number, row.model, row.estimator] for row in levels.PRESETS[:10]],
+    "methods of 1.2.0": lambda: [
+        [row.number, row.model, row.estimator] for row in levels.PRESETS[10:21]
+    ],
+    "tables of 1.2.0": lambda: [
+        [recipe.table_mib, recipe.match_bits]
+        for recipe in [
+            recipes.RECIPES[8],
+            recipes.RECIPES[9],
+            *map(recipes.FOR_FIELDS.get, range(1, 7)),
+        ]
+    ],
     "tables of recipes": lambda: [
         [recipes.RECIPES[n].table_mib, recipes.RECIPES[n].match_bits] for n in range(1, 8)
     ],

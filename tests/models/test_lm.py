@@ -9,6 +9,7 @@ from golden import lm_cases, networks
 from golden.lm_cases import by_network
 from hypothesis import given
 from hypothesis import strategies as st
+from lm_support import TOKENS, from_the_hub, loaded, mean_divergence, rows_of
 from safetensors.numpy import load_file, save_file
 from support import noise, python, refused, rows, run, text
 
@@ -17,30 +18,11 @@ from offcoder.archive import format as container
 from offcoder.codecs.resolving import resolve
 from offcoder.errors import NetworkError
 from offcoder.networks import tasks
-from offcoder.networks.catalogue import DEFAULT_NAME, LISTED, Wanted, find_network
+from offcoder.networks.catalogue import DEFAULT_NAME, LISTED
 from offcoder.networks.runner import Runner
 from offcoder.networks.vocabulary import Vocabulary
 
-TOKENS = np.frombuffer(noise(200), np.uint8).astype(np.int64)
 DATA = text(700) * 3
-
-
-def loaded(folder):
-    return find_network(Wanted("local", folder=folder))
-
-
-def rows_of(network, tokens, pages=8, batch=64, threads=1):
-    runner, found = Runner(network.weights, 1, pages, threads), []
-    for start in range(0, len(tokens), batch):
-        count = len(part := tokens[start : start + batch])
-        runner.batch.tokens[:count], runner.batch.positions[:count] = (
-            part,
-            range(start, start + count),
-        )
-        for stages in [tasks.step] if batch == 1 else [tasks.body, tasks.head]:
-            runner.run(stages, range(count))
-        found.append(runner.batch.masses[:count, : network.weights.shape.tokens].copy())
-    return np.concatenate(found)
 
 
 def rows_in_floats(folder, tokens, pages):
@@ -81,11 +63,6 @@ def rows_in_floats(folder, tokens, pages):
     return np.exp(normalized(x, "model.norm") @ output.T)
 
 
-def mean_divergence(true, ours):
-    true, ours = (rows / rows.sum(1, keepdims=True) for rows in (true, ours))
-    return (true * np.log2((true + 1e-30) / ours)).sum(1).mean()
-
-
 @pytest.mark.parametrize(
     ("changes", "pages"),
     [
@@ -112,7 +89,7 @@ def test_other_instructions_give_the_same_bytes(features):
 
     if not all(llvm.get_host_cpu_features().get(name[1:]) for name in features.split(",")):
         pytest.skip("this CPU lacks them")
-    check = "from golden import lm_cases; lm_cases.check('lm-tiny'); print('same')"
+    check = "from golden.lm_cases import check; check('lm-tiny'); check('lm-seen'); print('same')"
     assert b"same" in python(check, NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES=features)
 
 
@@ -138,10 +115,12 @@ def test_any_bytes_come_back(tmp_path, spaces_are_marked):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"model_type": "gpt2"}, "model_type is 'gpt2'"),
+        ({"model_type": "mamba"}, "model_type is 'mamba'"),
         ({"hidden_act": "gelu"}, "hidden_act"),
         ({"attention_bias": True}, "attention_bias"),
-        ({"rope_scaling": {"rope_type": "llama3"}}, "rope_type is 'llama3'"),
+        ({"rope_scaling": {"rope_type": "llama3"}}, "factor is None"),
+        ({"rope_scaling": {"rope_type": "yarn"}}, "rope_type is 'yarn'"),
+        ({"model_type": "qwen2", "use_sliding_window": True}, "use_sliding_window"),
         ({"rope_scaling": {"type": "linear"}}, "rope_type is 'linear'"),
         ({"bos_token_id": [0, 1]}, "bos_token_id"),
         ({"num_key_value_heads": 3}, "sizes do not fit"),
@@ -356,12 +335,7 @@ def test_a_cut_block_gives_its_start(folder):
 
 @pytest.fixture(scope="module")
 def real():
-    try:
-        return find_network(Wanted(DEFAULT_NAME, LISTED[DEFAULT_NAME].hash))
-    except NetworkError as error:
-        if "cannot download" not in str(error):
-            raise
-        pytest.skip("the hub cannot be reached")
+    return from_the_hub(DEFAULT_NAME)
 
 
 def test_the_real_network(real, source):

@@ -39,12 +39,6 @@ def _sum_of(rows: Rows, low_bits: int, bits: int) -> float:
 
 
 @inline
-def turn_to(rows: Rows, row: int) -> None:
-    rows.current.row = row
-    rows.current.unit = 1 / _sum_of(rows, 0, 0)
-
-
-@inline
 def link_contexts(counts: Counts, tokens: np.ndarray, place: int, position: int) -> int:
     """Each is found afresh, since the other streams have counted since this one's last token."""
     linked = min(len(counts.orders.entries), position + 1)
@@ -71,7 +65,8 @@ def code_tokens(
 ) -> None:
     """Row `i` predicts `tokens[places[i]]`. A stream starts at each multiple of `stretch`."""
     for row, place in enumerate(places):
-        turn_to(rows, row)
+        rows.current.row = row
+        rows.current.unit = 1 / _sum_of(rows, 0, 0)
         token, linked = int64(tokens[place]), link_contexts(counts, tokens, place, place % stretch)
         token, chance = steps.step(coder, counts, rows, linked, token, not rows.current.frozen)
         tokens[place], costs[place] = token, -log2(chance)

@@ -105,7 +105,7 @@ class LmCodec(EstimatingCodec):
             "lm", {key: value for key, value in keys.items() if value is not None} | self._options
         )
         externals = Externals(folder, memory_limit=externals.memory_limit)
-        named = by_level(given.model) if given.is_from_header else given.model
+        named = by_level(given.model)
         super().__init__(
             given, externals, str(shown) if named == given.model else named, "fitted-weights"
         )
@@ -216,9 +216,7 @@ class LmCodec(EstimatingCodec):
             )
         pages = min(window // PAGE, max(sizes.longest // PAGE, 1))
         needed = sizes.weight_bytes + cache_bytes(sizes, streams, pages)
-        if (
-            "seen" in self._options
-        ):  # a copy of the weights, and the slots' rows as floats and bytes
-            needed += sizes.weight_bytes + 5 * sizes.tokens * sizes.width
+        if "seen" in self._options:  # the slots' rows, as floats and as bytes
+            needed += 5 * sizes.tokens * sizes.width
         check_memory(needed, memory_limit, "the network needs")
         return pages, memory_limit - needed

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offcoder.codecs.lm.choosing import Rows, link_contexts, turn_to
+from offcoder.codecs.lm.choosing import link_contexts
 from offcoder.codecs.lm.schedule import Feeder
 from offcoder.codecs.lm.source import LmSource
 from offcoder.coder.interval import DECODE, Coder
@@ -18,22 +18,17 @@ from offcoder.coder.sources import CutShort, Source
 from offcoder.coder.stream import Stream
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.jit import int64, kernel
+from offcoder.kernels.memory import Record
+from offcoder.kernels.vectors import load
 from offcoder.models.ngram import steps
 from offcoder.models.ngram.steps import Counts
 from offcoder.models.ngram.trie import MOST_DIGITS
+from offcoder.networks import bands, tasks
 from offcoder.networks import seen as slots
-from offcoder.networks import tasks
-from offcoder.networks.architecture import padded
+from offcoder.networks.products import GROUP, GROUP_LANES, TILE, place_of, put_group
 from offcoder.networks.runner import Runner
 from offcoder.networks.seen import ESCAPE, NEWCOMERS_BIAS, Seen
-from offcoder.networks.state import (
-    MOST_ROWS,
-    RESIDUES,
-    Batch,
-    Scratch,
-    Weights,
-    new_scratch,
-)
+from offcoder.networks.state import BANDS, MOST_ROWS, Batch, Scratch, new_scratch
 from offcoder.system import parallel, progress
 
 MOST_STREAMS = MOST_ROWS // 2
@@ -43,12 +38,10 @@ STEPS_AT_ONCE = 16
 
 
 class State(NamedTuple):
-    weights: Weights
     seen: Seen
     batch: Batch
     scratch: Scratch
-    of_slots: Rows
-    of_tokens: Rows
+    current: Record
     tokens: np.ndarray
     slots: np.ndarray
     """Of each token."""
@@ -61,19 +54,21 @@ class State(NamedTuple):
 @kernel
 def _code_slots(coder: Coder, counts: Counts, state: State, position: int, rows: int) -> int:
     """Return how many escaped."""
-    seen, batch, escapes, learns = state.seen, state.batch, 0, not state.of_slots.current.frozen
+    seen, batch, escapes, learns = state.seen, state.batch, 0, not state.current.frozen
+    groups = batch.normalized.shape[1] // GROUP
     for row in range(rows):
         place = row * state.stretch + position
-        turn_to(state.of_slots, row)
+        bands.turn_to(seen.bands, row)
         linked = link_contexts(counts, state.slots, place, position)
         slot = int64(seen.slot_of[state.tokens[place]])
-        slot, chance = steps.step(coder, counts, state.of_slots, linked, slot, learns)
+        slot, chance = steps.step(coder, counts, seen.bands, linked, slot, learns)
         state.slots[place], state.costs[place] = slot, -log2(chance)
         if learns:
-            slots.note(seen, batch, row, slot, state.of_slots.current.unit)
+            slots.note(seen, batch, row, slot)
         if slot == ESCAPE:
-            for column in range(batch.states.shape[1]):
-                batch.states[MOST_STREAMS + escapes, column] = batch.states[row, column]
+            for group in range(groups):
+                values = load(batch.normalized[row], group * GROUP, GROUP_LANES)
+                put_group(batch.inputs, place_of(MOST_STREAMS + escapes, group, groups), values)
             state.escaped[escapes], escapes = place, escapes + 1
         else:
             state.tokens[place] = seen.symbol_of[slot]
@@ -84,19 +79,20 @@ def _code_slots(coder: Coder, counts: Counts, state: State, position: int, rows:
 @kernel
 def _code_escapes(coder: Coder, counts: Counts, state: State, escapes: int) -> int:
     """Return how many slots are in use."""
+    seen = state.seen
     for i in range(escapes):
-        place, token = state.escaped[i], int64(state.tokens[state.escaped[i]])
-        turn_to(state.of_tokens, MOST_STREAMS + i)
-        token, chance = steps.step(coder, counts, state.of_tokens, 0, token, False)
-        state.tokens[place] = token = min(token, state.weights.shape.symbols - 1)
-        state.costs[place] -= log2(chance)
-        slots.follow_line(state.seen, place // state.stretch, token)
-        if not state.of_slots.current.frozen:
-            slot = slots.add(state.weights, state.seen, token, NEWCOMERS_BIAS, state.scratch)
-            state.slots[place] = slot
+        place = state.escaped[i]
+        bands.turn_to(seen.bands, MOST_STREAMS + i)
+        outcome = bands.outcome_at(seen.bands, int64(state.tokens[place]))
+        outcome, chance = steps.step(coder, counts, seen.bands, 0, outcome, False)
+        token = min(bands.column_of(seen.bands, outcome), seen.head.shape.tokens - 1)
+        state.tokens[place], state.costs[place] = token, state.costs[place] - log2(chance)
+        slots.follow_line(seen, place // state.stretch, token)
+        if not state.current.frozen:
+            state.slots[place] = slot = slots.add(seen, token, NEWCOMERS_BIAS, state.scratch)
             linked = link_contexts(counts, state.slots, place, place % state.stretch)
             steps.only_count(counts, linked, slot)
-    return state.seen.state.slots  # type: ignore[no-any-return]
+    return seen.state.slots  # type: ignore[no-any-return]
 
 
 class EscapingSource(LmSource):
@@ -105,27 +101,14 @@ class EscapingSource(LmSource):
     shortest_stretch = 1024
 
     def _code_tokens(self, stream: Stream, tokens: np.ndarray) -> np.ndarray:
-        schedule, shape = self._schedule(len(tokens)), self._network.architecture
-        weights = slots.with_seen_head(self._network.weights)
-        seen = slots.new_seen(shape, self._network.vocabulary.pieces)
-        slots.start(weights, seen, scratch := new_scratch(shape, 1))
-        threads = parallel.threads_for_one_job()
-        runner = Runner(weights, schedule.streams, schedule.pages, threads, seen)
-        batch, costs, used = runner.batch, np.zeros(len(tokens)), int(seen.state.slots)
+        schedule, (weights, vocabulary, *_) = self._schedule(len(tokens)), self._network
+        threads, scratch = parallel.threads_for_one_job(), new_scratch(weights.shape, 1)
+        runner = Runner(weights, schedule.streams, schedule.pages, threads, vocabulary.pieces)
+        slots.start(runner.seen, scratch)
+        costs, used = np.zeros(len(tokens)), int(runner.seen.state.slots)
+        of_text = tokens, np.zeros_like(tokens), costs, np.zeros(MOST_STREAMS, np.int64)
         state: Any = Packed(
-            State(
-                weights,
-                seen,
-                batch,
-                scratch,
-                Rows(batch.masses, batch.masses, batch.residues, self._current),
-                Rows(batch.masses, batch.fine_residues, batch.residues, self._current),
-                tokens,
-                np.zeros_like(tokens),
-                costs,
-                np.zeros(MOST_STREAMS, np.int64),
-                schedule.stretch,
-            )
+            State(runner.seen, runner.batch, scratch, self._current, *of_text, schedule.stretch)
         )
         with contextlib.closing(runner):
             for position, rows in Feeder(
@@ -134,10 +117,10 @@ class EscapingSource(LmSource):
                 if not position % STEPS_AT_ONCE:
                     self._prepare(stream, position, 2 * rows * STEPS_AT_ONCE)
                     progress.report(progress.CODING, position, schedule.stretch)
-                runner.run(tasks.step_over_slots, range(rows), padded(used, RESIDUES))
+                runner.run(tasks.step_over_slots, range(rows), -(-used // (BANDS * TILE)))
                 counts = self._counting.counts
                 if escapes := _code_slots(stream.coder, counts, state, position, rows):
-                    runner.run(tasks.head, range(MOST_STREAMS, MOST_STREAMS + escapes))
+                    runner.run(tasks.unseen_head, range(MOST_STREAMS, MOST_STREAMS + escapes))
                     used = _code_escapes(stream.coder, counts, state, escapes)
             self._prepare(stream, schedule.stretch, 0)
         return costs
