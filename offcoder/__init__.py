@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from offcoder.analysis.compare import compare
     from offcoder.analysis.consistency import is_time_consistent
     from offcoder.analysis.measure import Measurement, convert, costs, measure
+    from offcoder.analysis.pooling import Pooled
     from offcoder.analysis.worst_case import WorstCase, worst_case
     from offcoder.archive.files import open
     from offcoder.archive.reading import Decompressor, decompress
@@ -29,11 +30,11 @@ if TYPE_CHECKING:
 __version__ = "1.1.0"
 __all__ = [
     "Compressor", "Decoder", "Decompressor", "Dictionary", "Encoder", "Measurement", "NgramModel",
-    "OffcoderError", "Score", "WorstCase", "bernoulli_estimates", "bernoulli_losses", "compare",
-    "compress", "convert", "costs", "cumulative_probability", "decode", "decompress", "encode",
-    "estimator", "family", "is_time_consistent", "load", "load_plugin", "measure", "model",
-    "normalizers", "open", "pack", "regret_curve", "sample", "source_class", "train", "unpack",
-    "worst_case",
+    "OffcoderError", "Pooled", "Score", "WorstCase", "bernoulli_estimates", "bernoulli_losses",
+    "compare", "compress", "convert", "costs", "cumulative_probability", "decode", "decompress",
+    "encode", "estimator", "family", "is_time_consistent", "load", "load_plugin", "measure",
+    "model", "normalizers", "open", "pack", "regret_curve", "sample", "source_class", "train",
+    "unpack", "worst_case",
 ]  # fmt: skip
 
 # Each name is imported when it is first used, so that a program loads only what it needs.
@@ -43,6 +44,7 @@ _MODULES = {
     "analysis.compare": ("compare",),
     "analysis.consistency": ("is_time_consistent",),
     "analysis.measure": ("Measurement", "convert", "costs", "measure"),
+    "analysis.pooling": ("Pooled",),
     "analysis.worst_case": ("WorstCase", "worst_case"),
     "archive.files": ("open",),
     "archive.reading": ("Decompressor", "decompress"),

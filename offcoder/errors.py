@@ -20,6 +20,14 @@ class UnknownNameError(SettingsError):
         return f"unknown {self.kind} {self.name!r}; valid: {', '.join(self.valid)}"
 
 
+class AlphabetError(SettingsError):
+    """A model cannot take this alphabet."""
+
+
+class NoCostsError(SettingsError):
+    """A codec gives the length of a whole block, and not the cost of each symbol."""
+
+
 class SettingsTypeError(SettingsError, TypeError):
     """A setting of the wrong type."""
 
@@ -80,6 +88,7 @@ class MissingExtraError(OffcoderError):
 
     PACKAGES: ClassVar = {
         "plot": "matplotlib",
+        "pandas": "pandas",
         "lm": "huggingface_hub safetensors tokenizers",
         "dask": "distributed",
     }

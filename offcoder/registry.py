@@ -28,6 +28,28 @@ def privately(scope: Scope) -> Iterator[None]:
         _private.reset(token)
 
 
+def _defined(kind: str) -> dict[str, Any]:
+    return {**DEFINED.get(kind, {}), **(_private.get() or {}).get(kind, {})}
+
+
+def name_of(kind: str, function: Any) -> str | None:
+    """The latest name under which a decorator registered `function`: its entry's `make`."""
+    names = (name for name, entry in reversed(_defined(kind).items()) if entry.make is function)
+    return next(names, None)
+
+
+def spec_of(kind: str, given: Any) -> Any:
+    """A decorated function stands for its name. Anything else stays as it is."""
+    if not callable(given):
+        return given
+    if (name := name_of(kind, given)) is None:
+        raise SettingsError(
+            f"{getattr(given, '__name__', 'the function')} is no registered {kind}: decorate it "
+            f'with @offcoder.{kind}("a-name"), under a name that no later function takes'
+        )
+    return name
+
+
 class Registry(Mapping[str, T]):
     """A built-in entry may be the text `module:name`, which is imported when it is asked for."""
 
@@ -38,11 +60,7 @@ class Registry(Mapping[str, T]):
         self.kind, self.built_in, self.replaceable = kind, built_in, replaceable
 
     def _entries(self) -> dict[str, Any]:
-        return {
-            **self.built_in,
-            **DEFINED.get(self.kind, {}),
-            **(_private.get() or {}).get(self.kind, {}),
-        }
+        return {**self.built_in, **_defined(self.kind)}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries())

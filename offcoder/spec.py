@@ -9,6 +9,8 @@ from typing import Any
 from offcoder.errors import SettingsError, SettingsTypeError
 
 Value = int | float | str
+Named = str | Callable[..., Any]
+"""A spec, or a function that was decorated as an estimator or a model."""
 
 
 @dataclass(frozen=True)

@@ -1,159 +1,127 @@
-"""Many estimators, conversions and models on one string."""
+"""`offcoder.compare`: many methods on one text, or on several."""
 
-from collections.abc import Iterator, Sequence
-from math import inf
-from typing import TYPE_CHECKING, Any, NamedTuple
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from offcoder import plugins
-from offcoder.analysis.measure import Measurement, measure_text
-from offcoder.analysis.text import Reading, Text, is_bytes, refuse
-from offcoder.codecs.base import Codec
-from offcoder.codecs.estimating import DEFAULT_CONVERSION
-from offcoder.codecs.resolving import DEFAULT_MODEL, resolve
-from offcoder.conversions.registry import CONVERSIONS, suitable_conversions
-from offcoder.errors import EstimatorError, OffcoderError
-from offcoder.estimators.registry import ESTIMATORS, find_entry, find_estimator
-from offcoder.models.base import DEFAULT_ESTIMATOR
-from offcoder.spec import Spec
+from offcoder.analysis.comparison import Comparison
+from offcoder.analysis.files import count_not_empty, files_of, read_contents
+from offcoder.analysis.pooling import Pool
+from offcoder.analysis.text import Reading, is_bytes, refuse, size_of
+from offcoder.errors import InputError
+from offcoder.registry import spec_of
+from offcoder.spec import Named
 from offcoder.system import progress
-from offcoder.system.parallel import Job, Pipeline
+from offcoder.system.parallel import Pipeline
+from offcoder.tables.results import Results
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 
-class Combination(NamedTuple):
-    model: str
-    estimator: str
-    conversion: str
-
-
-class Refusal(NamedTuple):
-    """A combination that was asked for and cannot work."""
-
-    combination: Combination
-    error: OffcoderError
-
-    def __str__(self) -> str:
-        return f"{' '.join(filter(None, self.combination))} is left out: {self.error}"
-
-
-def combinations(
-    d: int,
-    estimators: Sequence[str] = (),
-    conversions: Sequence[str] = (),
-    models: Sequence[str] = (),
-) -> tuple[list[Combination], list[Refusal]]:
-    """Every combination of those given. What is not given is filled in with all that suits.
-
-    An unknown name is an error, and so is a choice of which nothing works.
-    """
-    for estimator in estimators:
-        find_entry(estimator)
-    for conversion in conversions:
-        CONVERSIONS.check(Spec.parse(conversion).name)
-    found: list[Combination | Refusal] = []
-    for model in models or [DEFAULT_MODEL]:
-        codec = resolve(model=model)
-        if not codec.takes_estimator:
-            found.append(Combination(codec.name, "", ""))
-        elif estimators or not codec.has_offline_length:
-            for estimator in estimators or [""]:
-                found += _conversions_of(codec, estimator, conversions, d)
-        else:
-            for wanted in [[conversion] for conversion in conversions] or [[]]:
-                found += _estimators_that_suit(codec, wanted, d)
-    return _separated(list(dict.fromkeys(found)))
-
-
-def _separated(outcomes: list[Any]) -> tuple[list[Any], list[Refusal]]:
-    refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
-    if len(refusals) == len(outcomes):
-        raise refusals[0].error
-    return [outcome for outcome in outcomes if not isinstance(outcome, Refusal)], refusals
-
-
-def _estimators_that_suit(
-    model: Codec, conversions: Sequence[str], d: int
-) -> list[Combination | Refusal]:
-    plugins.load_installed()
-    names = [name for name in ESTIMATORS if name != "dirichlet"]  # without its alpha, that is kt
-    tried = [found for name in names for found in _conversions_of(model, name, conversions, d)]
-    suited = [
-        found
-        for found in tried
-        if isinstance(found, Combination) or isinstance(found.error, EstimatorError)
-    ]
-    # Where none suits, the default says why.
-    return suited or list(_conversions_of(model, "", conversions, d))
-
-
-def _conversions_of(
-    model: Codec, estimator: str, conversions: Sequence[str], d: int
-) -> Iterator[Combination | Refusal]:
-    if not conversions and model.has_offline_length:
-        try:
-            conversions = suitable_conversions(find_estimator(estimator or DEFAULT_ESTIMATOR, d))
-        except OffcoderError as error:
-            yield Refusal(Combination(model.name, estimator, ""), error)
-            return
-    for conversion in conversions or [DEFAULT_CONVERSION]:
-        try:
-            names: Any = resolve(None, model.name, estimator or None, conversion).names(d)
-        except OffcoderError as error:
-            yield Refusal(Combination(model.name, estimator, conversion), error)
-        else:
-            yield Combination(*names)
-
-
 def compare(
     data: Any,
-    estimators: Sequence[str] = (),
-    conversions: Sequence[str] = (),
-    models: Sequence[str] = (),
-    alphabet: str = "bytes",
+    estimators: Named | Sequence[Named] = (),
+    conversions: str | Sequence[str] = (),
+    models: Named | Sequence[Named] = (),
+    alphabet: str | Sequence[str] = "bytes",
     *,
     alphabet_size: int | None = None,
     train: Any = None,
     frozen: bool = False,
     encoding: str | None = None,
+    pool: bool = False,
+    unit: str = "bits",
     threads: int | None = None,
     executor: "Executor | None" = None,
-) -> list[Measurement]:
-    """Measure `data`, bytes or symbols, under each combination. The shortest code comes first.
+) -> Results[Any]:
+    """A `Measurement` of `data` under each combination. The shortest code comes first.
+
+    `data` is bytes, a str or symbols; a dict of those by name; or the `Path` of a file or a folder,
+    or a list of paths. So is `train`: each training text has rows of its own, and a folder is one.
+    With `pool` there is one `Pooled` for each method, over all the texts. `unit` is the table's.
 
     A combination that cannot work is left out with a warning, unless it is the only one.
     """
-    is_listed = alphabet == "bytes" and not (is_bytes(data) or isinstance(data, str))
-    text = Reading(None if is_listed else alphabet, alphabet_size, encoding, refuse).text(
-        data, train, frozen
+    results, texts = Results[Any](unit=unit), _texts(data, pool)
+    are_symbols = any(not _has_bytes(text) for text in texts.values())
+    if pool and are_symbols:
+        raise InputError("pooling is by the byte: give bytes, a str or paths, and not symbols")
+    readings = [
+        Reading(None if are_symbols and name == "bytes" else name, alphabet_size, encoding, refuse)
+        for name in _specs("alphabet", alphabet) or ["bytes"]
+    ]
+    comparison = Comparison(
+        _specs("estimator", estimators),
+        _specs("conversion", conversions),
+        _specs("model", models),
+        readings,
+        {} if train is None else {name: _read(text) for name, text in _named(train).items()},
+        frozen,
     )
-    lists = (
-        [specs] if isinstance(specs, str) else specs for specs in (estimators, conversions, models)
+    pooled = Pool(sum(map(_is_known_not_empty, texts.values()))) if pool else None
+    for name, text in texts.items():
+        plan = comparison.plan(text := _read(text), bool(pooled and pooled.needs_stretches))
+        outcomes, refusals = comparison.run(plan, name, Pipeline(threads, executor))
+        for refusal in refusals:
+            progress.log.warning("%s", refusal if name is None else f"{name}: {refusal}")
+        results.extend(outcome.measurement for outcome in outcomes)
+        if pooled:
+            pooled.add(size_of(text), outcomes)
+    return pooled.rows(unit) if pooled else results
+
+
+def _specs(kind: str, given: Any) -> list[Any]:
+    several = [given] if isinstance(given, str) or callable(given) or given is None else given
+    if kind not in ("estimator", "model"):
+        return list(several)
+    return [spec_of(kind, each) for each in several]
+
+
+def _all_are(kind: Any, given: Any) -> bool:
+    is_list = isinstance(given, list | tuple) and bool(given)
+    return is_list and all(isinstance(each, kind) for each in given)
+
+
+def _named(given: Any) -> dict[str | None, Any]:
+    if isinstance(given, Mapping):
+        return {str(name): text for name, text in given.items()}
+    if isinstance(given, os.PathLike):
+        given = [given]
+    elif not (isinstance(given, Sequence) or _has_bytes(given) or hasattr(given, "__array__")):
+        given = list(given)  # it is read once for each training text, and may give paths
+    if _all_are(os.PathLike, given):
+        return {os.fsdecode(path): path for path in given}
+    return {None: given}
+
+
+def _texts(data: Any, pool: bool) -> dict[str | None, Any]:
+    """With a folder's files in its place. Unless they are pooled, bytes in a list are tokens."""
+    if pool and _all_are(bytes, data):
+        data = dict(enumerate(data))
+    texts: dict[str | None, Any] = {}
+    for name, text in _named(data).items():
+        if isinstance(text, os.PathLike) and Path(text).is_dir():
+            texts |= {file: Path(file) for file in files_of(os.fsdecode(text))}
+        else:
+            texts[name] = text
+    if not texts:
+        raise InputError("there is no text to compare on")
+    return texts
+
+
+def _has_bytes(text: Any) -> bool:
+    return isinstance(text, str | os.PathLike) or is_bytes(text)
+
+
+def _is_known_not_empty(text: Any) -> bool:
+    return bool(
+        count_not_empty([os.fsdecode(text)]) if isinstance(text, os.PathLike) else size_of(text)
     )
-    chosen, refusals = combinations(text.d, *lists)
-    results, failures = compare_text(text, chosen, Pipeline(threads, executor))
-    for refusal in refusals + failures:
-        progress.log.warning("%s", refusal)
-    return results
 
 
-def _attempt(text: Text, combination: Combination) -> Measurement | Refusal:
-    try:
-        return measure_text(text, *combination)
-    except OffcoderError as error:
-        return Refusal(combination, error)
-
-
-def compare_text(
-    text: Text, chosen: Sequence[Combination], pipeline: Pipeline[Measurement | Refusal]
-) -> tuple[list[Measurement], list[Refusal]]:
-    def job(combination: Combination) -> Job:
-        length = len(text.symbols) + (0 if text.train is None else len(text.train))
-        codec, size = resolve(model=combination.model), text.size or 0
-        needs = codec.memory(length) + 16 * length, codec.threads(0)
-        return Job(_attempt, (text, combination), size, *needs, len(chosen) == 1, is_light=True)
-
-    results, refusals = _separated(list(pipeline.run(map(job, chosen))))
-    results.sort(key=lambda row: inf if row.coded_bits is None else row.coded_bits)
-    return results, refusals
+def _read(text: Any) -> Any:
+    if not isinstance(text, os.PathLike):
+        return text
+    return b"".join(map(read_contents, files_of(os.fsdecode(text))))

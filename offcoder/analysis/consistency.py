@@ -5,11 +5,12 @@ import numpy as np
 from offcoder.conversions.horizons import checked_horizon
 from offcoder.estimators.machinery.states import layers
 from offcoder.estimators.registry import find_estimator
+from offcoder.spec import Named
 
 TOLERANCE = 1e-9
 
 
-def is_time_consistent(estimator: str, alphabet_size: int, n: int) -> bool:
+def is_time_consistent(estimator: Named, alphabet_size: int, n: int) -> bool:
     """Test the definition on every string of length at most `n`."""
     q = find_estimator(estimator, alphabet_size)
     before = None

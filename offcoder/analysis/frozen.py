@@ -1,7 +1,5 @@
 """A text as a saved model would read it, so that a frozen model measures what that one scores."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from offcoder.alphabets.base import Alphabet
@@ -12,26 +10,24 @@ from offcoder.trained.ngrams.model_file import About, Parts
 from offcoder.trained.ngrams.table import free_of_cost
 
 
-class Frozen(NamedTuple):
-    symbols: np.ndarray
-    d: int
-    side_bits: float
-    end: int | None
-    """The symbol `</s>`."""
-    train: np.ndarray
+class SavedReading:
+    """The vocabulary, the spelling and the gaps of a training text."""
 
+    def __init__(self, train: bytes, alphabet: Alphabet, size: int | None) -> None:
+        corpus = Corpus([train], alphabet)
+        lexicon, learnt = corpus.lexicon, np.concatenate(list(corpus.symbols()))
+        self._reader, self._opening = Reader(lexicon, alphabet), lexicon.opening
+        about, table = About(alphabet.full_spec, None), free_of_cost(lexicon.opening + 1)
+        self._side_model = NgramModel(Parts(about, lexicon, table, corpus.side()))
+        self.train, self.d = learnt[learnt != lexicon.opening], corpus.alphabet_size(size)
+        self.end = lexicon.opening - 1 if lexicon.has_gaps else None
+        """The symbol `</s>`."""
+        self.adds_end = bool(lexicon.has_gaps and not lexicon.has_lines)
+        """Whether a text ends with one that the alphabet itself would not give it."""
 
-def frozen_reading(data: bytes, train: bytes, alphabet: Alphabet, size: int | None) -> Frozen:
-    corpus = Corpus([train], alphabet)
-    lexicon, learnt = corpus.lexicon, np.concatenate(list(corpus.symbols()))
-    symbols, opening = Reader(lexicon, alphabet).symbols(data), lexicon.opening
-    parts = Parts(
-        About(alphabet.full_spec, None), lexicon, free_of_cost(opening + 1), corpus.side()
-    )
-    return Frozen(
-        symbols[symbols != opening],
-        corpus.alphabet_size(size),
-        (NgramModel(parts).score(data).bits_per_byte or 0) * len(data),
-        opening - 1 if lexicon.has_gaps else None,
-        learnt[learnt != opening],
-    )
+    def symbols(self, data: bytes) -> np.ndarray:
+        symbols = self._reader.symbols(data)
+        return symbols[symbols != self._opening]  # type: ignore[no-any-return]
+
+    def side_bits(self, data: bytes) -> float:
+        return (self._side_model.score(data).bits_per_byte or 0) * len(data)

@@ -1,13 +1,14 @@
 """Code lengths and regret of one string."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from math import isnan
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
 from offcoder.analysis import offline as hindsight
-from offcoder.analysis.text import Reading, Text
+from offcoder.analysis.text import Reading, Text, TextReader
 from offcoder.analysis.trials import Trial, trial_of_codec, trial_of_source
 from offcoder.codecs.estimating import DEFAULT_CONVERSION
 from offcoder.codecs.resolving import DEFAULT_MODEL, resolve
@@ -21,12 +22,17 @@ from offcoder.models.base import DEFAULT_ESTIMATOR
 from offcoder.models.order.model import Order
 from offcoder.models.order.predictor import OrderPredictor
 from offcoder.models.order.source import OrderSource
-from offcoder.spec import whole_number
+from offcoder.registry import name_of
+from offcoder.spec import Named, whole_number
+from offcoder.tables.columns import measurement_table
+from offcoder.tables.results import Record
+from offcoder.tables.table import Table
+from offcoder.tables.units import table_in
 from offcoder.trained.scores import perplexity
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Measurement(Record):
     """Lengths in bits. None stands for what is undefined or out of reach."""
 
     model: str | None
@@ -49,14 +55,23 @@ class Measurement:
     """After training: the occurrences of symbols that the training text lacks."""
     perplexity_seen: float | None = None
     """After training: over the other symbols."""
+    alphabet: str | None = field(default=None, compare=False)
+    train: str | None = field(default=None, compare=False)
+    file: str | None = field(default=None, compare=False)
+    """These three are names that `compare` gives, where it knows them."""
+
+    @classmethod
+    def table_of(cls, records: Sequence[Self], unit: str) -> Table:
+        rows = [{"file": record.file} | asdict(record) for record in records]
+        return table_in(measurement_table(rows), unit)
 
 
 def convert(
-    estimator: str = DEFAULT_ESTIMATOR,
+    estimator: Named = DEFAULT_ESTIMATOR,
     conversion: str = DEFAULT_CONVERSION,
     alphabet_size: int = 256,
     *,
-    model: str = DEFAULT_MODEL,
+    model: Named = DEFAULT_MODEL,
 ) -> OrderPredictor:
     """An online predictor: an object with `probabilities()` and `update(symbol)`."""
     codec = resolve(None, model, estimator, conversion)
@@ -72,7 +87,7 @@ def measure(
     conversion: str | None = None,
     alphabet_size: int | None = None,
     *,
-    model: str | None = None,
+    model: Named | None = None,
     alphabet: str | None = None,
     train: Any = None,
     frozen: bool = False,
@@ -81,14 +96,14 @@ def measure(
     """Code `symbols` as one string, and report the lengths.
 
     `symbols` are bytes, integers, or any other hashable tokens. With `alphabet`, they are bytes to
-    be read in that alphabet. `estimator` is a spec, or a predictor or rows as `encode` takes them.
-    The model learns from `train` first, and with `frozen` learns nothing after that.
+    be read in that alphabet. `estimator` is a spec or a decorated function, or a predictor or rows
+    as `encode` takes them. The model learns from `train` first, and with `frozen` nothing after.
     """
     given = _given_source(estimator, conversion, model, alphabet_size, frozen)
     text = _reading(given, alphabet, alphabet_size, encoding).text(symbols, train, frozen)
     if given is None:
         return measure_text(text, model or DEFAULT_MODEL, estimator, conversion)
-    return _measured(trial_of_source(text, given, Stream(ENCODE)))
+    return measured(trial_of_source(text, given, Stream(ENCODE)))
 
 
 def costs(
@@ -97,7 +112,7 @@ def costs(
     conversion: str | None = None,
     alphabet_size: int | None = None,
     *,
-    model: str | None = None,
+    model: Named | None = None,
     alphabet: str | None = None,
     train: Any = None,
     frozen: bool = False,
@@ -109,7 +124,8 @@ def costs(
     a `</s>` that stands for nothing in the text.
     """
     given = _given_source(estimator, conversion, model, alphabet_size, frozen)
-    text, *_ = _reading(given, alphabet, alphabet_size, encoding).both(symbols, train, frozen)
+    reading = _reading(given, alphabet, alphabet_size, encoding)
+    text = TextReader(reading, train, frozen).without_size(symbols)
     if given is None:
         return costs_of_text(text, model or DEFAULT_MODEL, estimator, conversion)
     return trial_of_source(text, given, Stream(MEASURE)).costs()
@@ -122,12 +138,14 @@ def _reading(
 
 
 def _given_source(
-    estimator: Any, conversion: str | None, model: str | None, size: int | None, frozen: bool
+    estimator: Any, conversion: str | None, model: Named | None, size: int | None, frozen: bool
 ) -> Source | None:
-    if estimator is None or isinstance(estimator, str):
+    if estimator is None or isinstance(estimator, str) or name_of("estimator", estimator):
         return None
-    if callable(estimator) and not hasattr(estimator, "probabilities"):
-        raise SettingsError("give the name under which @offcoder.estimator registered the function")
+    if isinstance(estimator, type) or (
+        callable(estimator) and not hasattr(estimator, "probabilities")
+    ):
+        return None  # `resolve` says that it is not registered
     source = as_source(estimator)
     if conversion or model or frozen or size not in (None, source.alphabet_size):
         raise SettingsError(
@@ -137,20 +155,20 @@ def _given_source(
 
 
 def measure_text(
-    text: Text, model: str, estimator: str | None, conversion: str | None
+    text: Text, model: Named, estimator: Named | None, conversion: str | None
 ) -> Measurement:
     codec = resolve(None, model, estimator or None, conversion or None)
-    return _measured(trial_of_codec(text, codec, Stream(ENCODE)))
+    return measured(trial_of_codec(text, codec, Stream(ENCODE)))
 
 
 def costs_of_text(
-    text: Text, model: str, estimator: str | None, conversion: str | None
+    text: Text, model: Named, estimator: Named | None, conversion: str | None
 ) -> np.ndarray:
     codec = resolve(None, model, estimator or None, conversion or None)
     return trial_of_codec(text, codec, Stream(MEASURE)).costs_in_text()
 
 
-def _measured(trial: Trial) -> Measurement:
+def measured(trial: Trial) -> Measurement:
     source, stream, text = trial.source, trial.stream, trial.text
     symbols, size, side = text.symbols, text.size, 8 * text.side_bytes
     is_fresh = isinstance(source, OrderSource) and not source.steps and text.train is None

@@ -1,12 +1,13 @@
 """What is measured: symbols from bytes, tokens or numbers, and those to train on first."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from offcoder.alphabets.base import Alphabet, Split
+from offcoder.alphabets.base import Side, Split
 from offcoder.alphabets.encodings import as_utf8, reason_against_utf8
 from offcoder.alphabets.registry import find_alphabet
 from offcoder.buffers import byte_view
@@ -49,10 +50,7 @@ class Reading(NamedTuple):
 
     def split(self, data: Any) -> Split:
         if self.alphabet is not None:
-            alphabet = find_alphabet(self.alphabet)
-            if alphabet.fixed and self.alphabet_size not in (None, alphabet.largest):
-                raise SettingsError(f"the alphabet {alphabet.name} has no other alphabet_size")
-            return alphabet.split(self._utf8(data, alphabet))
+            return find_alphabet(self.alphabet).split(self.contents(data))
         if self.encoding is not None:
             raise SettingsError("an encoding goes with an alphabet, such as tokens")
         if isinstance(data, str):
@@ -60,21 +58,20 @@ class Reading(NamedTuple):
         data = data if isinstance(data, Sequence | np.ndarray | memoryview) else list(data)
         if are_tokens(data):
             return _numbered(data.tolist() if isinstance(data, np.ndarray) else data)
-        symbols = as_symbols(data, self._size(MAX_ALPHABET))
+        symbols = as_symbols(data, self.size_or(MAX_ALPHABET))
         return Split(
-            symbols, self._size(256 if _holds_bytes(data) else int(symbols.max(initial=0)) + 1)
+            symbols, self.size_or(256 if _holds_bytes(data) else int(symbols.max(initial=0)) + 1)
         )
 
-    def training(self, data: Any) -> Split:
-        if not len((split := self.split(data)).symbols):
-            raise InputError("there is nothing to train on: the training text has no symbol")
-        return split
-
-    def _size(self, default: int) -> int:
+    def size_or(self, default: int) -> int:
         given = default if self.alphabet_size is None else self.alphabet_size
         return whole_number("alphabet_size", given, 1, MAX_ALPHABET)
 
-    def _utf8(self, data: Any, alphabet: Alphabet) -> bytes:
+    def contents(self, data: Any) -> bytes:
+        """What the alphabet reads."""
+        alphabet = find_alphabet(self.alphabet)
+        if alphabet.fixed and self.alphabet_size not in (None, alphabet.largest):
+            raise SettingsError(f"the alphabet {alphabet.name} has no other alphabet_size")
         if isinstance(data, str):
             return data.encode("utf-8", "surrogateescape")
         if not is_bytes(data):
@@ -87,63 +84,90 @@ class Reading(NamedTuple):
         return data
 
     def text(self, data: Any, train: Any = None, frozen: bool = False) -> Text:
-        return with_size(*self.both(data, train, frozen), data, self)
+        return TextReader(self, train, frozen).text(data)
 
-    def both(self, data: Any, train: Any, frozen: bool) -> tuple[Text, Split, Split | None]:
-        """The text without its size, which takes coding the side information, and the splits."""
-        split, earlier = self.split(data), None if train is None else self.training(train)
-        return self.joined(split, earlier, frozen, data, train), split, earlier
 
-    def _as_saved(self, split: Split, data: Any, train: Any) -> Text:
-        from offcoder.analysis.frozen import frozen_reading
+class TextReader:
+    """Reads any number of texts after one training text, which it reads once."""
 
-        alphabet, quiet = find_alphabet(self.alphabet), self._replace(if_not_utf8=lambda _: None)
-        data, train = quiet._utf8(data, alphabet), quiet._utf8(train, alphabet)
-        symbols, d, side_bits, end, learnt = frozen_reading(
-            data, train, alphabet, self.alphabet_size
-        )
-        return Text(
-            symbols,
-            d,
-            len(data),
-            side_bits / 8,
-            end,
-            learnt,
-            True,
-            len(symbols) > len(split.symbols),
-        )
-
-    def joined(
-        self, split: Split, train: Split | None, frozen: bool, data: Any, train_data: Any
-    ) -> Text:
-        """Both in one alphabet: of all the symbols that either has, or frozen, as `score` reads."""
+    def __init__(self, reading: Reading, train: Any = None, frozen: bool = False) -> None:
         if frozen and train is None:
             raise SettingsError("a frozen model needs a text to train on")
-        if frozen and self.alphabet not in (None, "bits") and len(split.symbols):
-            return self._as_saved(split, data, train_data)
-        line_end = None if self.alphabet is None else find_alphabet(self.alphabet).line_end
+        self.reading, self._train, self._frozen, self._saved = reading, train, bool(frozen), None
+        if frozen and reading.alphabet not in (None, "bits"):
+            from offcoder.analysis.frozen import SavedReading
+
+            alphabet = find_alphabet(reading.alphabet)
+            self._saved = SavedReading(reading.contents(train), alphabet, reading.alphabet_size)
+        elif self.training is not None and not len(self.training.symbols):
+            raise InputError("there is nothing to train on: the training text has no symbol")
+
+    @cached_property
+    def training(self) -> Split | None:
+        return None if self._train is None else self.reading.split(self._train)
+
+    @cached_property
+    def _known_side(self) -> Side:
+        return self.training.side(None) if self.training else Side()
+
+    def text(self, data: Any, split: Split | None = None) -> Text:
+        """`split` is that of `data`, if the caller has it."""
+        if text := self._as_saved(data):
+            return text
+        split = split or self.reading.split(data)
+        text, size = self._joined(split), self._size_of(data)
+        return text._replace(size=size, side_bytes=self._side_bytes(split) if size else 0)
+
+    def without_size(self, data: Any, split: Split | None = None) -> Text:
+        """This saves coding the side information."""
+        return self._as_saved(data) or self._joined(split or self.reading.split(data))
+
+    def _as_saved(self, data: Any) -> Text | None:
+        """As `score` reads it, if the model is frozen and the text has a symbol."""
+        if (saved := self._saved) is None:
+            return None
+        symbols = saved.symbols(contents := self.reading.contents(data))
+        if len(symbols) <= (saved.end is not None):
+            return None
+        side_bytes = saved.side_bits(contents) / 8
+        return Text(
+            symbols,
+            saved.d,
+            len(contents),
+            side_bytes,
+            saved.end,
+            saved.train,
+            True,
+            saved.adds_end,
+        )
+
+    def _joined(self, split: Split) -> Text:
+        """In one alphabet with the training text: of all the symbols that either has."""
+        alphabet, train = self.reading.alphabet, self.training
+        line_end = None if alphabet is None else find_alphabet(alphabet).line_end
         if train is not None and (split.vocabulary is not None or train.vocabulary is not None):
             split, train = _in_one_vocabulary(split, train)
         needed = max(split.d, train.d if train else 0)
-        if (d := self._size(needed)) < needed:
+        if (d := self.reading.size_or(needed)) < needed:
             raise SettingsError(f"there are {needed:,} different tokens, more than alphabet_size")
         earlier = None if train is None else train.symbols
-        return Text(split.symbols, d, line_end=line_end, train=earlier, frozen=bool(frozen))
+        return Text(split.symbols, d, line_end=line_end, train=earlier, frozen=self._frozen)
+
+    def _size_of(self, data: Any) -> int | None:
+        """In bytes, if `data` are bytes."""
+        if self.reading.alphabet is None and not isinstance(data, bytes | bytearray | memoryview):
+            return None
+        return size_of(data)
+
+    def _side_bytes(self, split: Split) -> int:
+        side = split.side(self.training)
+        return size_given(side, self._known_side) if self.training else len(side.written(SIDE_TEXT))
 
 
-def with_size(text: Text, split: Split, train: Split | None, data: Any, reading: Reading) -> Text:
-    """With what bits per byte take, if `data` are bytes."""
-    is_listed = reading.alphabet is None and not isinstance(data, bytes | bytearray | memoryview)
-    if is_listed or text.size is not None:
-        return text
-    size = len(
+def size_of(data: Any) -> int:
+    return len(
         data.encode("utf-8", "surrogateescape") if isinstance(data, str) else byte_view(data)
     )
-    if not size:
-        return text._replace(size=0)
-    side = split.side(train)
-    side_bytes = size_given(side, train.side(None)) if train else len(side.written(SIDE_TEXT))
-    return text._replace(size=size, side_bytes=side_bytes)
 
 
 def _holds_bytes(data: Any) -> bool:

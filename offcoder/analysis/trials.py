@@ -60,15 +60,13 @@ def trial_of_source(text: Text, source: Source, stream: Stream) -> Trial:
     parts = [text.symbols] if text.train is None else [text.train, text.symbols]
     check_row_count(source, sum(len(as_symbols(part, source.alphabet_size)) for part in parts))
     _train(source, text)
+    return Trial(source, stream, text, names_of(source))
+
+
+def names_of(source: Source) -> Names:
     if not isinstance(source, OrderSource):
-        return Trial(source, stream, text, Names(None))
-    conversion = source.conversion
-    return Trial(
-        source,
-        stream,
-        text,
-        Names(f"order:k={source.k}", conversion.estimator.spec, conversion.spec),
-    )
+        return Names(None)
+    return Names(f"order:k={source.k}", source.conversion.estimator.spec, source.conversion.spec)
 
 
 def _train(source: Source, text: Text) -> None:

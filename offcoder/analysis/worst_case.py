@@ -4,9 +4,10 @@ Strings with the same counts share q, so it is enough to carry, for each state, 
 likely path to it. Where predictions depend on the order of the past, the states are the strings.
 """
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from math import exp, inf
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -27,12 +28,16 @@ from offcoder.estimators.machinery.states import (
 )
 from offcoder.kernels.exact import LN2, log
 from offcoder.kernels.jit import kernel
-from offcoder.spec import whole_number
+from offcoder.spec import Named, whole_number
 from offcoder.system import progress
+from offcoder.tables.columns import WORST_CASE_COLUMNS
+from offcoder.tables.results import Record, Results
+from offcoder.tables.table import Table
+from offcoder.tables.units import table_in
 
 
 @dataclass(frozen=True)
-class WorstCase:
+class WorstCase(Record):
     estimator: str
     conversion: str
     n: int
@@ -44,6 +49,15 @@ class WorstCase:
     """The mean regret of a string drawn from q_n, scaled to sum to 1."""
     by_length: list["WorstCase"] = field(default_factory=list, repr=False)
     """The same for the lengths 1 to n."""
+    alphabet_size: int | None = None
+
+    @classmethod
+    def table_of(cls, records: Sequence[Self], unit: str) -> Table:
+        """With a row for each length."""
+        keys = [each.name for each in fields(cls) if each.name != "by_length"]
+        cases = [case for record in records for case in record.by_length or [record]]
+        rows = [{key: getattr(case, key) for key in keys} for case in cases]
+        return table_in(Table(rows, WORST_CASE_COLUMNS, ["estimator", "conversion"]), unit)
 
 
 class Paths(NamedTuple):
@@ -126,7 +140,7 @@ def search_structure(conversion: Conversion, n: int) -> Structure:
 
 
 def worst_case(
-    estimator: str, conversion: str = DEFAULT_CONVERSION, alphabet_size: int = 2, n: int = 1
+    estimator: Named, conversion: str = DEFAULT_CONVERSION, alphabet_size: int = 2, n: int = 1
 ) -> WorstCase:
     """The greatest regret over all strings of length `n`, and of each shorter length."""
     converted = find_conversion(estimator, conversion, alphabet_size)
@@ -152,10 +166,12 @@ def worst_case(
         progress.report("searching", done, states)
     witnesses = _witnesses(ways, [state for state, _, _ in found], structure.labelled)
     results = [
-        WorstCase(q.spec, converted.spec, length, regret, converted.bound(length), witness, mean)
+        WorstCase(
+            q.spec, converted.spec, length, regret, converted.bound(length), witness, mean, [], q.d
+        )
         for length, ((_, regret, mean), witness) in enumerate(zip(found, witnesses, strict=True))
     ]
-    return replace(results[-1], by_length=results[1:])
+    return replace(results[-1], by_length=Results(results[1:]))
 
 
 def _summary(paths: Paths, layer: Layer, log_q: np.ndarray) -> tuple[int, float, float | None]:

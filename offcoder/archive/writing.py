@@ -10,7 +10,7 @@ from offcoder.buffers import Buffer, byte_view
 from offcoder.codecs.base import SHORT_BYTES, Codec
 from offcoder.codecs.resolving import resolve
 from offcoder.errors import SettingsError
-from offcoder.spec import whole_number
+from offcoder.spec import Named, whole_number
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -41,8 +41,8 @@ class Compressor:
         self,
         level: int | None = None,
         *,
-        model: str | None = None,
-        estimator: str | None = None,
+        model: Named | None = None,
+        estimator: Named | None = None,
         conversion: str | None = None,
         alphabet: str | None = None,
         block_size: int | None = None,

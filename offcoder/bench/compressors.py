@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from offcoder.alphabets.registry import find_alphabet
-from offcoder.analysis.compare import combinations
+from offcoder.analysis.combinations import combinations
 from offcoder.analysis.measure import measure
 from offcoder.archive.limits import LARGEST
 from offcoder.archive.reading import decompress

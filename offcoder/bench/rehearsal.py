@@ -10,7 +10,7 @@ import numpy as np
 
 import offcoder
 from offcoder.alphabets.registry import ALPHABETS
-from offcoder.analysis.compare import combinations
+from offcoder.analysis.combinations import combinations
 from offcoder.codecs.presets import BEST_WITHOUT_NETWORK, PRESETS
 from offcoder.codecs.registry import MODELS
 from offcoder.system import progress

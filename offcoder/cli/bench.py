@@ -44,7 +44,7 @@ COLUMNS = [
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Read corpora from this folder, and download nothing.",
 )
-@options.table
+@options.table_or_markup
 @options.plot
 @options.scheduler
 @options.common

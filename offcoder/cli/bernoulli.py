@@ -7,15 +7,6 @@ import click
 
 import offcoder
 from offcoder.cli import console, options, reports
-from offcoder.cli.reports import Column
-
-LOSS_COLUMNS = [
-    Column("method", "method"),
-    Column("cumulative_loss", "cumulative loss", ".4f"),
-    Column("final_loss", "final loss", ".3e"),
-    Column("bound", "bound", ".4f"),
-    Column("interval_sum", "interval sum", ".4f"),
-]
 
 
 def _fraction(text: str) -> float:
@@ -38,7 +29,7 @@ def _fraction(text: str) -> float:
 )
 @click.option("--steps", type=click.IntRange(1), metavar="T", help="Sum the loss over T steps.")
 @click.option("--sequence", metavar="BITS", help="Instead, show the estimates after each of these.")
-@options.table
+@options.table_or_markup
 @options.plot
 @options.common
 def bernoulli(
@@ -56,10 +47,7 @@ def bernoulli(
         raise click.UsageError("give --theta and --steps, or --sequence")
     with console.progress_bar("losses"):
         results = offcoder.bernoulli_losses(class_, theta, steps)
-    rows = [
-        {column.key: getattr(result, column.key) for column in LOSS_COLUMNS} for result in results
-    ]
-    reports.show(rows, form, LOSS_COLUMNS)
+    reports.show_table(results.table(), form)
     if plot:
         from offcoder.analysis.plots import losses
 
@@ -71,12 +59,7 @@ def _estimates(class_: str, sequence: str, form: str, plot: Path | None) -> None
         raise click.UsageError(f"--sequence takes only 0 and 1, not {stray[0]!r}")
     bits = [int(bit) for bit in sequence]
     series = offcoder.bernoulli_estimates(class_, bits)
-    rows = [
-        {"t": t, "symbol": symbol} | {method: float(values[t]) for method, values in series.items()}
-        for t, symbol in enumerate([None, *bits])
-    ]
-    columns = [Column("t", "t", "d"), Column("symbol", "symbol", "d")]
-    reports.show(rows, form, columns + [Column(method, method, ".5f") for method in series])
+    reports.show_table(series.table(), form)
     if plot:
         from offcoder.analysis.plots import estimates
 

@@ -1,133 +1,167 @@
 """`offcoder compare`"""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from offcoder.cli import console, options, reports
-from offcoder.cli.reports import Column
 from offcoder.system import progress
 
 if TYPE_CHECKING:
-    from offcoder.analysis.compare import Combination
-    from offcoder.analysis.text import Text
+    from offcoder.analysis.comparison import Outcome
 
 PLOTTED_POINTS, PLOTTED_STRETCHES = 200, 40
-COLUMNS = [
-    Column("model", "model"),
-    Column("estimator", "estimator"),
-    Column("conversion", "conversion"),
-    Column("offline_bits", "offline bits", ",.2f"),
-    Column("coded_bits", "coded bits", ","),
-    Column("regret_bits", "regret", "z,.2f"),
-    Column("bound_bits", "bound", ",.1f"),
-    Column("bits_per_symbol", "bits/sym", ".4f"),
-    Column("bits_per_byte", "bits/B", ".4f"),
-    Column("perplexity", "perplexity", ",.2f"),
-    Column("unseen_symbols", "unseen", ","),
-    Column("perplexity_seen", "on seen", ",.2f"),
-]
+MOST_PLOTTED_FILES = 30
 
 
 @click.command()
-@options.file_arguments("files", "FILE...", required=True)
-@options.combinations
-@options.training
-@options.table
+@options.file_arguments("names", "FILE_OR_FOLDER...", required=True)
+@options.methods
+@options.alphabets
+@click.option(
+    "--train",
+    "trains",
+    metavar="FILE_OR_FOLDER",
+    type=click.Path(readable=False),
+    multiple=True,
+    help="Learn from this first. Can be repeated: each has rows of its own.",
+)
+@options.frozen
+@options.encoding
+@options.alphabet_size
+@click.option(
+    "--pool",
+    is_flag=True,
+    help="One row for each method over all files, with its distance from the best.",
+)
+@options.table_or_markup
+@options.unit
 @options.plot
+@options.scale
 @options.workers
 @options.common
 def compare(
-    files: Sequence[str],
+    names: Sequence[str],
     estimators: Sequence[str],
     conversions: Sequence[str],
     models: Sequence[str],
-    alphabet: str | None,
-    train: str | None,
+    alphabets: Sequence[str],
+    trains: Sequence[str],
     frozen: bool,
     encoding: str | None,
     alphabet_size: int | None,
+    pool: bool,
     form: str,
+    unit: str,
     plot: Path | None,
+    scale: str,
     threads: int | None,
     scheduler: str | None,
 ) -> int:
-    """Code each FILE under estimators and conversions, and show lengths and regret, best first."""
-    from offcoder.analysis.compare import combinations, compare_text
-    from offcoder.analysis.text import with_size
-    from offcoder.cli.texts import Texts, read
-    from offcoder.codecs.resolving import resolve
+    """Code each file under estimators and conversions, and show lengths and regret, best first."""
+    from offcoder.analysis.comparison import Comparison
+    from offcoder.analysis.files import count_not_empty
+    from offcoder.analysis.pooling import Pool
+    from offcoder.analysis.text import Reading, refuse
+    from offcoder.cli.texts import check_options, read
     from offcoder.system.parallel import Pipeline
+    from offcoder.tables.results import Results
 
-    codecs = [resolve(model=model) for model in models or ["order"]]
-    with_regret = {codec.name for codec in codecs if codec.has_offline_length and train is None}
-    reports.check_plot(plot, [*files, *([train] if train else [])])
-    texts = Texts(alphabet, train, frozen, encoding, alphabet_size)
-    curves = _Curves(with_regret, len(models) > 1, len(with_regret) < max(len(models), 1))
-    rows: list[reports.Row] = []
+    check_options(bool(trains), frozen, encoding)
+    files: dict[str, None] = {}
+    status = console.each_file(names, lambda name: files.update(dict.fromkeys(_files(name))))
+    reports.check_plot(plot, [*files, *(file for name in trains for file in _files(name))])
+    if plot and not pool and len(files) > MOST_PLOTTED_FILES:
+        raise click.UsageError(
+            f"--plot draws at most {MOST_PLOTTED_FILES} files, unless you --pool"
+        )
+    readings = [Reading(name, alphabet_size, encoding, refuse) for name in alphabets or ["bytes"]]
+    trainings: Any = {name: _training_text(name) for name in trains}
+    comparison = Comparison(estimators, conversions, models, readings, trainings, frozen)
+    results, pooled, curves = Results[Any](unit=unit), Pool(count_not_empty(files)), _Curves()
     left_out: list[Any] = []
-    for_all = None
-    if texts.alphabet.fixed:  # a choice of which nothing works is refused before any file is read
-        for_all = combinations(texts.alphabet.largest, estimators, conversions, models)
 
     def measure_file(name: str) -> None:
-        text, split = texts.of(data := read(name))
-        text = with_size(text, split, texts.training, data, texts.reading)
-        chosen, refusals = for_all or combinations(text.d, estimators, conversions, models)
-        with console.progress_bar(console.shown(name), len(data) * len(chosen)):
-            results, failures = compare_text(text, chosen, Pipeline(*workers))
-            rows.extend({"file": name, **asdict(result)} for result in results)
-            failed = [failure.combination for failure in failures]
-            for combination in chosen:
-                if plot and combination not in failed:
-                    curves.add(console.shown(name), text, combination)
-        for refusal in refusals + failures:
+        plan = comparison.plan(data := read(name), pool and pooled.needs_stretches)
+        with console.progress_bar(console.shown(name), len(data) * len(plan)):
+            outcomes, refusals = comparison.run(plan, name, Pipeline(*workers))
+            results.extend(outcome.measurement for outcome in outcomes)
+            if pool:
+                pooled.add(len(data), outcomes)
+            elif plot:
+                curves.add(console.shown(name), outcomes)
+        for refusal in refusals:
             left_out.append(refusal)
             console.say(f"{console.shown(name)}: {refusal}")
-        if text.side_bytes and form == "table":
-            side = f"{text.side_bytes:,.0f} bytes of side information, which count in bits/B"
-            progress.log.warning(
-                "%s has %s; the alphabet's size is %s", console.shown(name), side, f"{text.d:,}"
-            )
+        if form == "table" and not pool:
+            _mention_side_information(console.shown(name), outcomes, unit)
 
     with options.connected(scheduler, threads) as workers:
-        status = console.each_file(files, measure_file)
-    columns = _columns(len(models) > 1, bool(with_regret), train is not None)
-    reports.show(rows, form, columns, ["file"] if len(models) > 1 else ["file", "model"])
-    if plot and (curves.regrets or curves.rates):
-        from offcoder.analysis.plots import regret_along
+        status = max(status, console.each_file(files, measure_file))
+    if pool and results:
+        results = pooled.rows(unit)
+    reports.show_table(results.table(), form)
+    if plot and results:
+        from offcoder.analysis.plots import behind_best, regret_along
 
-        reports.save_plot(regret_along(curves.regrets, curves.rates), plot)
+        if pool:
+            reports.save_plot(behind_best(results, scale=scale), plot)
+        else:
+            figure = regret_along(curves.regrets, curves.rates, scale=scale, unit=unit)
+            reports.save_plot(figure, plot)
     return status or int(bool(left_out))
 
 
-def _columns(has_models: bool, has_regret: bool, is_trained: bool) -> list[Column]:
-    """What fits in a table."""
-    hidden = ["bound_bits"] if has_models else ["model"]
-    hidden += ["perplexity"] if has_regret else ["offline_bits", "regret_bits", "bound_bits"]
-    hidden += [] if is_trained else ["unseen_symbols", "perplexity_seen"]
-    return [column for column in COLUMNS if column.key not in hidden]
+def _files(name: str) -> list[str]:
+    from offcoder.analysis.files import files_of
+
+    return [name] if name == console.STANDARD else files_of(name)
+
+
+def _training_text(name: str) -> bytes:
+    from offcoder.cli.samples import named_in_errors
+    from offcoder.cli.texts import read
+
+    parts = []
+    for file in _files(name):
+        with named_in_errors(file):
+            parts.append(read(file))
+    return b"".join(parts)
+
+
+def _mention_side_information(name: str, outcomes: Sequence["Outcome"], unit: str) -> None:
+    for where, text in {outcome.where: outcome.text for outcome in outcomes}.items():
+        if text.side_bytes:
+            side = f"{text.side_bytes:,.0f} bytes of side information, which count in {unit}/B"
+            subject = " ".join([name, *where])
+            progress.log.warning(
+                "%s has %s; the alphabet's size is %s", subject, side, f"{text.d:,}"
+            )
 
 
 class _Curves:
-    """For each file: regret where there is an offline length, and else bits per symbol."""
+    """For each file: regret where there is an offline length. If not all have one, also rates."""
 
-    def __init__(self, with_regret: set[str], names_models: bool, has_rates: bool) -> None:
-        self._has_rates = has_rates
-        self._with_regret, self._names_models = with_regret, names_models
+    def __init__(self) -> None:
         self.regrets: dict[str, dict[str, Any]] = {}
         self.rates: dict[str, dict[str, Any]] = {}
 
-    def add(self, title: str, text: "Text", combination: "Combination") -> None:
+    def add(self, name: str, outcomes: Sequence["Outcome"]) -> None:
         from offcoder.analysis.along import rate_along_text, regret_along_text
+        from offcoder.codecs.resolving import resolve
 
-        label = ", ".join(filter(None, combination[not self._names_models :])) or combination.model
-        if combination.model in self._with_regret:
-            regret = regret_along_text(text, *combination, PLOTTED_POINTS)
-            self.regrets.setdefault(title, {})[label] = regret
-        if self._has_rates:
-            rate = rate_along_text(text, *combination, PLOTTED_STRETCHES)
-            self.rates.setdefault(title, {})[label] = rate
+        models = {outcome.combination.model for outcome in outcomes}
+        is_trained = outcomes[0].text.train is not None
+        with_regret = {m for m in models if resolve(model=m).has_offline_length and not is_trained}
+        # In the same order for each file, so that a method keeps its colour.
+        for *_, combination, text, where in sorted(outcomes, key=lambda each: each.combination):
+            label = ", ".join(filter(None, combination[len(models) == 1 :])) or combination.model
+            title = console.printable(" ".join([name, *where]))
+            if combination.model in with_regret:
+                regret = regret_along_text(text, *combination, PLOTTED_POINTS)
+                self.regrets.setdefault(title, {})[label] = regret
+            if with_regret != models:
+                rate = rate_along_text(text, *combination, PLOTTED_STRETCHES)
+                self.rates.setdefault(title, {})[label] = rate

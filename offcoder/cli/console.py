@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from offcoder.errors import MemoryLimitError, OffcoderError, SettingsError
+from offcoder.printable import printable
 from offcoder.system import progress
 
 STANDARD = "-"
@@ -17,12 +18,6 @@ LABEL_WIDTH = 28
 SHOW_CURSOR = b"\x1b[?25h\n"
 _bars: list[Any] = []
 _held: ContextVar[list[str] | None] = ContextVar("held messages", default=None)
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with control characters and bytes that are not UTF-8 spelt out."""
-    text = text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def shown(name: str) -> str:

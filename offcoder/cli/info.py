@@ -6,8 +6,8 @@ import click
 
 from offcoder.cli import console, options, reports
 from offcoder.cli.inputs import opened, with_folders_opened
-from offcoder.cli.reports import Column, Row
 from offcoder.cli.transfer import SUFFIX
+from offcoder.tables.table import Column, Row
 
 COLUMNS = [
     Column("file", "file"),
@@ -23,7 +23,7 @@ WHERE_NEEDED = [Column("needs_user_code", "needs user's code"), Column("dictiona
 @click.command()
 @options.files
 @options.recursive
-@options.table
+@options.table_or_markup
 @options.common
 def info(files: Sequence[str], recursive: bool, exclude: Sequence[str], form: str) -> int:
     """Show the settings, sizes and blocks of archives, without decoding them."""
@@ -39,7 +39,7 @@ def run_info(files: Sequence[str], form: str, recursive: bool, exclude: Sequence
         )
     status = console.each_file(files, lambda name: rows.extend(_archives(name)))
     needed = [column for column in WHERE_NEEDED if any(row[column.key] for row in rows)]
-    totals = [_total(rows)] if form == "table" and rows and len(files) > 1 else []
+    totals = [_total(rows)] if form not in ("json", "csv") and rows and len(files) > 1 else []
     reports.show(rows + totals, form, COLUMNS + needed)
     return status
 

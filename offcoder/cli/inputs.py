@@ -5,12 +5,13 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from offcoder.cli.console import STANDARD
 from offcoder.cli.outputs import check_has_no_writer
 from offcoder.errors import OffcoderError
+from offcoder.folders import files_in
 from offcoder.system.whole_files import make_writable
 
 READ_BYTES = 1 << 20
@@ -105,17 +106,5 @@ def with_folders_opened(
     for name in names:
         if name == STANDARD or not Path(name).is_dir():
             yield name
-            continue
-        found, unreadable, folders = [], [], [name]
-        while folders:  # `os.walk` recurses, and so gives up in a deep tree
-            try:
-                for entry in os.scandir(folder := folders.pop()):
-                    if any(PurePath(entry.path).match(pattern) for pattern in excluded if pattern):
-                        continue
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(entry.path)
-                    elif entry.is_file(follow_symlinks=False) and wanted(entry.path):
-                        found.append(entry.path)
-            except OSError:
-                unreadable.append(folder)  # opening it says why
-        yield from sorted(found) + unreadable
+        else:
+            yield from files_in(name, wanted, excluded)

@@ -18,7 +18,7 @@ COLUMNS = [
 
 
 @click.command("list")
-@options.table
+@options.table_or_markup
 @options.common
 def listing(form: str) -> None:
     """Show the estimators, conversions, models and alphabets, and what goes with what."""

@@ -152,12 +152,31 @@ common = together(
         help="No progress or notices, only errors.",
     ),
 )
-table = click.option(
-    "--format",
-    "form",
-    type=click.Choice(["table", "json", "csv"], case_sensitive=False),
-    default="table",
-    help="JSON and CSV have every field, at full precision.",
+
+
+def _formats(*names: str) -> Decorator:
+    return click.option(
+        "--format",
+        "form",
+        type=click.Choice(names, case_sensitive=False),
+        default="table",
+        help="JSON and CSV have every field, at full precision.",
+    )
+
+
+table = _formats("table", "json", "csv")
+table_or_markup = _formats("table", "json", "csv", "markdown", "latex")
+unit = click.option(
+    "--unit",
+    type=click.Choice(["bits", "nats"], case_sensitive=False),
+    default="bits",
+    help="Of lengths and regret. Default: bits.",
+)
+scale = click.option(
+    "--scale",
+    type=click.Choice(["linear", "log", "symlog"], case_sensitive=False),
+    default="linear",
+    help="Of the plot's values. Default: linear.",
 )
 plot = click.option(
     "--plot", metavar="OUT", callback=_check_plot, help="Draw a figure: PNG, SVG, PDF..."
@@ -236,7 +255,9 @@ salvage = click.option(
     is_flag=True,
     help="Write what a damaged archive still holds, and say what is lost.",
 )
-alphabet = spec("-a", "alphabet", "bytes (default), bits, seen, words, chars or tokens.")
+ALPHABETS = "bytes (default), bits, seen, words, chars or tokens."
+alphabet = spec("-a", "alphabet", ALPHABETS)
+alphabets = spec("-a", "alphabet", ALPHABETS, multiple=True)
 level = together(
     click.option(
         "--level",
@@ -256,12 +277,12 @@ compression = together(
         "--block-size", type=Size(), help="Default: 16MiB; 192MiB at -8 and -9; 1MiB at -11."
     ),
 )
-combinations = together(
+methods = together(
     spec("-e", "estimator", "An estimator.", multiple=True),
     spec("-x", "conversion", "A conversion.", multiple=True),
     spec("-m", "model", "A model.", multiple=True),
-    alphabet,
 )
+combinations = together(methods, alphabet)
 encoding = click.option("--encoding", metavar="NAME", help="Of the files, if that is not UTF-8.")
 alphabet_size = click.option(
     "--alphabet-size",
@@ -269,11 +290,12 @@ alphabet_size = click.option(
     metavar="D",
     help="Leave room for so many symbols, so that runs with different texts compare.",
 )
+frozen = click.option("--frozen", is_flag=True, help="Learn nothing after --train.")
 training = together(
     click.option(
         "--train", metavar="FILE", type=click.Path(readable=False), help="Learn from this first."
     ),
-    click.option("--frozen", is_flag=True, help="Learn nothing after --train."),
+    frozen,
     encoding,
     alphabet_size,
 )

@@ -8,25 +8,6 @@ import click
 
 import offcoder
 from offcoder.cli import console, options, reports
-from offcoder.cli.reports import Column
-
-SHOWN_SYMBOLS = 40
-COLUMNS = [
-    Column("n", "n", "d"),
-    Column("regret_bits", "worst regret (bits)", "z.6f"),
-    Column("bound_bits", "bound", ".3f"),
-    Column("expected_regret_bits", "expected", "z.6f"),
-    Column("witness", "witness"),
-]
-FIELDS = (
-    "estimator",
-    "conversion",
-    "n",
-    "regret_bits",
-    "bound_bits",
-    "witness",
-    "expected_regret_bits",
-)
 
 
 @click.command()
@@ -38,8 +19,10 @@ FIELDS = (
 @click.option(
     "-n", "length", type=click.IntRange(1), required=True, metavar="N", help="The longest length."
 )
-@options.table
+@options.table_or_markup
+@options.unit
 @options.plot
+@options.scale
 @options.common
 def regret(
     estimators: Sequence[str],
@@ -47,7 +30,9 @@ def regret(
     alphabet_size: int,
     length: int,
     form: str,
+    unit: str,
     plot: Path | None,
+    scale: str,
 ) -> None:
     """The exact worst-case regret at each length up to N, and a string that attains it."""
     from offcoder.analysis.worst_case import search_structure
@@ -58,14 +43,8 @@ def regret(
         search_structure(find_conversion(*pair, alphabet_size), length)
     with console.progress_bar("worst case"):
         results = [offcoder.worst_case(*pair, alphabet_size, length) for pair in pairs]
-    rows = [
-        {key: getattr(row, key) for key in FIELDS} for result in results for row in result.by_length
-    ]
-    for row in rows:
-        if form == "table" and len(row["witness"]) > SHOWN_SYMBOLS:
-            row["witness"] = reports.as_text(row["witness"][:SHOWN_SYMBOLS]) + "..."
-    reports.show(rows, form, COLUMNS, ["estimator", "conversion"])
+    reports.show_table(offcoder.WorstCase.table_of(results, unit), form)
     if plot:
         from offcoder.analysis.plots import worst_cases
 
-        reports.save_plot(worst_cases(results, alphabet_size), plot)
+        reports.save_plot(worst_cases(results, scale=scale, unit=unit), plot)

@@ -11,17 +11,9 @@ from offcoder.cli import console, options, reports
 from offcoder.cli.reports import Column
 from offcoder.cli.samples import Samples, named_in_errors
 from offcoder.errors import OffcoderError
+from offcoder.tables.columns import SCORE_COLUMNS
 
-COLUMNS = [
-    Column("line", "line", "d"),
-    Column("bits", "bits", ".2f"),
-    Column("symbols", "symbols", "d"),
-    Column("unseen_symbols", "unseen", "d"),
-    Column("perplexity", "perplexity", ".2f"),
-    Column("perplexity_seen", "seen only", ".2f"),
-    Column("bits_per_byte", "bits/byte", ".4f"),
-    Column("file", "file"),
-]
+COLUMNS = [Column("line", "line", "d"), *SCORE_COLUMNS, Column("file", "file")]
 
 
 @click.command()
@@ -30,7 +22,7 @@ COLUMNS = [
 @click.option("--lines", is_flag=True, help="Score each line, not each file.")
 @click.option("--field", metavar="KEY", help="Score this field of each line of JSON.")
 @options.encoding
-@options.table
+@options.table_or_markup
 @options.workers
 @options.common
 def score(

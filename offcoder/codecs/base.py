@@ -10,7 +10,7 @@ import numpy as np
 from offcoder.coder.numbers import code_uniformly
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
-from offcoder.errors import DamagedError, SettingsError
+from offcoder.errors import DamagedError, NoCostsError, SettingsError
 from offcoder.spec import Spec
 from offcoder.system.parallel import Threads
 from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
@@ -176,7 +176,7 @@ class _Payloads(Source):
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         if len(stream.costs):
-            raise SettingsError(
+            raise NoCostsError(
                 f"{self._codec.name} gives no cost for each symbol, which explaining and "
                 "training need; the nearest that can is mixing"
             )

@@ -15,7 +15,8 @@ from offcoder.codecs.registry import MODELS
 from offcoder.codecs.symbols import SymbolCodec, UserCodec
 from offcoder.errors import SettingsError, SettingsTypeError
 from offcoder.models.base import Model
-from offcoder.spec import Spec, keys_of
+from offcoder.registry import spec_of
+from offcoder.spec import Named, Spec, keys_of
 from offcoder.system import forks
 from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
 
@@ -26,15 +27,15 @@ NO_EXTERNALS = Externals()
 
 def resolve(
     level: int | None = None,
-    model: str | None = None,
-    estimator: str | None = None,
+    model: Named | None = None,
+    estimator: Named | None = None,
     conversion: str | None = None,
     alphabet: str | None = None,
     dictionary: Any = None,
     memory_limit: int = DEFAULT_MEMORY_LIMIT,
 ) -> Codec:
     """The codec for these options: for an archive, and to measure."""
-    specs, level = (estimator, conversion, alphabet), checked_level(level)
+    specs, level = (spec_of("estimator", estimator), conversion, alphabet), checked_level(level)
     is_plain = model is None and specs == (None, None, None)
     externals = Externals(None, checked_dictionary(dictionary), memory_limit)
     if dictionary is not None:
@@ -43,7 +44,7 @@ def resolve(
         return codec_of(with_dictionary(dictionary.id), externals)
     if is_plain:
         return codec_of(method_at(level), externals)
-    model = DEFAULT_MODEL if model is None else spelt_out(model)
+    model = DEFAULT_MODEL if model is None else spelt_out(spec_of("model", model))
     named: Any = ("" if spec is None else str(Spec.parse(spec)) or ":" for spec in specs)
     given = Method(model, *named)._replace(is_from_header=False)
     return _built(given, externals, level)

@@ -113,17 +113,17 @@ class Fixed(Source):
 
     def __init__(self, row: np.ndarray, step: int) -> None:
         self.alphabet_size = len(row)
-        self._row = np.array([row], np.float64)
+        self.rows = np.array([row], np.float64)
         self._shares = np.empty(len(row) + 1, np.int64)
         self._guesses = np.empty(1 << kernels.GUESS_BITS, np.int32)
         scratch = kernels.group_scratch(len(row))
-        self._total = kernels.tabulate(self._row, scratch, self._shares, self._guesses)
+        self._total = kernels.tabulate(self.rows, scratch, self._shares, self._guesses)
         if not self._total:
             raise bad_row(row, step)
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         if stream.tolerance:
-            tolerance.code_rows(stream.coder, symbols, self._row)
+            tolerance.code_rows(stream.coder, symbols, self.rows)
         elif stream.mode == DECODE:
             kernels.decode_fixed(stream.coder, symbols, self._shares, self._guesses)
         elif stream.mode == ENCODE:
@@ -133,7 +133,7 @@ class Fixed(Source):
     def costs(self, symbols: np.ndarray) -> np.ndarray:
         """The fast loops keep no ideal length."""
         with np.errstate(divide="ignore"):
-            return np.take(-np.log2(self._row[0] / self._total), symbols)
+            return np.take(-np.log2(self.rows[0] / self._total), symbols)
 
 
 class Stepwise(Source):

@@ -8,7 +8,7 @@ import numpy as np
 
 from offcoder.coder.interval import DECODE, MEASURE
 from offcoder.coder.stream import Stream
-from offcoder.errors import SettingsError, TruncatedError
+from offcoder.errors import AlphabetError, SettingsError, TruncatedError
 from offcoder.system import progress
 
 MAX_ALPHABET = 1 << 24
@@ -49,7 +49,7 @@ class Source(ABC):
 
     def restart_after(self, symbol: int) -> None:
         """Forget the context after each `symbol`, which ends a line."""
-        raise SettingsError("only order and ngram start their contexts afresh on each line")
+        raise AlphabetError("only order and ngram start their contexts afresh on each line")
 
 
 class CutShort(TruncatedError):

@@ -11,7 +11,7 @@ from offcoder.conversions.smooth import Smooth
 from offcoder.estimators.machinery.base import Estimator
 from offcoder.estimators.registry import find_estimator
 from offcoder.registry import Registry
-from offcoder.spec import Spec
+from offcoder.spec import Named, Spec
 
 SOME_LENGTH = 100
 CONVERSIONS: Registry[type[Conversion]] = Registry(
@@ -28,7 +28,7 @@ CONVERSIONS: Registry[type[Conversion]] = Registry(
 )
 
 
-def find_conversion(estimator: str, conversion: str, d: int) -> Conversion:
+def find_conversion(estimator: Named, conversion: str, d: int) -> Conversion:
     CONVERSIONS.check(Spec.parse(conversion).name)
     return converted(find_estimator(estimator, d), conversion)
 

@@ -20,8 +20,8 @@ from offcoder.estimators.ristad import Ristad
 from offcoder.estimators.tuned_dirichlet import TunedDirichlet
 from offcoder.estimators.uniform import Uniform
 from offcoder.estimators.witten_bell import WittenBell
-from offcoder.registry import Registry
-from offcoder.spec import Spec, keys_of, whole_number
+from offcoder.registry import Registry, spec_of
+from offcoder.spec import Named, Spec, keys_of, whole_number
 
 Build = Callable[[int, Spec], Estimator]
 
@@ -32,6 +32,8 @@ class Entry(NamedTuple):
     summary: str
     keys: tuple[str, ...]
     built_in: bool = False
+    make: Any = None
+    """The function that the user decorated."""
 
 
 def _built_in(kind: type[Estimator]) -> Entry:
@@ -77,8 +79,8 @@ def find_entry(text: str, is_users: bool | None = None) -> Entry:
     return ESTIMATORS[name]
 
 
-def find_estimator(text: str, d: int) -> Estimator:
-    estimator = unchecked_estimator(text, d)
+def find_estimator(named: Named, d: int) -> Estimator:
+    estimator = unchecked_estimator(spec_of("estimator", named), d)
     estimator.check()
     return estimator
 

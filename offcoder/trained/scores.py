@@ -17,11 +17,17 @@ import numpy as np
 from offcoder.buffers import Buffer
 from offcoder.errors import OffcoderError, SettingsError
 from offcoder.system.parallel import Job, Pipeline
+from offcoder.tables import markup
+from offcoder.tables.columns import SCORE_COLUMNS
+from offcoder.tables.results import data_frame
+from offcoder.tables.table import Table
 from offcoder.trained import files
 from offcoder.trained.texts import Text, as_bytes, check_are_many
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from pandas import DataFrame
 
 FIRST_TEXTS, MOST_TEXTS, BATCH_BYTES = 16, 4096, 1 << 18
 MOST_BITS_FOR_A_SYMBOL = 1000
@@ -40,6 +46,13 @@ class Score(NamedTuple):
     """Over the symbols that training has seen."""
     bits_per_byte: float | None
     """Of a real code for the text: unseen symbols are spelt out, and the gaps are paid for."""
+
+    def to_frame(self) -> "DataFrame":
+        """One row. For many, give `scores(texts)` to `pandas.DataFrame`."""
+        return data_frame([self._asdict()])
+
+    def _repr_html_(self) -> str:
+        return markup.written(Table([self._asdict()], SCORE_COLUMNS), markup.html)
 
 
 _new_score = functools.partial(tuple.__new__, Score)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from offcoder.errors import SettingsError
+from offcoder.spec import Named
 from offcoder.trained.texts import check_are_many
 
 
@@ -11,8 +12,8 @@ def train(
     samples: Iterable[Any],
     level: int | None = None,
     *,
-    model: str | None = None,
-    estimator: str | None = None,
+    model: Named | None = None,
+    estimator: Named | None = None,
     conversion: str | None = None,
     alphabet: str | None = None,
     min_count: int | None = None,

@@ -32,7 +32,8 @@ def _register(
     defaults = {
         k: v for k, v in defaults_of(function, skip).items() if k.lower() not in chosen_by_fit
     }
-    ESTIMATORS.define(name, Entry(build, lambda _: defaults, summary, keys_of(function, skip)))
+    keys = keys_of(function, skip)
+    ESTIMATORS.define(name, Entry(build, lambda _: defaults, summary, keys, make=function))
 
 
 def estimator(

@@ -7,7 +7,7 @@ from offcoder.codecs.resolving import resolve
 from offcoder.codecs.symbols import SymbolCodec
 from offcoder.errors import MemoryLimitError, SettingsError
 from offcoder.models.ngram.model import Ngram
-from offcoder.spec import whole_number
+from offcoder.spec import Named, whole_number
 from offcoder.system import resources
 from offcoder.trained.ngrams import model_file
 from offcoder.trained.ngrams.corpus import Corpus
@@ -22,8 +22,8 @@ WAY_OUT = "use a smaller n, or less text"
 
 def train_ngrams(
     texts: Iterable[Any],
-    model: str,
-    estimator: str | None,
+    model: Named,
+    estimator: Named | None,
     conversion: str | None,
     alphabet: str | None,
     min_count: int,
