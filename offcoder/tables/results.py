@@ -1,6 +1,6 @@
 """What every result can do: show itself as a short table, and become a DataFrame."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from offcoder.errors import MissingExtraError
@@ -87,10 +87,6 @@ class Record(Result):
 
     def table(self, unit: str | None = None) -> Table:
         return self.table_of([self], unit or self.unit)
-
-    def __iter__(self) -> Iterator[Row]:
-        """Its rows, which is how `pandas.DataFrame` reads it."""
-        return map(_flat, self.table().rows)
 
 
 R = TypeVar("R", bound=Record)
