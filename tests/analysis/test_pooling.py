@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from golden import networks
 from support import text
 
 import offcoder
@@ -156,3 +157,11 @@ def test_a_frozen_model_has_a_cost_for_each_symbol_of_the_alphabet(alphabet):
     for data in "", " \n", "a", "a\n", "\n a b \r\n\r\nc ", "a\rb\n\n":
         after = offcoder.costs(data, train="a b c\n", frozen=True, **options)
         assert len(after) == len(offcoder.costs(data, **options)), data
+
+
+def test_a_network_and_an_ngram_of_tokens_share_a_table(caplog):
+    models = [f"lm:path={networks.tiny()}", "ngram"]
+    found = offcoder.compare(TEXTS["t0"], models=models, alphabet=["bytes", "tokens"], pool=True)
+    methods = sorted((row.model.split(":")[0], row.alphabet) for row in found)
+    assert methods == [("lm", "bytes"), ("ngram", "bytes"), ("ngram", "tokens")] and not caplog.text
+    assert all(row.behind_low < row.behind_best < row.behind_high for row in found[1:])

@@ -7,3 +7,4 @@ OPTIONAL = "offcoder.adapters", "offcoder.analysis.plots"
 
 hiddenimports = collect_submodules("offcoder", lambda name: not name.startswith(OPTIONAL))
 datas = collect_data_files("offcoder", includes=["**/*.json"])
+excludedimports = ["pandas"]  # only `to_frame` uses it
