@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from offcoder.trained.scores import Score
     from offcoder.trained.training import train
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 __all__ = [
     "Compressor", "Decoder", "Decompressor", "Dictionary", "Encoder", "Measurement", "NgramModel",
     "OffcoderError", "Score", "WorstCase", "bernoulli_estimates", "bernoulli_losses", "compare",

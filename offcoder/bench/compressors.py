@@ -17,7 +17,8 @@ from offcoder.codecs.resolving import DEFAULT_MODEL, resolve
 from offcoder.system import progress
 
 DEFAULT_LEVELS = (1, 6, 9)
-WARM_UP_BYTES = 4096
+WARM_UP_BYTES, SLOW_WARM_UP_BYTES = 1 << 16, 1 << 12
+"""The first is enough to be taken for a log."""
 
 
 class Timed(NamedTuple):
@@ -63,7 +64,8 @@ class Own(Compressor):
 
     def prepare(self, data: bytes) -> None:
         """Compile or load the kernels, and build the conversion's tables."""
-        start = bytes(sorted(set(data[:DEFAULT_BLOCK_SIZE]))) + data[:WARM_UP_BYTES]
+        size = SLOW_WARM_UP_BYTES if resolve(**self._options).is_slow else WARM_UP_BYTES
+        start = bytes(sorted(set(data[:DEFAULT_BLOCK_SIZE]))) + data[:size]
         decompress(self._compress(start), **self._externals())
         looks_random(bytes(1 << 16))
 

@@ -11,12 +11,14 @@ from offcoder.cli.transfer import SUFFIX
 
 COLUMNS = [
     Column("file", "file"),
-    *(Column(key, key) for key in ("model", "estimator", "conversion", "alphabet")),
+    Column("model", "model"),
     Column("blocks", "blocks", ","),
     Column("original_bytes", "original", ","),
     Column("archive_bytes", "archive", ","),
     Column("bits_per_byte", "bits/B", ".3f"),
 ]
+OF_THE_MODEL = [Column(key, key) for key in ("estimator", "conversion", "alphabet")]
+"""A level's own are of no interest."""
 WHERE_NEEDED = [Column("needs_user_code", "needs user's code"), Column("dictionary", "dictionary")]
 
 
@@ -40,8 +42,17 @@ def run_info(files: Sequence[str], form: str, recursive: bool, exclude: Sequence
     status = console.each_file(files, lambda name: rows.extend(_archives(name)))
     needed = [column for column in WHERE_NEEDED if any(row[column.key] for row in rows)]
     totals = [_total(rows)] if form == "table" and rows and len(files) > 1 else []
-    reports.show(rows + totals, form, COLUMNS + needed)
+    chosen = [] if all(map(_is_a_level, rows)) else OF_THE_MODEL
+    reports.show(rows + totals, form, COLUMNS[:2] + chosen + COLUMNS[2:] + needed)
     return status
+
+
+def _is_a_level(row: Row) -> bool:
+    from offcoder.codecs.presets import HIGHEST_LEVEL, by_level, method_at
+
+    own = [row["model"], *(row[column.key] for column in OF_THE_MODEL)]
+    levels = map(method_at, range(1, HIGHEST_LEVEL + 1))
+    return any(own == [by_level(level.model), *level[1:4]] for level in levels)
 
 
 def _total(rows: list[Row]) -> Row:

@@ -1,5 +1,9 @@
 import mmap
+import os
+import re
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import fsspec
@@ -7,8 +11,9 @@ import numcodecs
 import numpy as np
 import pandas as pd
 import pytest
+import smart_open
 import zarr
-from support import python
+from support import ROOT, needs_posix, python, run
 
 import offcoder
 import offcoder.adapters.fsspec
@@ -104,3 +109,58 @@ def test_a_dask_bag_on_worker_processes(tmp_path):
 import dask.bag, offcoder.adapters.fsspec
 print(dask.bag.read_text({str(tmp_path / "a.ofc")!r}).compute(scheduler="processes"))"""
     assert python(script).strip() == rb"['one\n', 'two\n']"
+
+
+def recipe(first_line):
+    """A block of the page on logs."""
+    return re.search(
+        rf"^({re.escape(first_line)}.*?)^```", (ROOT / "docs/search.md").read_text(), re.M | re.S
+    )[1]
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+@pytest.fixture
+def on_the_path(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+
+@needs("logrotate")
+def test_logrotate(folder, on_the_path):
+    config = recipe("/var/log/app").replace("/var/log/app", str(folder))
+    Path("config").write_text(config.replace("/usr/local/bin/offcoder", shutil.which("offcoder")))
+    for line in "first\n", "second\n":
+        Path("app.log").write_text(line)
+        subprocess.run(["logrotate", "--force", "--state", "state", "config"], check=True)
+    assert run("cat", "app.log.2.ofc", "app.log.1.ofc").stdout == b"first\nsecond\n"
+    assert Path("app.log.1.ofc").read_bytes().startswith(b"\x89OFC")
+
+
+@needs("rg")
+def test_ripgrep(folder, on_the_path):
+    Path("ofcat").write_text(recipe("#!/bin/sh"))
+    Path("ofcat").chmod(0o700)
+    Path("logs").mkdir()
+    Path("logs/a.ofc").write_bytes(offcoder.compress(b"other\n" * 99 + b"a PATTERN\n"))
+    assert subprocess.check_output(recipe("rg --pre"), shell=True) == b"logs/a.ofc:a PATTERN\n"
+
+
+def test_smart_open_writes(folder):
+    smart_open.register_compressor(".ofc", offcoder.open)
+    with smart_open.open("a.ofc", "w", encoding="utf-8") as file:
+        file.write("one\n" * 99)
+    assert offcoder.decompress(Path("a.ofc").read_bytes()) == b"one\n" * 99
+
+
+@needs_posix
+def test_pandas_and_tar_do_not_know_the_suffix(source):
+    pd.DataFrame({"n": [1]}).to_csv("a.csv.ofc", index=False)
+    subprocess.run(["tar", "-acf", "a.tar.ofc", source.name], check=True)
+    assert Path("a.csv.ofc").read_text() == "n\n1\n"
+    assert source.read_bytes() in Path("a.tar.ofc").read_bytes()
+    run("-f", "a.csv.ofc", "a.tar.ofc")
+    with pytest.raises(UnicodeDecodeError):
+        pd.read_csv("a.csv.ofc.ofc")
+    assert subprocess.run(["tar", "-taf", "a.tar.ofc.ofc"], capture_output=True).returncode

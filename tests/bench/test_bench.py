@@ -130,3 +130,9 @@ def test_peers_agree_with_the_published_sizes():
     for row in checked:
         expected = int(published[row["file"]][row["method"].replace(" ", "")])
         assert row["compressed_bytes"] == pytest.approx(expected, rel=0.01)
+
+
+@needs_corpora
+def test_loghub_comes_with_its_terms():
+    result = run("bench", "loghub", "-1", "--no-peers", "--corpus-dir", CORPORA / "loghub-2k")
+    assert result.stdout.count(b"_2k.log") == 16 and b"cite Zhu, He" in result.stderr

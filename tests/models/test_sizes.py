@@ -42,7 +42,7 @@ def test_levels_on_the_seven_texts():
     assert geometric_mean(ratios(8, "zpaq-m5")) < 0.94 and max(ratios(8, "zpaq-m5")) < 1
     assert geometric_mean(ratios(9, "zpaq-m5")) < 0.91
     for name in TEXTS:
-        sizes = [size(name, level=level) for level in (1, 2, 3, 6, 7, 8, 9)]
+        sizes = [size(name, level=level) for level in range(1, 10)]
         assert sizes == sorted(sizes, reverse=True), name
 
 
@@ -69,3 +69,14 @@ def test_mean_bits_per_byte(corpus, level, most):
 @pytest.mark.parametrize("model", ["backoff", "ctw"])
 def test_backoff_and_ctw_beat_bzip2(model):
     assert all(size(name, model=model) < peers()[name]["bzip2-9"] for name in TEXTS[:3])
+
+
+@pytest.mark.parametrize(("level", "recipe"), [(6, 2), (9, 6)])
+def test_no_file_loses_by_the_model_for_logs_and_tables(level, recipe):
+    names = [str(path.relative_to(CORPORA)) for path in sorted(CORPORA.glob("*/*"))]
+    ratios = {n: size(n, level=level) / size(n, model=f"mixing:recipe={recipe}") for n in names}
+    assert max(ratios.values()) <= 1.02, max(ratios, key=ratios.get)
+    for folder, most in {6: {"logs": 0.8, "tables": 0.9}, 9: {"logs": 0.9, "tables": 1}}[
+        level
+    ].items():
+        assert geometric_mean(r for n, r in ratios.items() if n.startswith(f"{folder}/")) <= most
