@@ -2,6 +2,7 @@
 
 FILES = {
     "archive/format.py": "short|bytes|golden|dictionary",
+    "archive/stretches.py": "stretches",
     "checks.py": "golden",
     "coder/interval.py": "bytes|faint|impossible|switch",
     "kernels/exact.py": "hedge|rat|switch|mix:|lm",
@@ -26,7 +27,7 @@ FILES = {
     "codecs/repeats.py": "sorting-1|far",
     "codecs/probe.py": "noise",
     "models/common/*.py": "flushed|sorting-1|far|204|deep|recipe-1-medley|noise|backoff",
-    "models/mixing/*.py": "recipe-.-[m2r]|seeded|stripes|records|dictionary|flushed|babble",
+    "models/mixing/*.py": "recipe-.-[m2r]|fields|seeded|stripes|records|dictionary|flushed|babble",
     "codecs/sorting/*.py": "sorting|level-[12]-babble",
     "codecs/parted.py": "far",
     "coder/lanes.py": "sorting",
@@ -46,7 +47,7 @@ FREE = {
     "a limit past which work is refused": [
         "* MAX_DESCRIPTION *",
         "*/dictionary_file.py MOST_*",
-        "* REQUIRED *",
+        "* ALLOWED *",
         "* HUB_NAME *",
         "* LONGEST_WINDOW *",
         "* NOMINAL_TOKENS *",
@@ -91,6 +92,16 @@ FREE = {
         "* PRESETS.levels *",
         "* FAR_BLOCK_SIZE *",
     ],
+    "the encoder's choice, which an archive stores": [
+        "*/surveying.py (WINDOWS, *",
+        "*/surveying.py (FEWEST_RECORDS, *",
+        "*/surveying.py (CONTROLS, *",
+        "*/surveying.py (ENOUGH_SURE, *",
+        "*/surveying.py (LINE_ENDS, *",
+        "* SAMPLE_WEIGHT *",
+        "* (SAMPLED_FROM, *",
+        "* HOPELESS *",
+    ],
     "room that is not filled": [
         "* (NO_FACT, * 32",
         "* (NO_FACT, * 0",
@@ -119,7 +130,8 @@ FREE = {
         "* INNER_EDGES *",
         "*/networks/tasks.py *",
         "* MOST_THREADS *",
-        "* ROWS_AT_ONCE *",
+        "* STEPS_AT_ONCE *",
+        "*/repeats.py LONGEST_PIECE *",
         "* LANES_IN_REGISTERS *",
         "*/transform.py CHUNK *",
         "*/transform.py AHEAD *",

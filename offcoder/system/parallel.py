@@ -79,16 +79,16 @@ class _Running:
     made: SimpleQueue[Any]
 
     def __init__(self, job: Job) -> None:
-        self.job, self.given_bytes, self.repeated_bytes = job, 0, 0
+        self.job, self.given, self.repeated = job, 0, 0
+        """The last two count bytes if the job is gradual, and else results."""
 
     def fresh(self, result: Any) -> Iterator[Any]:
-        """Without the bytes that the job gave before it had to start again."""
-        if self.job.is_gradual:
-            repeated = min(self.repeated_bytes, len(result))
-            self.repeated_bytes -= repeated
-            self.given_bytes += len(result := result[repeated:])
-        if not self.job.is_gradual or result:
-            yield result
+        """Without what the job gave before it had to start again."""
+        size = len(result) if self.job.is_gradual else 1
+        repeated = min(self.repeated, size)
+        self.repeated, self.given = self.repeated - repeated, self.given + size - repeated
+        if repeated < size:
+            yield result[repeated:] if repeated else result
 
 
 class Pipeline(Generic[T]):
@@ -177,7 +177,7 @@ class Pipeline(Generic[T]):
         return all(most is None or needed <= most for most in (self._memory_limit, self._available))
 
     def _start(self, running: _Running) -> None:
-        running.made, running.repeated_bytes = (made := SimpleQueue[Any]()), running.given_bytes
+        running.made, running.repeated = (made := SimpleQueue[Any]()), running.given
         running.future = self._submit(running.job, made)
         running.future.add_done_callback(lambda _: made.put(_DONE))
 

@@ -99,13 +99,18 @@ def test_python_does_not_wait_for_a_reader_that_was_left_open():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_reader_goes_on_where_it_was():
+@pytest.mark.parametrize("is_gradual", [True, False])
+def test_a_forked_reader_goes_on_where_it_was(is_gradual):
     def count(parent):
         yield from [b"ab", b"cd"] if os.getpid() == parent else [b"a", b"bcd"]
         time.sleep(0.2)
         yield b"e"
 
-    pieces = Pipeline(2).run([Job(count, (os.getpid(),), is_gradual=True)] * 2)
+    def whole(parent):
+        return b"".join(count(parent))
+
+    job = Job(count if is_gradual else whole, (os.getpid(),), is_gradual=is_gradual)
+    pieces = Pipeline(2).run([job] * 2)
     first = next(pieces)
     if not (child := os.fork()):
         os._exit(first + b"".join(pieces) != b"abcde" * 2)
