@@ -50,7 +50,8 @@ class Coder:
         return self.step(count, edge)
 
     def decision(self, p):
-        edge = (self.range - 2) * p // 2**32 + 1
+        """`p` may have a fraction."""
+        edge = (self.range - 2) * int(p * 2**30) // 2**62 + 1
         if self.low < edge:
             self.narrow(0, edge)
             return 1

@@ -4,7 +4,8 @@ from binascii import crc_hqx
 
 import xxhash
 
-from plain import methods, mixing
+from plain import mixing
+from plain.methods import METHODS
 from plain.reader import Reader, require
 
 MAGIC = b"\x89OFC"
@@ -42,21 +43,31 @@ def read_header(reader):
     header = reader.take(6)
     require(header[:4] == MAGIC, "this is not an archive")
     version, method = header[4:]
-    if version != 1 or method not in methods.RECIPE_OF_METHOD:
+    if version != 1 or method not in METHODS:
         raise NotImplementedError(f"version {version}, method {method}")
     require(int.from_bytes(reader.take(2), "big") == crc_hqx(header, 0xFFFF), "the crc is wrong")
-    return method
+    return METHODS[method]
 
 
 def read_block(reader, method, contents):
     length, size, check, payload = read_fields(reader, check_size=6)
-    original = methods.decode_block(method, payload, length) if size else payload
+    original = decode_payload(method, payload, length, offset=len(contents)) if size else payload
     append_checked(contents, original, check)
+
+
+def decode_payload(method, payload, length, offset):
+    reader = Reader(payload)
+    checks = {end: reader.take(4) for end in method.stretch_ends(length)}
+    original = method.decode_block(payload[reader.position :], length)
+    for end, check in checks.items():
+        complaint = f"the check of the stretch that ends at byte {offset + end} is wrong"
+        require(has_check(original[:end], offset, check), complaint)
+    return original
 
 
 def read_run(reader, method, contents, is_open):
     """Tells whether the run has its end. An open one may stop with the file."""
-    run = mixing.Run(methods.RECIPE_OF_METHOD[method])
+    run = mixing.Run(method.recipe)
     start = len(contents)
     while not reader.skip(END):
         if is_open and reader.at_end():
@@ -75,7 +86,11 @@ def read_fields(reader, check_size):
     return length, size, reader.take(check_size), reader.take(size or length)
 
 
+def has_check(original, offset, check):
+    return xxhash.xxh3_64_digest(original, seed=offset).startswith(check)
+
+
 def append_checked(contents, original, check):
-    digest = xxhash.xxh3_64_digest(original, seed=len(contents))
-    require(digest.startswith(check), f"the check at byte {len(contents)} is wrong")
+    offset = len(contents)
+    require(has_check(original, offset, check), f"the check at byte {offset} is wrong")
     contents.extend(original)

@@ -5,7 +5,7 @@ from functools import cache
 
 from plain.arithmetic import GOLDEN, SPREADER, wrap
 from plain.decisions import Decider, RefiningDecider
-from plain.features import FEATURES_OF_RECIPE, P
+from plain.features import P
 from plain.histories import NEXT_STATE
 from plain.matches import MatchModel, MatchTable
 from plain.tree import Leaf
@@ -19,7 +19,7 @@ class Learnt:
         wanted_lines = 64 * (len(recipe.contexts) * n_for_lines // (64 * recipe.B) + 64)
         self.lines = min(wanted_lines, recipe.table_mib * 2**14)
         self.table = defaultdict(int)
-        self.decider = RefiningDecider(recipe) if recipe.number == 6 else Decider(recipe)
+        self.decider = RefiningDecider(recipe) if recipe.refines else Decider(recipe)
         self.h = bytearray(P + n + 1)
         self.match_table = MatchTable(recipe, n)
         self.pairs = defaultdict(int)
@@ -63,12 +63,13 @@ class Cursor:
     def __init__(self, learnt):
         recipe = learnt.recipe
         self.learnt = learnt
-        self.features = FEATURES_OF_RECIPE[recipe.number](learnt.h, learnt.pairs)
+        self.features = recipe.features(learnt.h, learnt.pairs)
         self.contexts = [Context(i, *context) for i, context in enumerate(recipe.contexts)]
         self.match_models = [
             MatchModel(shortest, learnt.match_table, learnt.h)
             for shortest in recipe.shortest_matches
         ]
+        self.expecting_lanes = list(self.match_models)
         self.MATCH_LENGTH = 0
         self.states = []
         self.begin_byte()
@@ -77,7 +78,8 @@ class Cursor:
         return tuple(state != 0 for state in self.states[a : b + 1])
 
     def expected(self):
-        return tuple(state & 1 if state else None for state in self.states[len(self.contexts) :])
+        C = len(self.contexts)
+        return tuple(state & 1 if state else None for state in self.states[C : C + 2])
 
     def jump(self, position):
         features = self.features
@@ -100,7 +102,16 @@ class Cursor:
 
     def turn(self, coder, done):
         if self.depth == 0:
-            self.find_matches()
+            self.search()
+            self.expect()
+        self.decide_in_buckets(coder, done)
+        if self.at_leaf():
+            self.observe(self.node.byte)
+            self.renew_digests()
+        self.locate_buckets()
+
+    def decide_in_buckets(self, coder, done):
+        """Up to four decisions."""
         for context in self.contexts:
             context.find_bucket(self.learnt.table)
         cell = 1
@@ -109,36 +120,41 @@ class Cursor:
             self.node = self.node.children[bit]
             self.depth += 1
             cell = 2 * cell + bit
-        if self.at_leaf():
-            self.end_byte(self.node.byte)
+
+    def locate_buckets(self):
         spread = wrap((0 if self.at_leaf() else self.node.number) * GOLDEN) >> 40
         for context in self.contexts:
             context.locate(spread, self.learnt.lines)
 
-    def find_matches(self):
+    def search(self):
         for model in self.match_models:
             model.search(self.features.position, self.features.last_8)
-            model.expect(self.learnt.tree)
         first = self.match_models[0]
         reached = sum(length <= first.length for length in (0, 8, 16, 32))
         self.MATCH_LENGTH = reached if first.source else 0
 
+    def expect(self):
+        for model in self.match_models:
+            model.expect(self.learnt.tree)
+
     def decide(self, coder, cell, done):
         table = self.learnt.table
         context_states = [table[context.bucket + cell] for context in self.contexts]
-        match_states = [model.state(self.depth) for model in self.match_models]
-        self.states = context_states + match_states
+        other_states = [lane.state(self.depth) for lane in self.expecting_lanes]
+        self.states = context_states + other_states
         bit = self.learnt.decider.decide(self, coder, done)
         for context, state in zip(self.contexts, context_states, strict=True):
             table[context.bucket + cell] = NEXT_STATE[state][bit]
-        for model, state in zip(self.match_models, match_states, strict=True):
+        for lane, state in zip(self.expecting_lanes, other_states, strict=True):
             if state & 1 != bit:
-                model.trust = 0
+                lane.trust = 0
         return bit
 
-    def end_byte(self, byte):
+    def observe(self, byte):
         self.features.observe(byte)
         for model in self.match_models:
             model.follow(byte)
+
+    def renew_digests(self):
         for context in self.contexts:
             context.renew_digest(self.features)

@@ -1,17 +1,19 @@
 """From the lanes' states to a bit, and what it teaches: "A decision" in docs/format-mixing.md."""
 
 from collections import defaultdict
+from functools import cache
 from math import exp, floor, log
 
 import numpy as np
 
 from plain.arithmetic import GOLDEN, f32, wrap
 from plain.histories import HISTORIES
-from plain.matches import MATCH_STATES
 
-STATES = max(len(HISTORIES), MATCH_STATES)
+STATES = max(len(HISTORIES), 1012)
+"""Of the lanes that expect a bit, a number lane has the highest state: 1011."""
 
 
+@cache
 def squash(step):
     return floor(2**32 / (1 + exp((1024 - step) / 64)))
 
@@ -30,29 +32,39 @@ def folded(lanes):
     return lanes[0]
 
 
+def first_probability(kind, state):
+    """In the map of a lane of this kind."""
+    if kind == "context":
+        zeros, ones, _ = HISTORIES[state] if state < len(HISTORIES) else HISTORIES[0]
+        odds = (ones + 0.5) / (zeros + 0.5)
+        return odds / (1 + odds)
+    if kind == "number":
+        x = (((state >> 2) - 1) % 63 + 0.5) * 0.15
+        return 1 / (1 + exp(-x if state & 1 else x))
+    return 0.75 if state & 1 else 0.25
+
+
 class Maps:
     """Lane `i` has its entry for a state at `i × STATES + state`.
 
     `ones` and `count` are integers below 2^24, which a float32 holds exactly.
     """
 
-    def __init__(self, C, M, correcting):
-        odds = [(ones + 0.5) / (zeros + 0.5) for zeros, ones, _ in HISTORIES]
-        p = np.zeros((C + M, STATES))
-        p[:C, : len(odds)] = [each / (1 + each) for each in odds]
-        p[C:, 0::2], p[C:, 1::2] = 0.25, 0.75
-        self.ones = np.trunc(p * (2**21 - 2) + 1).astype(f32).ravel()
+    def __init__(self, lanes, correcting):
+        L = len(lanes)
+        p = np.array([first_probability(kind, state) for kind in lanes for state in range(STATES)])
+        self.ones = np.trunc(p * (2**21 - 2) + 1).astype(f32)
         self.count = np.zeros_like(self.ones)
         self.correction = np.zeros_like(self.ones)
         self.rate = f32(correcting / 2**32)
-        self.first_entries = np.arange(C + M) * STATES
+        self.first_entries = np.arange(L) * STATES
 
         # The factors of x and y that depend only on the lane and the state
-        state = np.tile(np.arange(STATES, dtype=f32), C + M)
-        half = np.repeat(f32([16] * C + [1] * M), STATES)
+        state = np.tile(np.arange(STATES, dtype=f32), L)
+        half = np.repeat(f32([16 if kind == "context" else 1 for kind in lanes]), STATES)
         self.x_factor = np.minimum(state, 1) * f32(log(2) / 2**23)
         self.y_factor = state * 3.4 / (state + half)
-        self.bias = f32([1.6] + [0] * (C + M - 1))
+        self.bias = f32([1.6] + [0] * (L - 1))
 
     def entries(self, states):
         return self.first_entries + states
@@ -78,10 +90,9 @@ class WeightSet:
 
 class Decider:
     def __init__(self, recipe):
-        C, M = len(recipe.contexts), len(recipe.shortest_matches)
-        L = C + M
+        L = len(recipe.lanes)
         self.recipe = recipe
-        self.maps = Maps(C, M, recipe.correcting)
+        self.maps = Maps(recipe.lanes, recipe.correcting)
         self.base = f32([[f32(2 / L) * 64] * L, [0] * L, [64] * L])
         self.sets = defaultdict(lambda: WeightSet(L))
 

@@ -175,13 +175,3 @@ class TextFeatures(TableFeatures):
         above = self.position - self.record
         corners = (h[above - 1] & 3) | (h[above + 1] >> 5) << 2
         self.AROUND = (corners << 3 | byte & 7) << 8 | h[above]
-
-
-FEATURES_OF_RECIPE = {
-    1: Features,
-    2: Features,
-    3: TableFeatures,
-    4: TableFeatures,
-    6: TextFeatures,
-    7: Features,
-}

@@ -7,7 +7,6 @@ from plain.arithmetic import GOLDEN, bits, wrap
 from plain.features import P
 
 CLASS_LENGTHS = [*range(1, 17), 20, 24, 28, 32, 48, 64, 512]
-MATCH_STATES = 4 * (4 * len(CLASS_LENGTHS) + 4) + 4
 
 
 class MatchTable:
@@ -17,12 +16,27 @@ class MatchTable:
         self.checks = 2**32 - 2 ** bits(P + n)
 
 
-class MatchModel:
-    def __init__(self, shortest, table, h):
-        self.shortest, self.table, self.h = shortest, table, h
-        self.source = self.length = self.misses = self.trust = 0
-        self.digest = self.slot = self.check = 0
+class ExpectingLane:
+    """A lane that expects the decisions of one byte, for as long as it has trust."""
+
+    def __init__(self):
+        self.trust = 0
         self.decisions = ()
+
+    def expect_byte(self, byte, trust, tree):
+        self.trust = trust
+        self.decisions = tree.decisions.get(byte, (0,) * 20)
+
+    def state(self, depth):
+        return self.trust + 2 * (depth > 0) + self.decisions[depth] if self.trust else 0
+
+
+class MatchModel(ExpectingLane):
+    def __init__(self, shortest, table, h):
+        super().__init__()
+        self.shortest, self.table, self.h = shortest, table, h
+        self.source = self.length = self.misses = 0
+        self.digest = self.slot = self.check = 0
 
     def search(self, position, last_8):
         table, h = self.table, self.h
@@ -42,11 +56,8 @@ class MatchModel:
 
     def expect(self, tree):
         length_class = bisect_right(CLASS_LENGTHS, self.length)
-        self.trust = 4 * (4 * length_class + min(self.misses, 3) + 1) if self.source else 0
-        self.decisions = tree.decisions.get(self.h[self.source], (0,) * 20)
-
-    def state(self, depth):
-        return self.trust + 2 * (depth > 0) + self.decisions[depth] if self.trust else 0
+        trust = 4 * (4 * length_class + min(self.misses, 3) + 1) if self.source else 0
+        self.expect_byte(self.h[self.source], trust, tree)
 
     def follow(self, byte):
         if self.source == 0:

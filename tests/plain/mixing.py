@@ -9,14 +9,12 @@ from plain.tree import Leaf, tree_of_block, tree_of_run
 STRIPE = 16384
 
 
-def decode(payload, n, recipe_number):
+def decode(coder, n, recipe_number):
     recipe = RECIPES[4 if recipe_number == 6 and n < 2048 else recipe_number]
-    coder = Coder(payload)
     tree = tree_of_block(coder, n)
     if isinstance(tree.root, Leaf):
         return bytes([tree.root.byte]) * n
-    if coder.choice([255, 1]) == 1:
-        raise NotImplementedError("corrections to the first probabilities of the maps")
+    read_seeds(coder)
     learnt = Learnt(recipe, tree, n, n_for_lines=n)
     leader, other = Cursor(learnt), Cursor(learnt)
     if recipe.striped and n >= 2**20:
@@ -26,6 +24,11 @@ def decode(payload, n, recipe_number):
     while leader.features.position < P + n:
         leader.decode_byte(coder)
     return bytes(learnt.h[P : P + n])
+
+
+def read_seeds(coder):
+    if coder.choice([255, 1]) == 1:
+        raise NotImplementedError("corrections to the first probabilities of the maps")
 
 
 def decode_stripes(coder, leader, other):

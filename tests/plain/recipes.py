@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from plain.features import Features, TableFeatures, TextFeatures
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -25,6 +27,19 @@ class Recipe:
         """Each is a function of a cursor that gives the key of a set of weights."""
         return SELECTORS[self.number]
 
+    @property
+    def lanes(self):
+        """The kind of each."""
+        return ["context"] * len(self.contexts) + ["match"] * len(self.shortest_matches)
+
+    @property
+    def features(self):
+        return {3: TableFeatures, 4: TableFeatures, 6: TextFeatures}.get(self.number, Features)
+
+    @property
+    def refines(self):
+        return self.number == 6
+
 
 RECIPES = {
     1: Recipe(1, (11,), 0.012, 0.001, 0.01, 32, 3, 20, striped=True),
@@ -33,6 +48,8 @@ RECIPES = {
     4: Recipe(4, (7, 24), 0.001, 0.0003, 0.0017, 768, 3, 23, striped=False),
     6: Recipe(6, (5, 16), 0.0002, 0.0001, 0.0006, 768, 8, 23, striped=False),
     7: Recipe(7, (11,), 0.012, 0.001, 0.01, 32, 3, 22, striped=True),
+    8: Recipe(8, (13,), 0.007, 0.001, 0.006, 64, 3, 22, striped=True),
+    9: Recipe(9, (13,), 0.006, 0.001, 0.004, 96, 3, 22, striped=True),
 }
 
 CONTEXTS = {
@@ -72,8 +89,10 @@ CONTEXTS = {
         (0, "AROUND"),
     ],
     7: [(7,), (63,), (1, "WORD")],
+    8: [(3,), (15,), (127,), (1, "WORD"), (1, "WORD", "WORD_1")],
 }
 CONTEXTS[4] = CONTEXTS[3]
+CONTEXTS[9] = CONTEXTS[2]
 
 SELECTORS = {
     1: [
@@ -107,6 +126,14 @@ SELECTORS = {
     7: [
         lambda c: (c.features.LAST_BYTE, c.node.number),
         lambda c: (c.features.KINDS, c.known(0, 2)),
+    ],
+    8: [
+        lambda c: (c.features.LAST_BYTE, c.node.number),
+        lambda c: (c.MATCH_LENGTH, c.known(0, 4)),
+    ],
+    9: [
+        lambda c: (c.features.LAST_BYTE, c.node.number),
+        lambda c: (c.MATCH_LENGTH, c.known(0, 5)),
     ],
 }
 SELECTORS[4] = SELECTORS[3]

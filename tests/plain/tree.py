@@ -1,6 +1,7 @@
 """The mixer's binary tree of bytes: "The tree" and "Runs" in docs/format-mixing.md."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from plain.arithmetic import ORDER_OF_BYTES
 from plain.reader import require
@@ -10,11 +11,20 @@ from plain.reader import require
 class Leaf:
     byte: int
 
+    @property
+    def digits(self):
+        return [self.byte - ord("0")] if self.byte in b"0123456789" else []
+
 
 @dataclass
 class Node:
     number: int
     children: tuple
+
+    @cached_property
+    def digits(self):
+        """The values of those below it, in the order of the leaves."""
+        return self.children[0].digits + self.children[1].digits
 
 
 class Tree:
