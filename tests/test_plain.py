@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import plain
@@ -11,11 +12,18 @@ from golden.inputs import FOLDER, contents, drawn
 
 import offcoder
 
-METHODS = {1, 2, 3, 4, 6, 7, 8, 9, 10}
-SORTING_METHODS = {6, 7}
+METHODS = {1, 2, 3, 4, *range(6, 20)}
+SORTING_METHODS = {6, 7, 11, 12}
 METHOD_BYTE, HEADER_SIZE = 5, 8
 QUICK_SIZE = 20_000
 """Plain mixing decodes a few thousand bytes a second."""
+QUICK_FIELDS = ["fields-3-log", "fields-6-sheet", "fields-7-log"]
+"""Logs and tables are all larger. These have the three lists of contexts."""
+LONG = [
+    *["stripes", "recipe-6-repeated", "records-65536"],
+    *["fields-4-log", "fields-5-log", "fields-8-log", "fields-3-sheet", "fields-9-sheet"],
+    *["fields-32767", "fields-32768", "fields-prose"],
+]
 
 
 def is_quick(method, data):
@@ -28,7 +36,8 @@ def quick_archives():
     names = {}
     for name, (data, _) in cases.ARCHIVES.items():
         archive = cases.path(name).read_bytes()
-        if archive[METHOD_BYTE] in METHODS and is_quick(archive[METHOD_BYTE], data):
+        method = archive[METHOD_BYTE]
+        if method in METHODS and (name in QUICK_FIELDS or is_quick(method, data)):
             names.setdefault(archive, name)
     return {name: archive for archive, name in names.items()}
 
@@ -38,7 +47,9 @@ FLUSHED = record_cases.flushed_path(1).read_bytes()
 
 
 def test_the_quick_archives_have_every_method():
-    assert {archive[METHOD_BYTE] for archive in QUICK.values()} == METHODS
+    # Level 8 has no small golden archive, so `test_new_archive` has a new one.
+    archives = [*QUICK.values(), new_archive("the-longest-without-parts")]
+    assert {archive[METHOD_BYTE] for archive in archives} == METHODS
 
 
 @pytest.mark.parametrize("name", QUICK)
@@ -47,7 +58,7 @@ def test_golden_archive(name):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", ["stripes", "recipe-6-repeated", "records-65536"])
+@pytest.mark.parametrize("name", LONG)
 def test_long_golden_archive(name):
     assert plain.decode(cases.path(name).read_bytes()) == contents(cases.ARCHIVES[name][0])
 
@@ -55,6 +66,13 @@ def test_long_golden_archive(name):
 @pytest.mark.parametrize("level", record_cases.FLUSHED_LEVELS)
 def test_golden_run(level):
     archive = record_cases.flushed_path(level).read_bytes()
+    assert plain.decode(archive) == b"".join(record_cases.PIECES)
+
+
+@pytest.mark.parametrize("level", [4, 5])
+def test_new_run(level):
+    """No golden run has recipe 8 or 9."""
+    archive = record_cases.flushed(record_cases.PIECES, level=level)
     assert plain.decode(archive) == b"".join(record_cases.PIECES)
 
 
@@ -92,14 +110,21 @@ NOT_GOLDEN = {
     "two-stored-parts": (8, lambda: contents("far-parts")),
     "the-longest-without-parts": (8, lambda: bytes(2**24)),
     "the-shortest-with-parts": (9, lambda: bytes(2**24 + 1)),
+    "the-longest-without-stretches": (3, lambda: bytes(2**18)),
+    "the-shortest-with-stretches": (3, lambda: bytes(2**18 + 1)),
 }
+
+
+@cache
+def new_archive(name):
+    level, make = NOT_GOLDEN[name]
+    return offcoder.compress(make(), level=level)
 
 
 @pytest.mark.parametrize("name", NOT_GOLDEN)
 def test_new_archive(name):
-    level, make = NOT_GOLDEN[name]
-    original = make()
-    assert plain.decode(offcoder.compress(original, level=level)) == original
+    _, make = NOT_GOLDEN[name]
+    assert plain.decode(new_archive(name)) == make()
 
 
 @pytest.mark.parametrize(
@@ -110,6 +135,20 @@ def test_damage_is_found(place, complaint):
     archive[place] ^= 1
     with pytest.raises(plain.Damaged, match=complaint):
         plain.decode(bytes(archive))
+
+
+@pytest.mark.parametrize(("i", "end"), list(enumerate([2**16, 2**18, 2**20, 2**21])))
+def test_each_stretch_is_checked(i, end):
+    archive = bytearray(QUICK["stretches-1"])
+    payload = HEADER_SIZE + 4 + 2 + 6  # After the length, the size and the block's check
+    archive[payload + 4 * i + 3] ^= 1
+    with pytest.raises(plain.Damaged, match=f"stretch that ends at byte {end} "):
+        plain.decode(bytes(archive))
+
+
+def test_stretches_of_a_later_block():
+    original = contents("stretches")
+    assert plain.decode(offcoder.compress(original, level=1, block_size=2**20)) == original
 
 
 @pytest.mark.parametrize("name", ["ctw", "lm-real", "tolerant-model"])
