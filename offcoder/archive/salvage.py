@@ -29,7 +29,7 @@ class Salvage:
         self._search, self._budget = Search(data, decoding), decoding.budget()
         self._given = 0
         self._rescued = 0
-        """The bytes that were given of the block with the latest fault."""
+        """The bytes that were given beyond the last sound item, from a block with a fault."""
 
     def contents(self) -> Generator[bytes, None, None]:
         position = 0
@@ -60,8 +60,8 @@ class Salvage:
             *_, last = self._search.items(start, BETWEEN_ARCHIVES)
             is_whole = last.after.method is None
             return last.stop if is_whole else self._search.resume(position, place).position
+        self._rescued = 0
         while True:
-            self._rescued = 0
             if place.method:
                 position, place = yield from self._sound_items(position, place)
                 if place.method is None or (place.is_open and position == len(self._data)):
@@ -77,6 +77,7 @@ class Salvage:
                 self._report(
                     f"the archive has stray bytes where its contents reach byte {self._given:,}"
                 )
+            self._rescued = max(self._rescued - ((found.offset or 0) - place.offset), 0)
             position, place, _ = found
             if place.method is None:
                 return position
@@ -113,20 +114,22 @@ class Salvage:
         assert item.block
         if item.stop > len(self._data):
             return False
-        block, payload = item.block, self._search.payload(item)
+        block, payload, sound = item.block, self._search.payload(item), 0
         try:
             codec = self._decoding.budget().admit(block, payload[:HEAD_BYTES])
             for stretch in run.decode(codec, block, payload):
-                self._rescued += len(stretch)
-                self._budget.admit_output(len(stretch))
-                yield self._give(stretch)
+                new, sound = stretch[max(self._rescued - sound, 0) :], sound + len(stretch)
+                if new:
+                    self._budget.admit_output(len(new))
+                    self._rescued += len(new)
+                    yield self._give(new)
         except (DamagedError, EstimatorError):
             return False
         except LimitError:
-            if self._rescued or self._search.is_plausible(item.start):
+            if sound or self._search.is_plausible(item.start):
                 raise
             return False  # damage made up its length
-        self._rescued = 0
+        self._rescued -= block.length
         self._budget.admit_work(block, payload[:HEAD_BYTES])
         return True
 

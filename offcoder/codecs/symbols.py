@@ -97,7 +97,7 @@ class SymbolCodec(EstimatingCodec):
     def _started(
         self, d: int, stream: Stream, symbols: np.ndarray, length: int, memory_limit: int
     ) -> Source:
-        """Both directions count memory alike, so nothing is written that the default refuses."""
+        """Both directions count memory alike, so nothing is written that the same limit refuses."""
         used = self.alphabet.memory_per_byte * length
         used += self.conversion(d).set_up_bytes if self.decodes_with_estimator else 0
         check_memory(used, memory_limit, "the symbols and the conversion need")

@@ -275,4 +275,5 @@ def attend(
         for i, head in enumerate(heads):
             for group in range(groups):
                 place = place_of(row, head * groups + group, shape.heads * groups)
-                put_group(batch.inputs, place, load(scratch.heads[i], group * GROUP, GROUP_LANES))
+                values = load(scratch.heads[i], group * GROUP, GROUP_LANES)
+                put_group(batch.attended, place, values)

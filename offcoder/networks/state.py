@@ -86,7 +86,9 @@ class Batch(NamedTuple):
     states: np.ndarray  # (MOST_ROWS, width): the residual stream
     normalized: np.ndarray  # (MOST_ROWS, width): the result of the latest norm
     products: np.ndarray  # (MOST_ROWS, widest): queries, keys and values; or gates and ups
-    inputs: Inputs  # (MOST_ROWS, widest) in int8: what the next matrix multiplies
+    # Inputs of each width lie apart, since threads with other rows may be at other steps.
+    inputs: Inputs  # (MOST_ROWS, width) in int8: `normalized`
+    attended: Inputs  # (MOST_ROWS, attended_width) in int8: the heads' results
     inner: Inputs  # (MOST_ROWS, inner_width) in int8: what the down matrix multiplies
     masses: np.ndarray  # (MOST_ROWS, slots): logits, then their exp
     fine_residues: np.ndarray  # (MOST_ROWS, FINE_RESIDUES)
@@ -104,7 +106,7 @@ def floats(rows: int, *shape: int) -> np.ndarray:
 
 
 def new_batch(shape: Architecture) -> Batch:
-    widest = padded(max(shape.attending_width, shape.up_width, shape.width))
+    widest = padded(max(shape.attending_width, shape.up_width))
     tokens, streams, positions = np.zeros((3, MOST_ROWS), np.int64)
     return Batch(
         tokens,
@@ -114,8 +116,9 @@ def new_batch(shape: Architecture) -> Batch:
         states=floats(MOST_ROWS, shape.width),
         normalized=floats(MOST_ROWS, shape.width),
         products=floats(MOST_ROWS, widest),
-        inputs=new_inputs(MOST_ROWS * widest // GROUP),
-        inner=new_inputs(MOST_ROWS * widest // GROUP),
+        inputs=new_inputs(MOST_ROWS * shape.width // GROUP),
+        attended=new_inputs(MOST_ROWS * shape.attended_width // GROUP),
+        inner=new_inputs(MOST_ROWS * shape.inner_width // GROUP),
         masses=floats(MOST_ROWS, slots_for(shape)),
         fine_residues=floats(MOST_ROWS, FINE_RESIDUES),
         residues=floats(MOST_ROWS, RESIDUES),

@@ -213,7 +213,7 @@ def _run_task(state: State, scratch: Scratch, task: Record) -> None:
     if kind == PROJECT:
         multiply(weights, task, which, things, batch.inputs, batch.products, False, scratch)
     elif kind == ADD_ATTENDED:
-        multiply(weights, task, which, things, batch.inputs, batch.states, True, scratch)
+        multiply(weights, task, which, things, batch.attended, batch.states, True, scratch)
     elif kind == ADD_DOWN:
         multiply(weights, task, which, things, batch.inner, batch.states, True, scratch)
     elif kind == SCORE:

@@ -187,4 +187,4 @@ def gather(shape: Architecture, batch: Batch, row: int) -> None:
         batch.products[row, i] = 0
     for group in range(groups):
         values = load(batch.products[row], group * GROUP, GROUP_LANES)
-        put_group(batch.inputs, place_of(row, group, groups), values)
+        put_group(batch.attended, place_of(row, group, groups), values)

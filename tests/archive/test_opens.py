@@ -8,7 +8,6 @@ from offcoder.alphabets.registry import ALPHABETS
 from offcoder.archive import limits
 from offcoder.archive.decoding import Decoding
 from offcoder.archive.walking import Walker
-from offcoder.codecs import symbols as symbol_codec
 from offcoder.errors import LimitError
 
 LINE = b"the same line, again and again\n"
@@ -63,7 +62,6 @@ def test_set_up_is_counted_over_blocks_appends_and_files(folder):
         assert offcoder.decompress(each) == data * 20
 
 
-def test_the_encoder_keeps_to_the_decoders_memory(monkeypatch):
-    monkeypatch.setattr(symbol_codec, "DEFAULT_MEMORY_LIMIT", 100_000)
+def test_the_encoder_keeps_to_the_decoders_memory():
     with pytest.raises(LimitError):
-        offcoder.compress(text(5000), alphabet="tokens")
+        offcoder.compress(text(5000), alphabet="tokens", memory_limit=100_000)

@@ -20,7 +20,7 @@ STORED = [
     ({"model": "ctw"}, ("ctw:depth=5", "kt", "n1")),
     (
         {"model": "mixing", "estimator": "dirichlet"},
-        ("mixing:recipe=2", "dirichlet:alpha=0.5", "n1"),
+        ("mixing:recipe=2,fields=4,checks=1", "dirichlet:alpha=0.5", "n1"),
     ),
     ({"estimator": "map", "alphabet": "bits"}, ("order:k=0", "map:class=dyadic,depth=5", "n1")),
     (
@@ -67,6 +67,6 @@ def test_released_archives_need_no_default_of_today(other_defaults, name):
 
 
 def test_no_key_is_dropped():
-    assert b"recipe=6\0" in offcoder.compress(b"", model="mixing:level=9,far=0")
+    assert b"recipe=6,fields=6,checks=1\0" in offcoder.compress(b"", model="mixing:level=9,far=0")
     with pytest.raises(ValueError, match="tolerance"):
         offcoder.compress(b"", model="sorting:tolerance=0.001")

@@ -159,3 +159,10 @@ def test_parts_and_far_repeats_come_in_stretches(monkeypatch):
     data, model = DATA[:500_000] * 3 + DATA[-99:], "mixing:recipe=7,far=1,checks=1"
     found = list(stretches(offcoder.compress(data, model=model)))
     assert b"".join(found) == data and len(found) == 4
+
+
+def test_a_block_that_comes_again_whole_is_given_once():
+    """As when a transfer is resumed from too early."""
+    archive = offcoder.compress(data := DATA[:1_200_000], 3, block_size=400_000)
+    contents, faults = salvaged(archive[: len(archive) // 2] + archive[len(archive) // 3 - 3000 :])
+    assert contents == data and "stray bytes" in faults[0]

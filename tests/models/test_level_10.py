@@ -17,8 +17,8 @@ from offcoder.system import parallel
 DATA = text(9000)
 
 
-def tiny(keys=""):
-    return f"lm:path={networks.tiny('neox')},window=64,seen=1{keys}"
+def tiny(keys="", family="neox"):
+    return f"lm:path={networks.tiny(family)},window=64,seen=1{keys}"
 
 
 def test_the_head_learns():
@@ -29,10 +29,13 @@ def test_the_head_learns():
     assert learning.online_bits < fixed.online_bits
 
 
-def test_the_bytes_depend_on_no_thread(monkeypatch):
+@pytest.mark.parametrize("family", ["neox", "llama", "qwen3"])
+def test_the_bytes_depend_on_no_thread(monkeypatch, family):
+    """In the last two, attention is wider than the state."""
+
     def archive(threads):
         monkeypatch.setattr(parallel, "threads_for_one_job", lambda: threads)
-        return by_network(DATA[:8000] + bytes(range(256)), tiny())
+        return by_network(text(14_000) + bytes(range(256)), tiny(family=family))
 
     assert archive(1) == archive(2) == archive(3)
 
@@ -72,7 +75,7 @@ def test_level_11_is_lm_with_level_9_beside_it():
 def test_the_memory_limit_holds_when_compressing(model):
     with pytest.raises(offcoder.OffcoderError, match="memory_limit"):
         offcoder.compress(
-            text(99_000), model=tiny() if model == "tiny" else model, memory_limit=1 << 20
+            text(99_000), model=tiny() if model == "tiny" else model, memory_limit=400_000
         )
     assert offcoder.compress(DATA, 9, memory_limit=1 << 30) == offcoder.compress(DATA, 9)
 

@@ -156,7 +156,7 @@ class LmCodec(EstimatingCodec):
 
     def encode(self, data: bytes) -> bytes | None:
         limit, is_text = self.externals.memory_limit, _is_text(data)
-        jobs = [Job(self._mixer.encode, (data,))]
+        jobs = [Job(self._mixer.encode, (data,), memory=self.memory(len(data)))]
         if is_text and self._options and len(data) >= SAMPLED_FROM:
             jobs.append(Job(self._foreseen, (data,)))
         with progress.quietly():
