@@ -1,5 +1,6 @@
 """`offcoder explain`"""
 
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -12,7 +13,8 @@ import click
 from offcoder.cli import console, options, outputs, reports
 
 if TYPE_CHECKING:
-    from offcoder.analysis.shading import Line, Shading, Span
+    from offcoder.analysis.shading import Passage, Shading
+    from offcoder.analysis.surprise import Surprise
 
 PIECES_AT_ONCE = 4096
 
@@ -27,6 +29,13 @@ PIECES_AT_ONCE = 4096
 @click.option(
     "--html", metavar="OUT", type=click.Path(readable=False, path_type=Path), help="Write a page."
 )
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    default=10,
+    metavar="N",
+    help="List the N most surprising lines. Default: 10.",
+)
 @options.table
 @options.common
 def explain(
@@ -40,9 +49,10 @@ def explain(
     encoding: str | None,
     alphabet_size: int | None,
     html: Path | None,
+    top: int,
     form: str,
 ) -> int:
-    """Show where the bits go: FILE shaded by its cost, and its dearest lines.
+    """Show where the bits go: FILE shaded by its cost, and its most surprising lines.
 
     JSON and CSV have a row for each symbol: its start and length in bytes, and its bits.
     """
@@ -51,6 +61,7 @@ def explain(
     from offcoder.alphabets.encodings import as_utf8, original_offsets
     from offcoder.analysis.page import page
     from offcoder.analysis.shading import Shading
+    from offcoder.analysis.surprise import most_surprising
     from offcoder.analysis.trials import trial_of_codec
     from offcoder.cli.texts import Texts, read
     from offcoder.codecs.resolving import resolve
@@ -69,16 +80,19 @@ def explain(
         starts, lengths = (
             split.spans() if split.spans else (np.arange(len(costs)), np.ones(len(costs), int))
         )
-        summary = ", ".join(filter(None, trial.names))
-        summary += f": {costs.sum():,.0f} bits in {len(costs):,} symbols"
-        summary += f", {costs.mean():.3f} for each" if len(costs) else ""
+        method = console.printable(", ".join(filter(None, trial.names)))
+        del trial  # ranking starts a second model
+        total = f"{costs.sum():,.0f} bits in {len(costs):,} symbols"
+        total += f", {costs.mean():.3f} bits a symbol" if len(costs) else ""
         if html or form == "table":
             shading = Shading(as_utf8(data, encoding or "utf-8"), (starts, lengths), costs)
+            with console.progress_bar(f"{console.shown(name)}, reversed"):
+                surprises = most_surprising(shading, text, codec, top)
         if html:
-            with outputs.output(
-                html, None, force=True, private=outputs.are_private([name])
-            ) as write:
-                _write(page(shading, console.shown(name), summary), write, "utf-8")
+            pieces = page(shading, surprises, console.shown(name), method, len(data))
+            private = outputs.are_private([name])
+            with outputs.output(html, None, force=True, private=private) as write:
+                _write(pieces, write, "utf-8")
         if form != "table":
             if encoding:
                 offsets = original_offsets(data, encoding)
@@ -86,9 +100,8 @@ def explain(
             rows = zip(starts.tolist(), lengths.tolist(), costs.tolist(), strict=True)
             _write(_json(rows) if form == "json" else _csv(rows), outputs.write_stdout, "utf-8")
         else:
-            report = _report(
-                shading, f"{console.shown(name)}, {console.printable(summary)}", not html
-            )
+            summary = f"{console.shown(name)}, {method}: {total}"
+            report = _report(shading, surprises, summary, with_text=not html)
             _write(report, outputs.write_stdout, outputs.stdout_encoding())
 
     return console.each_file([file], explain_file)
@@ -112,30 +125,49 @@ def _csv(rows: Iterable[tuple[int, int, float]]) -> Iterator[str]:
     yield from (f"{start},{length},{bits}\n" for start, length, bits in rows)
 
 
-def _report(shading: "Shading", summary: str, with_text: bool) -> Iterator[str]:
-    from offcoder.analysis.shading import colour
+def _report(
+    shading: "Shading", surprises: list["Surprise"], summary: str, with_text: bool
+) -> Iterator[str]:
+    from offcoder.analysis.shading import shown
 
     wanted = console.is_terminal(outputs.STDOUT) or os.environ.get("FORCE_COLOR")
     has_colour = wanted and not os.environ.get("NO_COLOR")
 
-    def shaded(span: "Span") -> str:
-        if not (has_colour and span.shade):
-            return span.text
-        # The nearest of the 216 colours that every terminal has.
-        red, green, blue = (round(max(part - 55, 0) / 40) for part in colour(span.shade))
-        return click.style(span.text, fg=16, bg=16 + 36 * red + 6 * green + blue)
+    def text_of(passage: "Passage") -> str:
+        if has_colour:
+            text = "".join(_shaded(shown(part), at) for part, at in shading.shaded(passage.words))
+        else:
+            text = shown(shading.text(passage.words))
+        # A line's end is shaded as a space.
+        text = text.replace("\r\n", " ").replace("\r", " ").replace("\n", " ")
+        return f"{'' if passage.starts_line else '...'}{text}{'' if passage.ends_line else '...'}"
 
-    def table(lines: Iterable["Line"]) -> Iterator[str]:
-        yield f"{'line':>6} {'bits':>6}\n"
-        for line in lines:
-            text = "".join(map(shaded, line.spans)).rstrip()
-            yield f"{line.number:6} {line.bits:6,.0f}  {text}\n"
+    def row(passage: "Passage", more: str = "") -> str:
+        return f"{passage.line:6} {passage.bits:6,.0f}{more}  {text_of(passage)}".rstrip() + "\n"
 
+    headings = f"{'line':>6} {'bits':>6}"
     if with_text:
-        yield from table(shading.lines(merged=True) if has_colour else shading.plain_lines())
+        yield f"{headings}\n"
+        yield from map(row, shading.passages())
         yield "\n"
-    yield "The dearest lines\n"
-    yield from table(shading.dearest(merged=True))
+    if surprises:
+        yield f"The most surprising lines\n{headings} surprise\n"
+        yield from (row(passage, f" {rate:8.2f}") for passage, rate in surprises)
+        yield "\n"
     if has_colour:
-        yield f"\nBits: {''.join(map(shaded, shading.legend()))}"
-    yield f"\n{summary}\n"
+        key = (_shaded(f" {label} ", shade) for shade, label in enumerate(shading.key()))
+        yield f"Bits a word: {''.join(key)}\n"
+    yield f"{summary}\n"
+
+
+def _shaded(text: str, shade: int) -> str:
+    return click.style(text, fg=16, bg=_terminal_colour(shade)) if shade else text
+
+
+@functools.cache
+def _terminal_colour(shade: int) -> int:
+    """The nearest of the 216 colours that every terminal has."""
+    from offcoder.analysis.shading import colour
+
+    red, green, blue = (round(max(part - 55, 0) / 40) for part in colour(shade))
+    return 16 + 36 * red + 6 * green + blue
