@@ -35,8 +35,9 @@ def most_surprising(shading: Shading, text: Text, codec: Codec, count: int) -> l
     bits, edges = sums(shading.bits, cuts), shading.symbol_edges[cuts]
     if len(bits) > 1 and not text.frozen:
         bits = np.minimum(bits, _bits_in_reverse(text, codec, edges))
-    share = USUAL_BYTES / shading.size
-    rates = (bits + share * bits[np.isfinite(bits)].sum()) / (np.diff(edges) + share * edges[-1])
+    lengths, share = np.diff(edges), USUAL_BYTES / shading.size
+    rates = (bits + share * bits[np.isfinite(bits)].sum()) / (lengths + share * edges[-1])
+    rates[lengths == 0] = 0
     return [
         Surprise(next(shading.passages(cuts[index : index + 2])), float(rates[index]))
         for index in np.argsort(-rates, kind="stable")[:count]

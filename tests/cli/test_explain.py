@@ -98,6 +98,11 @@ def test_a_long_line_is_ranked_in_parts(source):
     assert part.startswith("...") and part.endswith(" ...")
 
 
+def test_a_line_without_symbols_comes_last(source):
+    source.write_bytes(b"a a a a a\n\nb c\n")
+    assert listed(source, "-a", "tokens")[-1] == (2, 0, "")
+
+
 def test_top(source):
     assert len(listed(source)) == 10 and len(listed(source, "--top", "25")) == 25
     assert len(listed(source, "--top", "9" * 30)) == len(source.read_bytes().splitlines())
