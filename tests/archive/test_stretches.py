@@ -164,5 +164,5 @@ def test_parts_and_far_repeats_come_in_stretches(monkeypatch):
 def test_a_block_that_comes_again_whole_is_given_once():
     """As when a transfer is resumed from too early."""
     archive = offcoder.compress(data := DATA[:1_200_000], 3, block_size=400_000)
-    contents, faults = salvaged(archive[: len(archive) // 2] + archive[len(archive) // 3 - 3000 :])
+    contents, faults = salvaged(archive[: len(archive) // 2] + archive[len(archive) // 4 :])
     assert contents == data and "stray bytes" in faults[0]

@@ -6,4 +6,4 @@ OPTIONAL = "offcoder.adapters", "offcoder.analysis.plots"
 """These bring large libraries, and a program that wants one imports it."""
 
 hiddenimports = collect_submodules("offcoder", lambda name: not name.startswith(OPTIONAL))
-datas = collect_data_files("offcoder", includes=["**/*.json"])
+datas = collect_data_files("offcoder", includes=["**/*.json", "**/*.css", "**/*.js"])
