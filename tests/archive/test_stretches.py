@@ -99,13 +99,18 @@ def test_python_does_not_wait_for_a_reader_that_was_left_open():
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_reader_goes_on_where_it_was():
+@pytest.mark.parametrize("is_gradual", [True, False])
+def test_a_forked_reader_goes_on_where_it_was(is_gradual):
     def count(parent):
         yield from [b"ab", b"cd"] if os.getpid() == parent else [b"a", b"bcd"]
         time.sleep(0.2)
         yield b"e"
 
-    pieces = Pipeline(2).run([Job(count, (os.getpid(),), is_gradual=True)] * 2)
+    def whole(parent):
+        return b"".join(count(parent))
+
+    job = Job(count if is_gradual else whole, (os.getpid(),), is_gradual=is_gradual)
+    pieces = Pipeline(2).run([job] * 2)
     first = next(pieces)
     if not (child := os.fork()):
         os._exit(first + b"".join(pieces) != b"abcde" * 2)
@@ -154,3 +159,10 @@ def test_parts_and_far_repeats_come_in_stretches(monkeypatch):
     data, model = DATA[:500_000] * 3 + DATA[-99:], "mixing:recipe=7,far=1,checks=1"
     found = list(stretches(offcoder.compress(data, model=model)))
     assert b"".join(found) == data and len(found) == 4
+
+
+def test_a_block_that_comes_again_whole_is_given_once():
+    """As when a transfer is resumed from too early."""
+    archive = offcoder.compress(data := DATA[:1_200_000], 3, block_size=400_000)
+    contents, faults = salvaged(archive[: len(archive) // 2] + archive[len(archive) // 4 :])
+    assert contents == data and "stray bytes" in faults[0]
