@@ -247,13 +247,13 @@ def behind_best(
     keys = "behind_best", "behind_low", "behind_high"
     behind, low, high = np.array([[row[key] for key in keys] for row in table.rows], np.float64).T
     places = np.arange(len(pooled))
+    _set_scale(axes, scale, "x", linear_up_to=0.001)
     axes.axvline(0, color="grey", linewidth=1)
     axes.hlines(places, low, high, color="C0", linewidth=2)
     axes.plot(behind, places, "o", color="C0", markersize=5)
     labels = _labels([{key: row[key] for key, *_ in METHOD_COLUMNS} for row in table.rows])
     axes.set_yticks(places, labels, parse_math=False)
     axes.set_ylim(len(pooled) - 0.4, -0.6)
-    _set_scale(axes, scale, "x", linear_up_to=0.001)
     return figure
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from offcoder.analysis.comparison import Outcome
 
 PLOTTED_POINTS, PLOTTED_STRETCHES = 200, 40
-MOST_PLOTTED_FILES = 30
+MOST_PLOTTED_FILES = 100
 
 
 @click.command()
