@@ -269,9 +269,9 @@ level = together(
 )
 compression = together(
     level,
-    spec("-m", "model", "Default: the level's; with -e, -x or -a, order:k=0."),
-    spec("-e", "estimator", "Default: kt."),
-    spec("-x", "conversion", "Default: n1."),
+    spec("-m", "model", "For study, in place of a level: `offcoder list` has the models."),
+    spec("-e", "estimator", "For study: what estimates the probabilities."),
+    spec("-x", "conversion", "For study: how that is made to predict."),
     alphabet,
     click.option(
         "--block-size", type=Size(), help="Default: 16MiB; 192MiB at -8 and -9; 1MiB at -11."
