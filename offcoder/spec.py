@@ -42,6 +42,8 @@ class Spec:
 
         A key that is a Python keyword, such as `class`, has a trailing underscore there.
         """
+        if not self.params and getattr(function, "__init__", None) is object.__init__:
+            return {}  # `inspect` would take milliseconds to say so
         parameters = inspect.signature(function).parameters
         declared = list(parameters.values())[skip:]
         named = {p.name.rstrip("_").lower(): p for p in declared if p.kind != p.VAR_KEYWORD}

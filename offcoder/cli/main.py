@@ -69,7 +69,7 @@ class _Commands(click.Group):
 @click.version_option(offcoder.__version__, "-V", "--version", message="%(prog)s %(version)s")
 @click.pass_context
 def commands(context: click.Context) -> None:
-    """Compress with any offline probability estimator, and measure its regret.
+    """Compress text, logs and tables, search the archives, and compare estimators.
 
     \b
     Without a command it works as xz does, but keeps the source:

@@ -26,11 +26,11 @@ class Histories(NamedTuple):
 
 
 def _after(history: tuple[int, int, int], bit: int) -> tuple[int, int, int]:
-    *counts, last = history
-    counts[bit] = min(counts[bit] + 1, HIGHEST_COUNT)
-    if counts[1 - bit] > UNDISCOUNTED:
-        counts[1 - bit] = UNDISCOUNTED + (counts[1 - bit] - UNDISCOUNTED) * 3 // 5
-    return counts[0], counts[1], (2 * last + bit) & (7 if sum(counts) <= SHORT else 1)
+    same, other = min(history[bit] + 1, HIGHEST_COUNT), history[1 - bit]
+    if other > UNDISCOUNTED:
+        other = UNDISCOUNTED + (other - UNDISCOUNTED) * 3 // 5
+    last = (2 * history[2] + bit) & (7 if same + other <= SHORT else 1)
+    return (other, same, last) if bit else (same, other, last)
 
 
 @functools.cache
