@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -98,6 +99,14 @@ def unchanged(benchmark):
         benchmark.show(f"{options}: speed", geometric_mean(speeds))
 
 
+def lm(benchmark):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "text")).write_bytes(benchmark.read("calgary/book1")[:12_000])
+        ((sizes, speeds),) = compared(benchmark, [path], [({"model": "lm"},) * 2])
+    benchmark.show("lm: size", sizes[0], most=1)
+    benchmark.show("lm: speed", speeds[0])
+
+
 if __name__ == "__main__":
     folders = {name.lower(): partial(in_folder, name) for name in TARGETS}
-    Benchmark(__doc__, folders | {"texts": texts, "unchanged": unchanged})
+    Benchmark(__doc__, folders | {"texts": texts, "unchanged": unchanged, "lm": lm})
