@@ -125,7 +125,8 @@ def test_a_file_under_another_key_is_not_run(cache_folder):
 
 def test_the_oldest_kernels_make_room(cache_folder, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 3500)
-    os.utime(cache_folder / "key.kernel", (10**9, 10**9))
+    # In the future, since under Wine a look at a file counts as a use.
+    os.utime(cache_folder / "key.kernel", (4 * 10**9,) * 2)
     for number in range(9):
         cache.save(str(number), bytes(1000))
         os.utime(cache_folder / f"{number}.kernel", (10**8 + number,) * 2)
