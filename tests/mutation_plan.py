@@ -85,7 +85,10 @@ FREE = {
         "* STAGE_BYTES *",
         "* USUAL_MEMORY *",
     ],
-    "which files are downloaded, and watched for a change": ["*/catalogue.py FILES *"],
+    "which files are downloaded, and watched for a change": [
+        "*/catalogue.py FILES *",
+        "* NEEDED *",
+    ],
     "a default, whose value an archive stores": [
         "* DEFAULT_*",
         "* ESTIMATORS.replaceable *",

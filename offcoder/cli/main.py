@@ -56,6 +56,8 @@ class _Commands(click.Group):
             refuse_repeats(command, context, rest)
             if name in CODING and not {"-h", "--help"} & set(rest):
                 _start_compilers_on_a_first_run()
+                # From deep in other imports, Python maps and unmaps its stack a thousand times.
+                importlib.import_module("numpy")
         return name, command, rest
 
 

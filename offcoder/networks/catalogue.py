@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from offcoder.networks.loading import Network
 
 FILES = ["config.json", "tokenizer.json", "model*.safetensors", "model.safetensors.index.json"]
+NEEDED = *FILES[:2], "model.safetensors"
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 COMMIT = re.compile("[0-9a-f]{40}")
 LOCAL = "local"
@@ -130,13 +131,10 @@ def _folders(wanted: Wanted, check_config: Callable[[Path], None]) -> Iterator[P
         return
     with forks.postponed:
         import huggingface_hub as hub
+        import huggingface_hub.constants
 
-    paths = [
-        hub.try_to_load_from_cache(wanted.name, file, revision=wanted.revision)
-        for file in (*FILES[:2], "model.safetensors")
-    ]
-    if all(isinstance(path, str) for path in paths):
-        yield Path(str(paths[0])).parent
+    if (cached := _snapshot(wanted)) and all((cached / name).is_file() for name in NEEDED):
+        yield cached
     elif wanted.hash is None or wanted.is_listed:
         yield _downloaded(wanted, check_config)
     if wanted.hash and wanted.name not in LISTED:  # the hub's main branch may have moved on
@@ -145,6 +143,17 @@ def _folders(wanted: Wanted, check_config: Callable[[Path], None]) -> Iterator[P
                 if (repository.repo_type, repository.repo_id) == ("model", wanted.name):
                     snapshots = [revision.snapshot_path for revision in repository.revisions]
                     yield from sorted(snapshots, key=lambda path: path.name != wanted.commit)
+
+
+def _snapshot(wanted: Wanted) -> Path | None:
+    """Its folder in the hub's cache. Loading the client would be a quarter of a short run."""
+    import huggingface_hub as hub
+
+    if wanted.revision:
+        repository = f"models--{wanted.name.replace('/', '--')}"
+        return Path(hub.constants.HF_HUB_CACHE, repository, "snapshots", wanted.revision)
+    found = hub.try_to_load_from_cache(wanted.name, FILES[0])
+    return Path(found).parent if isinstance(found, str) else None
 
 
 def _downloaded(wanted: Wanted, check_config: Callable[[Path], None]) -> Path:

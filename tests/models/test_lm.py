@@ -182,7 +182,7 @@ def test_an_archive_causes_no_download_and_names_no_folder(monkeypatch, tmp_path
         raise OSError
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     sizes = "window=64,streams=1,n=1"
     for name in "some/one", DEFAULT_NAME:
         with pytest.raises(NetworkError, match=f"needs the network {name}"):
