@@ -8,7 +8,7 @@ import numpy as np
 from offcoder.codecs.base import Externals, Method, Work
 from offcoder.codecs.estimating import EstimatingCodec
 from offcoder.codecs.lm.escaping import MOST_STREAMS, EscapingSource
-from offcoder.codecs.lm.source import LmSource
+from offcoder.codecs.lm.source import LmSource, Tokenized
 from offcoder.codecs.mixer import mixing
 from offcoder.codecs.presets import by_level
 from offcoder.coder.interval import DECODE, ENCODE, MEASURE
@@ -55,6 +55,12 @@ SECONDS_FOR_A_BYTE, LOADING_SECONDS = 0.05, 1.0
 def _is_text(data: bytes) -> bool:
     valid = data.translate(None, NOT_TEXT).decode("utf-8", "ignore").encode()
     return len(data) - len(valid) <= MOST_NOT_TEXT * len(data)
+
+
+def _sample_of(data: bytes) -> bytes:
+    part = len(data) // SAMPLES
+    each = min(part // SAMPLE_SHARE, LONGEST_SAMPLE)
+    return b"".join(data[i * part + part // 2 :][:each] for i in range(SAMPLES))
 
 
 class LmCodec(EstimatingCodec):
@@ -156,33 +162,33 @@ class LmCodec(EstimatingCodec):
 
     def encode(self, data: bytes) -> bytes | None:
         limit, is_text = self.externals.memory_limit, _is_text(data)
-        jobs, size = [Job(self._mixer.encode, (data,))], 0.0
+        jobs = [Job(self._mixer.encode, (data,), memory=self.memory(len(data)))]
         with progress.quietly():
-            is_sampled = is_text and self._options and len(data) >= SAMPLED_FROM
-            if is_sampled and (size := self._promised_size(data)) < inf:
-                jobs.append(Job(self.network_source(limit).tokenized, (data,)))
-            mixed, *texts = run_within_job(jobs, limit)
+            if is_text and self._options and len(data) >= SAMPLED_FROM:
+                sample = _sample_of(data)
+                to_beat = len(self._mixer.encode(sample) or sample)
+                jobs.append(Job(self._foreseen, (data, sample, to_beat)))
+            mixed, *foreseen = run_within_job(jobs, limit)
+        size, text = foreseen[0] if foreseen else (0, None)
         best: bytes | None = mixed and BY_MIXER + mixed
         if not (best and is_text) or size > HOPELESS * len(best):
             return best
         if len(data) >= JUDGED_FROM and 8 * len(best) >= NOISY_BITS * len(data):
             return best
         source = self.network_source(limit)
-        text = texts[0] if texts else source.tokenized(data)
+        text = text or source.tokenized(data)
         if (least := source.least_bytes(len(text.tokens))) < len(best):
             source.encode(stream := Stream(ENCODE, tolerance=self.tolerance), text)
             best = min(best, BY_NETWORK + stream.tobytes().ljust(least, b"\0"), key=len)
         return best
 
-    def _promised_size(self, data: bytes) -> float:
-        """By a sample. It is infinite if the mixer wins even there."""
-        part, source = len(data) // SAMPLES, self.network_source(self.externals.memory_limit)
-        each = min(part // SAMPLE_SHARE, LONGEST_SAMPLE)
-        sample = b"".join(data[i * part + part // 2 :][:each] for i in range(SAMPLES))
+    def _foreseen(self, data: bytes, sample: bytes, to_beat: int) -> tuple[float, Tokenized | None]:
+        """The size that the sample promises, and the tokens. None if the mixer wins even there."""
+        source = self.network_source(self.externals.memory_limit)
         source.encode(stream := Stream(MEASURE), source.tokenized(sample))
-        if (size := stream.ideal_bits / 8) > len(self._mixer.encode(sample) or sample):
-            return inf
-        return size * len(data) / len(sample)
+        if (size := stream.ideal_bits / 8) > to_beat:
+            return inf, None
+        return size * len(data) / len(sample), source.tokenized(data)
 
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         kind, code = payload[:1], payload[1:]
