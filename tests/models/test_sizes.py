@@ -71,7 +71,7 @@ def test_backoff_and_ctw_beat_bzip2(model):
     assert all(size(name, model=model) < peers()[name]["bzip2-9"] for name in TEXTS[:3])
 
 
-@pytest.mark.parametrize(("level", "recipe"), [(6, 2), (9, 6)])
+@pytest.mark.parametrize(("level", "recipe"), [(6, "2"), (9, "6,far=1")])
 def test_no_file_loses_by_the_model_for_logs_and_tables(level, recipe):
     names = [str(path.relative_to(CORPORA)) for path in sorted(CORPORA.glob("*/*"))]
     ratios = {n: size(n, level=level) / size(n, model=f"mixing:recipe={recipe}") for n in names}
