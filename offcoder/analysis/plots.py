@@ -323,7 +323,7 @@ def size_against_speed(points: Mapping[str, tuple[float, float]], title: str) ->
     x = "compression speed (MB/s, logarithmic)"
     figure, (axes,) = _panels([title], x, "size (bits per byte; lower is better)")
     levels = {
-        label: point for label, point in points.items() if re.fullmatch(LEVEL_LABEL + r"\d", label)
+        label: point for label, point in points.items() if re.fullmatch(LEVEL_LABEL + r"\d+", label)
     }
     others = {label: point for label, point in points.items() if label not in levels}
     entries = {}
