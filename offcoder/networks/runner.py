@@ -14,6 +14,7 @@ from offcoder.kernels.memory import aligned_zeros
 from offcoder.networks import tasks
 from offcoder.networks.seen import new_seen
 from offcoder.networks.state import Architecture, Weights, new_batch, new_cache, new_scratch
+from offcoder.system import parallel
 
 MOST_THREADS = 32
 Phases = Callable[..., Iterator[Any]]
@@ -46,16 +47,23 @@ class Runner:
         self._start_bytes = self._starts.view(np.uint8).data
         self.close = weakref.finalize(self, self._counters.__setitem__, tasks.CLOSED, 1)
         self.close.atexit = False  # another thread may be finishing a file then
-        with suppress(RuntimeError):  # no new threads, as when a file is finished at exit
-            for thread in range(1, self._threads):
-                arguments = Packed(new_scratch(shape, pages)), thread, 0
-                threading.Thread(
-                    target=work, args=arguments, name="offcoder-lm", daemon=True
-                ).start()
+        self._unstarted = [
+            partial(work, Packed(new_scratch(shape, pages)), thread, 0)
+            for thread in range(1, self._threads)
+        ]
+
+    def _start_helpers(self) -> None:
+        """Each once it has a core. Until then, the others take its tasks."""
+        while len(self._unstarted) > parallel.borrowed_threads():
+            helper = threading.Thread(target=self._unstarted.pop(), name="offcoder-lm", daemon=True)
+            with suppress(RuntimeError):  # no new threads, as when a file is finished at exit
+                helper.start()
 
     def run(self, phases: Phases, rows: range, *more: int) -> None:
         """The first row is a multiple of 4. `more` goes to `phases`."""
         assert self.close.alive, "a closed runner would leave its rows as they are"
+        if self._unstarted:
+            self._start_helpers()
         planned, starts, count = _planned(phases, self._shape, rows, more, self._threads)
         self._task_bytes[: len(planned)], self._start_bytes[: len(starts)] = planned, starts
         self._counters[tasks.FIRST] = self._counters[tasks.PUBLISHED]

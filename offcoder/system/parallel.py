@@ -260,8 +260,8 @@ def _pour(results: Iterator[T], made: SimpleQueue[Any], threads: "Executor") -> 
     return results
 
 
-def run_within_job(jobs: list[Job], memory_limit: int) -> Iterator[Any]:
-    """The results of the pieces of one job, from as many threads as it and its memory may take."""
+def _pipeline_within_job(jobs: list[Job], memory_limit: int) -> Pipeline[Any]:
+    """With as many threads as the job that asks, and its memory, may take."""
     threads = min(threads_for_one_job(), len(jobs)) if len(jobs) > 1 else 1
     each = max([1, *(job.memory for job in jobs)])
     if threads > 1 and threads * each > resources.SURELY_THERE:
@@ -269,5 +269,43 @@ def run_within_job(jobs: list[Job], memory_limit: int) -> Iterator[Any]:
     threads = min(threads, memory_limit // each)
     outer, total = progress.current_watcher(), sum(job.size for job in jobs)
     with progress.watching(outer and (lambda _, done, __: outer(progress.CODING, done, total))):
-        pipeline: Pipeline[Any] = Pipeline(max(threads, 1))
-    return pipeline.run(jobs)
+        return Pipeline(max(threads, 1))
+
+
+def run_within_job(jobs: list[Job], memory_limit: int) -> Iterator[Any]:
+    """The results of the pieces of one job."""
+    return _pipeline_within_job(jobs, memory_limit).run(jobs)
+
+
+class SideJob:
+    """It borrows a thread from the `with` block, which may take as much memory as it does.
+
+    If there is no room for both, it runs first.
+    """
+
+    def __init__(self, job: Job, memory_limit: int) -> None:
+        self._job, self._pipeline = job, _pipeline_within_job([job, job], memory_limit)
+
+    def __enter__(self) -> "SideJob":
+        self._results = list(self._pipeline.feed(self._job))
+        self._token = _side_job.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pipeline.close()
+        _side_job.reset(self._token)
+
+    def is_done(self) -> bool:
+        return bool(self._results) or self._pipeline.has_result()
+
+    def result(self) -> Any:
+        self._results += self._pipeline.drain()
+        return self._results[0]
+
+
+_side_job: contextvars.ContextVar[SideJob | None] = contextvars.ContextVar("side", default=None)
+
+
+def borrowed_threads() -> int:
+    """How many of `threads_for_one_job` a side job has just now."""
+    return int((side_job := _side_job.get()) is not None and not side_job.is_done())

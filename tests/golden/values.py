@@ -86,7 +86,7 @@ VALUES = {
     "what a network gets": lambda: [
         list(codec.NOT_TEXT),
         [codec.MOST_NOT_TEXT, codec.NOISY_BITS, codec.JUDGED_FROM],
-        [source.SHORTEST_STRETCH, source.PASS_ROWS, source.PRODUCTS_FOR_A_BYTE, source.FREE_BYTES],
+        [source.SHORTEST_STREAM, source.PASS_ROWS, source.PRODUCTS_FOR_A_BYTE, source.FREE_BYTES],
     ],
 }
 

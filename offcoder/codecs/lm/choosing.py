@@ -60,13 +60,16 @@ def code_tokens(
     rows: Rows,
     tokens: np.ndarray,
     places: np.ndarray,
-    stretch: int,
+    stream_length: int,
     costs: np.ndarray,
 ) -> None:
-    """Row `i` predicts `tokens[places[i]]`. A stream starts at each multiple of `stretch`."""
+    """Row `i` predicts `tokens[places[i]]`. A stream starts at each multiple of `stream_length`."""
     for row, place in enumerate(places):
         rows.current.row = row
         rows.current.unit = 1 / _sum_of(rows, 0, 0)
-        token, linked = int64(tokens[place]), link_contexts(counts, tokens, place, place % stretch)
+        token, linked = (
+            int64(tokens[place]),
+            link_contexts(counts, tokens, place, place % stream_length),
+        )
         token, chance = steps.step(coder, counts, rows, linked, token, not rows.current.frozen)
         tokens[place], costs[place] = token, -log2(chance)

@@ -1,6 +1,6 @@
 """The codec `lm`. A payload's first byte says whether the network codes the rest, or a mixer."""
 
-from math import inf
+import contextlib
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from offcoder.codecs.base import Externals, Method, Work
 from offcoder.codecs.estimating import EstimatingCodec
 from offcoder.codecs.lm.escaping import MOST_STREAMS, EscapingSource
-from offcoder.codecs.lm.source import LmSource, Tokenized
+from offcoder.codecs.lm.source import LmSource
 from offcoder.codecs.mixer import mixing
 from offcoder.codecs.presets import by_level
 from offcoder.coder.interval import DECODE, ENCODE, MEASURE
@@ -24,7 +24,7 @@ from offcoder.networks.architecture import Architecture
 from offcoder.networks.state import MOST_ROWS, PAGE, cache_bytes, slots_for
 from offcoder.spec import Spec, Value, whole_number
 from offcoder.system import progress
-from offcoder.system.parallel import Job, Threads, run_within_job
+from offcoder.system.parallel import Job, SideJob, Threads
 from offcoder.system.resources import check_memory
 
 if TYPE_CHECKING:
@@ -63,6 +63,16 @@ def _sample_of(data: bytes) -> bytes:
     return b"".join(data[i * part + part // 2 :][:each] for i in range(SAMPLES))
 
 
+def _leaves_room(length: int, by_mixer: bytes | None, to_exceed: float) -> bool:
+    """Whether the network could still beat this payload."""
+    is_noise = not by_mixer or (length >= JUDGED_FROM and 8 * len(by_mixer) >= NOISY_BITS * length)
+    return not is_noise and len(by_mixer or b"") > to_exceed
+
+
+class _Hopeless(Exception):
+    """Ends the network's try at a block."""
+
+
 class LmCodec(EstimatingCodec):
     """A language model, under the file's own n-gram counts"""
 
@@ -94,6 +104,8 @@ class LmCodec(EstimatingCodec):
             raise SettingsError(f"rival must be {' or '.join(map(str, RIVALS))}, not {rival!r}")
         self._options: dict[str, Value] = {"seen": 1} if whole_number("seen", seen, 0, 1) else {}
         self._options |= {} if rival == USUAL_RIVAL else {"rival": int(rival)}
+        self._takes_samples = bool(seen) or rival != USUAL_RIVAL
+        """Plain `lm` keeps the choices of its released encoder."""
         self.block_size = self.largest_block if seen else self.block_size
         self._sizes = {
             "window": window,
@@ -161,34 +173,55 @@ class LmCodec(EstimatingCodec):
         return Work(max(SECONDS_FOR_A_BYTE * size, counting), set_up)
 
     def encode(self, data: bytes) -> bytes | None:
-        limit, is_text = self.externals.memory_limit, _is_text(data)
-        jobs = [Job(self._mixer.encode, (data,), memory=self.memory(len(data)))]
-        with progress.quietly():
-            if is_text and self._options and len(data) >= SAMPLED_FROM:
-                sample = _sample_of(data)
-                to_beat = len(self._mixer.encode(sample) or sample)
-                jobs.append(Job(self._foreseen, (data, sample, to_beat)))
-            mixed, *foreseen = run_within_job(jobs, limit)
-        size, text = foreseen[0] if foreseen else (0, None)
-        best: bytes | None = mixed and BY_MIXER + mixed
-        if not (best and is_text) or size > HOPELESS * len(best):
-            return best
-        if len(data) >= JUDGED_FROM and 8 * len(best) >= NOISY_BITS * len(data):
-            return best
-        source = self.network_source(limit)
-        text = text or source.tokenized(data)
-        if (least := source.least_bytes(len(text.tokens))) < len(best):
-            source.encode(stream := Stream(ENCODE, tolerance=self.tolerance), text)
-            best = min(best, BY_NETWORK + stream.tobytes().ljust(least, b"\0"), key=len)
-        return best
+        is_text = _is_text(data)
+        is_sampled = is_text and self._takes_samples and len(data) >= SAMPLED_FROM
+        job = Job(self._by_mixer, (data,), memory=self.memory(len(data)))
+        with SideJob(job, self.externals.memory_limit if is_sampled else 0) as rival:
+            if is_text:
+                with contextlib.suppress(_Hopeless):
+                    coded = self._by_network(data, rival, is_sampled)
+                    return min(rival.result(), coded, key=len)  # type: ignore[no-any-return]
+            return rival.result()  # type: ignore[no-any-return]
 
-    def _foreseen(self, data: bytes, sample: bytes, to_beat: int) -> tuple[float, Tokenized | None]:
-        """The size that the sample promises, and the tokens. None if the mixer wins even there."""
-        source = self.network_source(self.externals.memory_limit)
-        source.encode(stream := Stream(MEASURE), source.tokenized(sample))
+    def _by_mixer(self, data: bytes) -> bytes | None:
+        return (code := self._mixer.encode(data)) and BY_MIXER + code
+
+    def _by_network(self, data: bytes, rival: SideJob, is_sampled: bool) -> bytes:
+        """It starts while the rival runs. Whether it gives up depends only on that one's size."""
+        to_exceed, watcher = 0.0, progress.current_watcher()
+
+        def check() -> None:
+            if rival.is_done() and not _leaves_room(len(data), rival.result(), to_exceed):
+                raise _Hopeless
+
+        def watch(activity: str, done: int, total: int) -> None:
+            check()
+            if watcher:
+                watcher(activity, done, total)
+
+        check()
+        with progress.watching(watch):
+            if is_sampled:
+                to_exceed = self._foreseen_size(data) / HOPELESS
+                check()
+            source = self.network_source(self.externals.memory_limit)
+            text = source.tokenized(data)
+            to_exceed = max(to_exceed, least := source.least_bytes(len(text.tokens)))
+            check()
+            source.encode(stream := Stream(ENCODE, tolerance=self.tolerance), text)
+        rival.result()
+        check()
+        return BY_NETWORK + stream.tobytes().ljust(least, b"\0")
+
+    def _foreseen_size(self, data: bytes) -> float:
+        """From a sample. It gives up if the mixer wins even there."""
+        sample, source = _sample_of(data), self.network_source(self.externals.memory_limit)
+        with progress.quietly():
+            to_beat = len(self._mixer.encode(sample) or sample)
+            source.encode(stream := Stream(MEASURE), source.tokenized(sample))
         if (size := stream.ideal_bits / 8) > to_beat:
-            return inf, None
-        return size * len(data) / len(sample), source.tokenized(data)
+            raise _Hopeless
+        return size * len(data) / len(sample)
 
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         kind, code = payload[:1], payload[1:]

@@ -48,7 +48,7 @@ class State(NamedTuple):
     costs: np.ndarray
     escaped: np.ndarray
     """The places of this step's escapes."""
-    stretch: int
+    stream_length: int
 
 
 @kernel
@@ -57,7 +57,7 @@ def _code_slots(coder: Coder, counts: Counts, state: State, position: int, rows:
     seen, batch, escapes, learns = state.seen, state.batch, 0, not state.current.frozen
     groups = batch.normalized.shape[1] // GROUP
     for row in range(rows):
-        place = row * state.stretch + position
+        place = row * state.stream_length + position
         bands.turn_to(seen.bands, row)
         linked = link_contexts(counts, state.slots, place, position)
         slot = int64(seen.slot_of[state.tokens[place]])
@@ -87,10 +87,10 @@ def _code_escapes(coder: Coder, counts: Counts, state: State, escapes: int) -> i
         outcome, chance = steps.step(coder, counts, seen.bands, 0, outcome, False)
         token = min(bands.column_of(seen.bands, outcome), seen.head.shape.tokens - 1)
         state.tokens[place], state.costs[place] = token, state.costs[place] - log2(chance)
-        slots.follow_line(seen, place // state.stretch, token)
+        slots.follow_line(seen, place // state.stream_length, token)
         if not state.current.frozen:
             state.slots[place] = slot = slots.add(seen, token, NEWCOMERS_BIAS, state.scratch)
-            linked = link_contexts(counts, state.slots, place, place % state.stretch)
+            linked = link_contexts(counts, state.slots, place, place % state.stream_length)
             steps.only_count(counts, linked, slot)
     return seen.state.slots  # type: ignore[no-any-return]
 
@@ -98,7 +98,7 @@ def _code_escapes(coder: Coder, counts: Counts, state: State, escapes: int) -> i
 class EscapingSource(LmSource):
     """Each text starts from the network as it was trained."""
 
-    shortest_stretch = 1024
+    shortest_stream = 1024
 
     def _code_tokens(self, stream: Stream, tokens: np.ndarray) -> np.ndarray:
         schedule, (weights, vocabulary, *_) = self._schedule(len(tokens)), self._network
@@ -108,7 +108,9 @@ class EscapingSource(LmSource):
         costs, used = np.zeros(len(tokens)), int(runner.seen.state.slots)
         of_text = tokens, np.zeros_like(tokens), costs, np.zeros(MOST_STREAMS, np.int64)
         state: Any = Packed(
-            State(runner.seen, runner.batch, scratch, self._current, *of_text, schedule.stretch)
+            State(
+                runner.seen, runner.batch, scratch, self._current, *of_text, schedule.stream_length
+            )
         )
         with contextlib.closing(runner):
             for position, rows in Feeder(
@@ -116,13 +118,13 @@ class EscapingSource(LmSource):
             ).loaded_steps():
                 if not position % STEPS_AT_ONCE:
                     self._prepare(stream, position, 2 * rows * STEPS_AT_ONCE)
-                    progress.report(progress.CODING, position, schedule.stretch)
+                    progress.report(progress.CODING, position, schedule.stream_length)
                 runner.run(tasks.step_over_slots, range(rows), -(-used // (BANDS * TILE)))
                 counts = self._counting.counts
                 if escapes := _code_slots(stream.coder, counts, state, position, rows):
                     runner.run(tasks.unseen_head, range(MOST_STREAMS, MOST_STREAMS + escapes))
                     used = _code_escapes(stream.coder, counts, state, escapes)
-            self._prepare(stream, schedule.stretch, 0)
+            self._prepare(stream, schedule.stream_length, 0)
         return costs
 
     def _prepare(self, stream: Stream, position: int, symbols: int) -> None:

@@ -23,7 +23,7 @@ from offcoder.system import parallel, progress
 if TYPE_CHECKING:
     from offcoder.networks.loading import Network
 
-SHORTEST_STRETCH = 2048
+SHORTEST_STREAM = 2048
 # A pass over the weights costs as much as this many rows, and a byte of an archive pays for so
 # many products. So no small archive can ask for long work.
 PASS_ROWS, PRODUCTS_FOR_A_BYTE, FREE_BYTES = 16, 1 << 34, 10
@@ -41,7 +41,7 @@ class LmSource(Source):
     """It takes a whole text at once."""
 
     alphabet_size, slice_size = 256, 1 << 62
-    shortest_stretch = SHORTEST_STRETCH
+    shortest_stream = SHORTEST_STREAM
 
     def __init__(self, network: "Network", counting: Counting, streams: int, pages: int) -> None:
         self._network, self._counting, self._most = network, counting, (streams, pages)
@@ -59,7 +59,7 @@ class LmSource(Source):
         streams, pages = self._most
         can_roll = not self._network.architecture.has_learnt_positions
         return Schedule(
-            tokens, min(max(tokens // self.shortest_stretch, 1), streams), pages, can_roll
+            tokens, min(max(tokens // self.shortest_stream, 1), streams), pages, can_roll
         )
 
     def least_bytes(self, tokens: int) -> int:
@@ -67,7 +67,7 @@ class LmSource(Source):
         schedule, weights = self._schedule(tokens), self._network.weights
         shape = weights.shape
         attention = 8 * shape.layers * shape.heads * shape.head_width * schedule.pages * PAGE
-        passes = 4 * len(weights.tiles) * (tokens + PASS_ROWS * schedule.stretch)
+        passes = 4 * len(weights.tiles) * (tokens + PASS_ROWS * schedule.stream_length)
         passes *= 1 if schedule.can_roll else 2
         return (passes + attention * tokens) // PRODUCTS_FOR_A_BYTE - FREE_BYTES
 
@@ -120,7 +120,7 @@ class LmSource(Source):
                 stream.reserve_for(len(places), Source.most_bytes_per_symbol * MOST_DIGITS)
                 counts = self._counting.counts
                 choosing.code_tokens(
-                    stream.coder, counts, rows, tokens, places, schedule.stretch, costs
+                    stream.coder, counts, rows, tokens, places, schedule.stream_length, costs
                 )
                 self._counting.raise_errors()
                 if stream.mode == DECODE and stream.is_overrun:
@@ -129,4 +129,4 @@ class LmSource(Source):
         return costs
 
     def _text(self, schedule: Schedule, tokens: np.ndarray) -> Text:
-        return Text(tokens, schedule.stretch, self._network.architecture.first_token)
+        return Text(tokens, schedule.stream_length, self._network.architecture.first_token)
