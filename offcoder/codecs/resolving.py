@@ -52,8 +52,8 @@ def resolve(
 
 def codec_of(method: Method, externals: Externals = NO_EXTERNALS) -> Codec:
     """The codec that a header names. It refuses now whatever it does not know."""
-    if method in _LEVELS and externals.memory_limit == DEFAULT_MEMORY_LIMIT:
-        return _of_a_level(method)
+    if method in _LEVELS:
+        return _of_a_level(method, externals.memory_limit)
     if method.dictionary:
         from offcoder.codecs.dictionary import DictionaryCodec
 
@@ -65,9 +65,9 @@ def codec_of(method: Method, externals: Externals = NO_EXTERNALS) -> Codec:
 _LEVELS = {method for method in PRESET_METHODS.values() if method == Method(method.model)}
 
 
-@functools.cache
-def _of_a_level(method: Method) -> Codec:
-    return _built(method, NO_EXTERNALS)
+@functools.lru_cache
+def _of_a_level(method: Method, memory_limit: int) -> Codec:
+    return _built(method, Externals(memory_limit=memory_limit))
 
 
 def _built(given: Method, externals: Externals, level: int | None = None) -> Codec:

@@ -50,13 +50,13 @@ def place_of(row: int, group: int, groups: int) -> int:
 
 
 @inline
-def _size(values: Vector) -> float:
+def largest_magnitude(values: Vector) -> float:
     return max(-vectors.least(vectors.minimum(values, 0 - values)), FAINTEST)
 
 
 @inline
 def put_group(inputs: Inputs, place: int, values: Vector) -> None:
-    size = _size(values)
+    size = largest_magnitude(values)
     whole = rounded(values * (LARGEST / size))
     store(inputs.bytes, place * GROUP, convert(whole, np.int8))
     inputs.scales[uint64(place)] = size * (1 / LARGEST)
@@ -67,7 +67,7 @@ def put_group(inputs: Inputs, place: int, values: Vector) -> None:
 def row_size(values: np.ndarray, start: int, groups: int) -> float:
     size = FAINTEST
     for group in range(groups):
-        size = max(size, _size(load(values, start + group * GROUP, GROUP_LANES)))
+        size = max(size, largest_magnitude(load(values, start + group * GROUP, GROUP_LANES)))
     return size
 
 

@@ -38,13 +38,13 @@ from offcoder.networks.state import (
 ESCAPE = 0
 COMMON_TOKENS, SAMPLED_TOKENS = 2048, 256
 NEWCOMERS_BIAS, ESCAPES_BIAS = 0.5, 1.0
-ROW_RATE, BIAS_RATE, COLUMN_RATE, FIRST_ENERGY = 2.5, 0.6, 0.2, 30.0
+ROW_RATE, BIAS_RATE, COLUMN_RATE, FIRST_SQUARED_ERROR = 2.5, 0.6, 0.2, 30.0
 LIKELY = 0.008
 WARM_UP_ROWS, REMEMBERED_ROWS, LEAST_VARIANCE = 64, 1024.0, 1e-6
 COLUMNS, NEAR = 256, 32
 STATE = record_type(slots=np.int64, rows=np.int64, line_feed=np.int64)
 """The slots in use, the rows that have been learnt from, and a symbol."""
-LESSON = np.dtype(
+STREAM = np.dtype(
     [(name, np.int64) for name in ("slot", "column", "last_width")] + [("offset", np.float64)]
 )
 """For a stream: the slot that came, where its line stands and how wide the last was, and
@@ -62,13 +62,11 @@ class Seen(NamedTuple):
     symbol_of: np.ndarray  # (slots,)
     widths: np.ndarray  # (slots,): a symbol's bytes, or ~ those after its last line feed
     rows: np.ndarray  # (slots, width): the matrix before rounding
-    energies: np.ndarray  # (slots,): the sum of the squares of its errors
-    paces: (
-        np.ndarray
-    )  # (slots,) in the order of the bands: rates of learning, which fall with those
+    squared_errors: np.ndarray  # (slots,): summed
+    rates: np.ndarray  # (slots,), in the order of the bands: of learning, by AdaGrad
     by_column: np.ndarray  # (2, COLUMNS): by the column, and by its distance from the last width
     moments: np.ndarray  # (2, width): the mean and the variance of the last norm's result
-    lessons: np.ndarray  # (MOST_ROWS,) of LESSON
+    streams: np.ndarray  # (MOST_ROWS,) of STREAM
     directions: np.ndarray  # (MOST_ROWS, width): how a row moves for an error of 1
 
 
@@ -101,11 +99,11 @@ def new_seen(weights: Weights, batch: Batch, pieces: Sequence[bytes]) -> Seen:
         symbol_of,
         widths,
         rows=floats(slots, shape.width),
-        energies=floats(slots),
-        paces=floats(slots),
+        squared_errors=floats(slots),
+        rates=floats(slots),
         by_column=floats(2, COLUMNS),
         moments=floats(2, shape.width),
-        lessons=np.zeros(MOST_ROWS, LESSON),
+        streams=np.zeros(MOST_ROWS, STREAM),
         directions=floats(MOST_ROWS, shape.width),
     )
 
@@ -116,7 +114,10 @@ def _round_row(seen: Seen, slot: int, scratch: Scratch) -> None:
     matrix = head.matrices[own_head(head.shape)]
     first = start_of(matrix, column // TILE) + column % TILE
     scale = put_row(seen.rows[slot], 0, matrix.groups, head.tiles, first, scratch.inputs)
-    head.scales[column], seen.paces[column] = scale, 1 / sqrt(FIRST_ENERGY + seen.energies[slot])
+    head.scales[column], seen.rates[column] = (
+        scale,
+        1 / sqrt(FIRST_SQUARED_ERROR + seen.squared_errors[slot]),
+    )
 
 
 @inline
@@ -154,15 +155,15 @@ def start(seen: Seen, scratch: Scratch) -> None:
 
 
 @inline
-def _columns(lesson: Record) -> tuple[int, int]:
-    distance = min(max(lesson.column - lesson.last_width, -NEAR), NEAR)
-    return min(lesson.column, COLUMNS - 1), NEAR + distance
+def _columns(stream: Record) -> tuple[int, int]:
+    distance = min(max(stream.column - stream.last_width, -NEAR), NEAR)
+    return min(stream.column, COLUMNS - 1), NEAR + distance
 
 
 @inline
 def favour_line_feed(seen: Seen, band: int, row: int) -> None:
     """In the logits of a band."""
-    slot, (column, distance) = seen.slot_of[seen.state.line_feed], _columns(seen.lessons[row])
+    slot, (column, distance) = seen.slot_of[seen.state.line_feed], _columns(seen.streams[row])
     if (slot & (BANDS - 1)) == band:
         bias = seen.by_column[0, column] + seen.by_column[1, distance]
         seen.bands.masses[row, column_of(seen.bands, slot)] += bias
@@ -170,11 +171,11 @@ def favour_line_feed(seen: Seen, band: int, row: int) -> None:
 
 @inline
 def follow_line(seen: Seen, row: int, symbol: int) -> None:
-    lesson, width = seen.lessons[row], seen.widths[symbol]
+    stream, width = seen.streams[row], seen.widths[symbol]
     if width < 0:
-        lesson.column, lesson.last_width = ~width, lesson.column
+        stream.column, stream.last_width = ~width, stream.column
     else:
-        lesson.column += width
+        stream.column += width
 
 
 @inline
@@ -188,9 +189,9 @@ def _chance(seen: Seen, row: int, slot: int) -> float:
 @inline
 def note(seen: Seen, batch: Batch, row: int, slot: int) -> None:
     """That `slot` came. A direction is the input, centred and divided by its variance."""
-    lesson, line_feed = seen.lessons[row], seen.slot_of[seen.state.line_feed]
-    lesson.slot, lesson.offset, width = slot, 0.0, seen.rows.shape[1]
-    column, distance = _columns(lesson)
+    stream, line_feed = seen.streams[row], seen.slot_of[seen.state.line_feed]
+    stream.slot, stream.offset, width = slot, 0.0, seen.rows.shape[1]
+    column, distance = _columns(stream)
     change = ((slot == line_feed) - _chance(seen, row, line_feed)) * COLUMN_RATE
     seen.by_column[0, column] += change
     seen.by_column[1, distance] += change
@@ -207,7 +208,7 @@ def note(seen: Seen, batch: Batch, row: int, slot: int) -> None:
         store(seen.moments[0], start, mean)
         store(seen.moments[1], start, variance)
         store(seen.directions[row], start, direction)
-        lesson.offset += vectors.total(direction * mean)
+        stream.offset += vectors.total(direction * mean)
 
 
 @inline
@@ -215,34 +216,34 @@ def _move_row(seen: Seen, slot: int, row: int) -> None:
     """Its bias makes up for what that adds to the mean logit."""
     column, error = (
         column_of(seen.bands, slot),
-        (slot == seen.lessons[row].slot) - _chance(seen, row, slot),
+        (slot == seen.streams[row].slot) - _chance(seen, row, slot),
     )
-    seen.energies[uint64(slot)] += error * error
-    step = np.float32(error * seen.paces[uint64(column)])
+    seen.squared_errors[uint64(slot)] += error * error
+    step = np.float32(error * seen.rates[uint64(column)])
     for start in range(0, seen.rows.shape[1], GROUP):
         change = load(seen.directions[row], start, GROUP_LANES) * step
         store(seen.rows[slot], start, load(seen.rows[slot], start, GROUP_LANES) + change)
-    seen.head.biases[uint64(column)] -= step * seen.lessons[row].offset
+    seen.head.biases[uint64(column)] -= step * seen.streams[row].offset
 
 
 @inline
 def learn(seen: Seen, rows: int, band: int, tile: int, scratch: Scratch) -> None:
     """From what has been noted, for the slots of one tile. Sets of them are masks."""
     bands, biases, first, moved = seen.bands, seen.head.biases, tile * TILE, 0
-    first_slot, expected = outcome_at(bands, first), load(seen.paces, first, TILE_LANES) * 0
+    first_slot, expected = outcome_at(bands, first), load(seen.rates, first, TILE_LANES) * 0
     for row in range(min(rows, seen.state.rows)):
         chances = load(bands.masses[row], first, TILE_LANES) * bands.units[row, band]
         expected = expected + chances
         chosen = ~vectors.at_most(chances, LIKELY) & ((1 << TILE) - 1)
-        came = column_of(bands, seen.lessons[row].slot) - first
+        came = column_of(bands, seen.streams[row].slot) - first
         if 0 <= came < TILE:
             chosen |= 1 << came
-            biases[first + came] += BIAS_RATE * seen.paces[first + came]
+            biases[first + came] += BIAS_RATE * seen.rates[first + came]
         moved |= chosen
         while chosen:
             _move_row(seen, first_slot + ((bit_length(chosen) - 1) << BAND_BITS), row)
             chosen ^= 1 << (bit_length(chosen) - 1)
-    change = expected * load(seen.paces, first, TILE_LANES) * BIAS_RATE
+    change = expected * load(seen.rates, first, TILE_LANES) * BIAS_RATE
     store(biases, first, load(biases, first, TILE_LANES) - change)
     while moved:
         _round_row(seen, first_slot + ((bit_length(moved) - 1) << BAND_BITS), scratch)

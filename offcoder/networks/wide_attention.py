@@ -15,12 +15,12 @@ from offcoder.kernels.vectors import Vector, convert, load, store
 from offcoder.networks import attention
 from offcoder.networks.attention import BY_DISTANCE, BY_POSITION, KEYS, VALUES, page_of, rotate
 from offcoder.networks.products import (
-    FAINTEST,
     GROUP,
     GROUP_LANES,
     LARGEST,
     TILE,
     TILE_LANES,
+    largest_magnitude,
     place_of,
     put_group,
 )
@@ -39,10 +39,9 @@ def _dot(a: np.ndarray, a_start: int, b: np.ndarray, b_start: int, width: int) -
 
 @inline
 def _size(values: np.ndarray, start: int, width: int) -> float:
-    size = FAINTEST
+    size = 0.0
     for i in range(start, start + width, TILE):
-        part = load(values, i, TILE_LANES)
-        size = max(size, -vectors.least(vectors.minimum(part, 0 - part)))
+        size = max(size, largest_magnitude(load(values, i, TILE_LANES)))
     return size
 
 

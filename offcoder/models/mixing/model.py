@@ -33,6 +33,7 @@ from offcoder.system.resources import check_memory
 
 if TYPE_CHECKING:
     from offcoder.conversions.base import Conversion
+    from offcoder.models.mixing.surveying import Layout
 
 SURVEYED_FROM = 1 << 15
 """A shorter log has too few lines to learn its fields from."""
@@ -119,14 +120,17 @@ class Mixing(Model):
         """Without a conversion the seeds are the usual ones, or those in the stream."""
         check_memory(self.memory(len(symbols)), memory_limit, "the mixer needs")
         number, length = self.number, len(symbols)
-        if d == 256 and (source := self._start_fields(conversion, stream, symbols)):
-            return source
+        layout, unsure = self._code_layout(stream, symbols) if d == 256 else (None, None)
         number = FOR_SHORT_STRINGS.get(number, number) if length < FITTED_FROM else number
-        with alongside(_rehearsal(number, length < FITTED_FROM)):
-            tree = code_tree(stream, symbols, d)
+        with alongside(*[] if layout else [_rehearsal(number, length < FITTED_FROM)]):
+            tree = code_tree(stream, symbols, d, unsure)
             if (symbol := only_symbol(tree)) is not None:
                 return Constant(d, symbol)
             seeds = code_seeds(stream, conversion)
+        if layout and self._for_fields:
+            with forks.postponed:
+                from offcoder.models.mixing.skipping import SkippingSource
+            return SkippingSource(self._for_fields, layout, tree, seeds, length)
         if length < FITTED_FROM and d == 256 and seeds is usual_seeds():
             return _reused(number, length)
         recipe = RECIPES[number]
@@ -135,23 +139,16 @@ class Mixing(Model):
         source.slice_size = 2 * STRIPE if recipe.striped and length >= STRIPED_FROM else None
         return source
 
-    def _start_fields(
-        self, conversion: "Conversion | None", stream: Stream, symbols: np.ndarray
-    ) -> Source | None:
+    def _code_layout(
+        self, stream: Stream, symbols: np.ndarray
+    ) -> tuple["Layout | None", np.ndarray | None]:
+        """Of a log or a table. An encoder also learns how often each byte will be mixed."""
         if not self._for_fields or len(symbols) < SURVEYED_FROM:
-            return None
+            return None, None
         with forks.postponed:
             from offcoder.models.mixing.surveying import code_layout, survey
-        found = None if stream.mode == DECODE else survey(symbols)
-        if not (layout := code_layout(stream, found and found.layout)):
-            return None
-        with forks.postponed:
-            from offcoder.models.mixing.skipping import SkippingSource
-        tree = code_tree(stream, symbols, 256, found and found.unsure)
-        if (symbol := only_symbol(tree)) is not None:
-            return Constant(256, symbol)
-        seeds = code_seeds(stream, conversion)
-        return SkippingSource(self._for_fields, layout, tree, seeds, len(symbols))
+        layout, unsure = (stream.mode != DECODE and survey(symbols)) or (None, None)
+        return code_layout(stream, layout), unsure
 
     def start_unseen(self, length: int) -> Source:
         """A source for at most `length` bytes, none of which is known yet."""

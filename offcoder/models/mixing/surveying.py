@@ -83,12 +83,12 @@ def survey(symbols: np.ndarray) -> Survey | None:
     sample, unsure = b"".join(windows), np.zeros(256, np.int64)
     if (end := _record_end(sample)) is None:
         return None
+    text = sample.translate(None, CONTROLS + b"\0" * bool(end))
+    if len(text) < (1 - MOST_CONTROLS) * len(sample) or b"\0\0" in text:
+        return None
     _count_unsure(np.frombuffer(sample, np.uint8), np.zeros(TABLE_SIZE, np.uint16), unsure)
     sure, digits = 1 - unsure.sum() / len(sample), unsure[ZERO : NINE + 1].sum() / len(sample)
     separator = _separator(windows, end)
     if separator == end and sure < ENOUGH_SURE and sure + digits < ENOUGH_WITH_DIGITS:
-        return None
-    text = sample.translate(None, CONTROLS + b"\0" * bool(end))
-    if len(text) < (1 - MOST_CONTROLS) * len(sample) or b"\0\0" in text:
         return None
     return Survey(Layout(end, separator, min(int(SHARES * (1 - sure)), SHARES - 1)), unsure)
