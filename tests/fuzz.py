@@ -5,12 +5,15 @@ NUMBA_BOUNDSCHECK=1 python tests/fuzz.py 100000
 
 import random
 import sys
+import tempfile
 import zlib
 from collections import Counter
 from functools import cache
 from itertools import cycle, islice
+from pathlib import Path
 
-from golden import cases, lm_cases, networks, record_cases
+import xxhash
+from golden import cases, lm_cases, model_cases, networks, record_cases
 from golden.inputs import contents
 from support import noise, text
 
@@ -20,6 +23,7 @@ from offcoder.archive.walking import Walker
 from offcoder.codecs.mixer import mixer_codec
 from offcoder.codecs.parted import PartedCodec
 from offcoder.trained import dictionary_file as stored
+from offcoder.trained.ngrams import model_file
 
 FLUSHED = {"flushed": True}
 KINDS = [
@@ -42,6 +46,8 @@ FIELDS = {
     "model": "ngram:n=16 ngram:n=1 "
     "order:k=0 order:k=8 order:k=9 order:k=-1 backoff:k=8 ctw:depth=48 ctw:depth=1e9 "
     "sorting:form=1 sorting:form=2 sorting:form=3 mixing:recipe=6,far=1 mixing:recipe=7,far=2 "
+    "mixing:recipe=9,fields=6,checks=1 mixing:recipe=2,fields=7 mixing:recipe=2,fields=0 "
+    "mixing:recipe=6,fields=1,far=1 sorting:form=1,checks=1 sorting:form=1,checks=2 "
     "mixing:recipe=1 mixing:recipe=99 mixing:level=x mixing:level=0 os.system:x=1 : order:k",
     "estimator": "good-turing kneser-ney fitted-discounts "
     "ristad bayes bayes:depth=99 bayes:d=1 bayes:self=1 bayes:class=1 ristad:k=1 "
@@ -50,6 +56,8 @@ FIELDS = {
     "rat plugin mix:horizon=99999999999 mix:horizon=-1,tail=n1 mix:tail=7 lim:x=y",
     "alphabet": "bytes bits seen words chars tokens tokens:split=space \udcff",
 }
+ARPA_WORDS = ["nan", "inf", "-inf", "1e999", "-1e-999", "99999999999", "<s>", "</s>", "<unk>", "="]
+ARPA_WORDS += ["\n", "\t", " ", "\n\n", "\nngram 4=9\n", "\\end\\", "\\4-grams:"]
 MEMORY_LIMIT = 512 << 20
 
 
@@ -92,6 +100,18 @@ def richer_samples():
     for options in {"level": 1}, {"dictionary": dictionary()}:
         yield b"".join(record_cases.PIECES), record_cases.flushed(record_cases.PIECES, **options)
     yield text(300), lm_cases.by_network(text(300), f"lm:path={networks.tiny()}")
+
+
+def long_samples():
+    """Logs and tables, checks inside a block, and the head of seen tokens."""
+    for level in range(3, 10):
+        for name in "log", "sheet":
+            yield contents(name), offcoder.compress(contents(name), level)
+    for level in 1, 2, 3:
+        yield (data := contents("stretches")[:270_000]), offcoder.compress(data, level)
+    for keys in "", ",n=1", ",rival=9":
+        model = f"lm:path={networks.tiny()},window=64,seen=1{keys}"
+        yield text(300), lm_cases.by_network(text(300), model)
 
 
 def parts(archive):
@@ -189,6 +209,42 @@ def damaged_lines(count):
     return damaged_records(dictionary(), islice(cycle(text(9000, 1).splitlines()), count))
 
 
+def forged_model(draw, path):
+    """Changed anywhere. One of ours keeps its size and gets a valid checksum, to reach further."""
+    data = path.read_bytes()
+    start = draw.randrange(len(data))
+    if path.suffix == ".arpa":
+        spelt = draw.choice(ARPA_WORDS).encode()
+        rest = draw.choice([scrambled(draw, data[start:]), spelt + data[start + len(spelt) :]])
+        return data[:start] + rest
+    body = (data[:start] + scrambled(draw, data[start:])).ljust(len(data), b"\0")[: len(data)]
+    body = body[model_file.CHECKED_FROM :]
+    return model_file.START + xxhash.xxh3_128_digest(body) + body
+
+
+def forged_models(count):
+    """Each is refused, or does all that a model does. Its figures may be anything."""
+    draw, outcomes = random.Random(0), Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(count):
+            name = draw.choice([*model_cases.CASES, "tokens.arpa", "tokens.arpa"])
+            path, saved = Path(folder, f"{number}-{name}"), Path(folder, f"{number}.arpa")
+            path.write_bytes(forged_model(draw, model_cases.MODELS / name))
+            try:
+                model = offcoder.load(path)
+                assert len(list(model.scores(model_cases.SCORED))) == len(model_cases.SCORED)
+                assert model.score(text(300)).symbols and model.most_likely(text(99), 3)
+                if model.parts.lexicon.has_gaps:
+                    model.save(saved)
+                outcomes["works"] += 1
+            except offcoder.OffcoderError as error:
+                outcomes[type(error).__name__] += 1
+            model = None  # Windows removes no file that is mapped
+            path.unlink()
+            saved.unlink(missing_ok=True)
+    return outcomes
+
+
 def every_cut_and_flip():
     outcomes = Counter()
     for options in KINDS:
@@ -203,9 +259,16 @@ def every_cut_and_flip():
 
 
 def mutations(count, seed=0):
-    draw, outcomes = random.Random(seed), Counter()
     samples = [sample(options, size) for options in KINDS for size in (300, 3300)]
-    samples += richer_samples()
+    return mutations_of([*samples, *richer_samples()], count, seed)
+
+
+def long_mutations(count, seed=0):
+    return mutations_of([*long_samples()], count, seed)
+
+
+def mutations_of(samples, count, seed):
+    draw, outcomes = random.Random(seed), Counter()
     for _ in range(count):
         data, archive = draw.choice(samples)
         outcomes[outcome(draw.choice([scrambled, forged])(draw, archive), data)] += 1
@@ -215,6 +278,8 @@ def mutations(count, seed=0):
 if __name__ == "__main__":
     count, *seed = map(int, sys.argv[1:])
     print("archives:", dict(mutations(count, *seed)), flush=True)
+    print("long blocks:", dict(long_mutations(count // 10, *seed)), flush=True)
+    print("models:", dict(forged_models(count // 4)), flush=True)
     print("parts:", dict(damaged_parts(count // 50)), flush=True)
     print("records:", dict(damaged_lines(count)), flush=True)
     print("dictionaries:", dict(forged_dictionaries(bytes(dictionary()), count // 200)))

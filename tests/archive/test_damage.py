@@ -26,6 +26,7 @@ def test_fuzzing_with_bounds_checked():
 @pytest.mark.long
 def test_more_fuzzing_with_bounds_checked():
     jobs = "fuzz.mutations(10_000, seed=1), fuzz.damaged_parts(300), fuzz.damaged_lines(10_000)"
+    jobs += ", fuzz.long_mutations(400), fuzz.forged_models(1000)"
     printed = python(f"import fuzz; print(list(map(dict, [{jobs}])))", NUMBA_BOUNDSCHECK="1")
     assert all(outcomes["DamagedError"] > 100 for outcomes in ast.literal_eval(printed.decode()))
 

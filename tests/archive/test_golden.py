@@ -1,6 +1,6 @@
 import fuzz
 import pytest
-from golden import cases, lm_cases, record_cases, values
+from golden import cases, lm_cases, model_cases, record_cases, values
 
 
 @pytest.fixture(autouse=True)
@@ -38,3 +38,8 @@ def test_records_and_flushes(name):
 @pytest.mark.parametrize("level", record_cases.FLUSHED_LEVELS)
 def test_a_flushed_archive(level):
     record_cases.check_flushed(level)
+
+
+@pytest.mark.parametrize("name", model_cases.CASES)
+def test_a_stored_model_keeps_its_scores(name):
+    model_cases.check(name)

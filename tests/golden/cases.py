@@ -1,18 +1,18 @@
-"""The golden archives by name. Run as a script, this writes the files and digests that are missing.
+"""The golden archives by name. In `tests/`, `python -m golden.cases` writes what is missing.
 
 `ARCHIVES` are stored and must decode. `ENCODED` adds those too large to store, and for all of them
 the encoder's blocks must have the stored digest. Headers are pinned apart, since a later release
 may spell the same settings more fully.
 """
 
-import faulthandler
 import hashlib
 import json
 import re
+import signal
 from math import comb, log
 
 import offcoder
-from golden import lm_cases, record_cases, values
+from golden import lm_cases, model_cases, record_cases, values
 from golden.inputs import FOLDER, contents
 
 DIGESTS = FOLDER / "digests.json"
@@ -301,7 +301,7 @@ def check_value(name):
 def check_all(patterns, most_seconds=None):
     """Without pytest, naming each case before it is tried. Those that match come first.
 
-    A case that takes more than `most_seconds` ends the process, as one that never ends would not.
+    A case that takes more than `most_seconds` of the CPU ends the process, since it may never end.
     """
     define_users_estimator()
     checks = {name: [check_stored] * (name in ARCHIVES) + [check_encoder] for name in ENCODED}
@@ -311,19 +311,21 @@ def check_all(patterns, most_seconds=None):
         for n in record_cases.FLUSHED_LEVELS
     }
     checks |= {name: [lm_cases.check] for name in lm_cases.CASES}
+    checks |= {name: [model_cases.check] for name in model_cases.CASES}
     for name in values.VALUES:
         print(name, flush=True)
         check_value(name)
     for name in dict.fromkeys(n for p in [*patterns, ""] for n in checks if re.search(p, n)):
         print(name, flush=True)
         if most_seconds:
-            faulthandler.dump_traceback_later(most_seconds, exit=True)
+            signal.setitimer(signal.ITIMER_PROF, most_seconds)
         for check in checks[name]:
             check(name)
 
 
 def write_missing():
     lm_cases.write_missing()
+    model_cases.write_missing()
     record_cases.write_missing()
     define_users_estimator()
     digests = stored_digests()
