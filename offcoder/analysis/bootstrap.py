@@ -19,7 +19,7 @@ DRAWS_AT_ONCE = 1 << 20
 def paired_intervals(differences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The low and the high end for each row of `differences`, summed and divided by the sizes.
 
-    A column is a unit: a file or a stretch. Every row is resampled at the same units.
+    A column is a unit: a file or a segment. Every row is resampled at the same units.
     """
     generator, units = np.random.default_rng(SEED), len(sizes)
     rates, batch = [], max(DRAWS_AT_ONCE // units, 1)

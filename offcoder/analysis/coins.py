@@ -12,7 +12,8 @@ DEVIATIONS = 5
 """Counts further than this many √t from the mean have, by Hoeffding, less than e^-50 in all."""
 NEGLIGIBLE = 50.0
 """A coin this many nats behind the best changes no estimate."""
-STRETCH = 64
+COUNTS_AT_ONCE = 64
+"""Neighbouring counts of ones, whose estimates are first compared at the two ends."""
 TIE = 1e-14
 
 
@@ -99,14 +100,14 @@ def sum_losses(
         mean, reach = int(t * theta + 0.5), DEVIATIONS * (int(sqrt(t)) + 1)
         fewest, most = max(0, mean - reach), min(t, mean + reach)
         following = _estimates(coins, fewest, t - fewest)
-        for first in range(fewest, most + 1, STRETCH):
-            last = min(first + STRETCH, most)
+        for first in range(fewest, most + 1, COUNTS_AT_ONCE):
+            last = min(first + COUNTS_AT_ONCE, most)
             values, following = following, _estimates(coins, last, t - last)
             # Each estimate rises with the ones. The same at both ends, it is the same between.
             is_level = values == following
             if is_level and values == (theta, theta, theta):
                 continue
-            for ones in range(first, min(first + STRETCH, most + 1)):
+            for ones in range(first, min(first + COUNTS_AT_ONCE, most + 1)):
                 orders = log_factorials[t] - log_factorials[ones] - log_factorials[t - ones]
                 chance = exp(orders + _likelihood(true, 0, ones, t - ones))
                 values = values if is_level else _estimates(coins, ones, t - ones)

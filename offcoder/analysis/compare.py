@@ -62,7 +62,7 @@ def compare(
     )
     pooled = Pool(sum(map(_is_known_not_empty, texts.values()))) if pool else None
     for name, text in texts.items():
-        plan = comparison.plan(text := _read(text), bool(pooled and pooled.needs_stretches))
+        plan = comparison.plan(text := _read(text), bool(pooled and pooled.needs_segments))
         outcomes, refusals = comparison.run(plan, name, Pipeline(threads, executor))
         for refusal in refusals:
             progress.log.warning("%s", refusal if name is None else f"{name}: {refusal}")

@@ -11,7 +11,7 @@ import numpy as np
 from offcoder.alphabets.registry import find_alphabet
 from offcoder.analysis.combinations import Combination, Refusal, Workable, attempts, separated
 from offcoder.analysis.measure import Measurement, measure_text
-from offcoder.analysis.stretches import cuts_of, measure_stretches
+from offcoder.analysis.segments import cuts_of, measure_segments
 from offcoder.analysis.text import Reading, Text, TextReader, size_of
 from offcoder.codecs.resolving import resolve
 from offcoder.errors import AlphabetError, InputError, OffcoderError
@@ -35,7 +35,7 @@ class Method(NamedTuple):
 class Outcome(NamedTuple):
     method: Method
     measurement: Measurement
-    stretch_bits: np.ndarray | None
+    segment_bits: np.ndarray | None
     combination: Combination
     text: Text
     where: tuple[str, ...]
@@ -86,16 +86,16 @@ class Comparison:
         if len(self._of_fixed) == len(readings):  # if nothing works, say so before any file is read
             separated([found for each in self._of_fixed.values() for found in each])
 
-    def plan(self, data: Any, with_stretches: bool = False) -> list[_Task | Refusal]:
+    def plan(self, data: Any, with_segments: bool = False) -> list[_Task | Refusal]:
         """What there is to do for `data`."""
-        return [each for s in self._settings for each in self._planned(s, data, with_stretches)]
+        return [each for s in self._settings for each in self._planned(s, data, with_segments)]
 
     def _planned(
-        self, setting: _Setting, data: Any, with_stretches: bool
+        self, setting: _Setting, data: Any, with_segments: bool
     ) -> Iterator[_Task | Refusal]:
         reading, split, cuts = setting.reader.reading, None, None
         try:
-            if with_stretches:
+            if with_segments:
                 split = reading.split(data)
                 cuts = cuts_of(split, size_of(data), len(reading.contents(data)))
             text = setting.reader.text(data, split)
@@ -131,11 +131,11 @@ class Comparison:
         (reader, train, where), text, combination, _ = task
         if isinstance(result, OffcoderError):
             return Refusal(combination, result, where)
-        (found, stretch_bits), alphabet = result, reader.reading.alphabet
+        (found, segment_bits), alphabet = result, reader.reading.alphabet
         conversion = combination.conversion_as_asked
         method = Method(found.model, found.estimator, conversion, alphabet, train)
         found = replace(found, alphabet=alphabet, train=train, file=name)
-        return Outcome(method, found, stretch_bits, combination, text, where)
+        return Outcome(method, found, segment_bits, combination, text, where)
 
 
 def _different(readings: Sequence[Reading]) -> list[Reading]:
@@ -173,6 +173,6 @@ def _attempt(
     try:
         if cuts is None:
             return measure_text(text, *combination), None
-        return measure_stretches(text, combination, cuts)
+        return measure_segments(text, combination, cuts)
     except OffcoderError as error:
         return error

@@ -9,7 +9,7 @@ import numpy as np
 
 from offcoder.analysis.bootstrap import CONFIDENCE, FEWEST_UNITS, paired_intervals
 from offcoder.analysis.comparison import Method, Outcome
-from offcoder.analysis.stretches import edges_of
+from offcoder.analysis.segments import edges_of
 from offcoder.errors import InputError
 from offcoder.tables.columns import POOLED_COLUMNS, method_columns
 from offcoder.tables.results import Record, Results
@@ -60,15 +60,15 @@ class _Cost(NamedTuple):
 
     size: int
     bits: float
-    of_stretches: np.ndarray | None
+    of_segments: np.ndarray | None
     conversion: str | None
 
-    def by_stretch(self) -> Any:
+    def by_segment(self) -> Any:
         """What belongs to no symbol, such as a vocabulary, is spread evenly over the bytes."""
-        if self.of_stretches is None:
+        if self.of_segments is None:
             return None
         shares = np.diff(edges_of(self.size)) / self.size
-        return self.of_stretches + (self.bits - self.of_stretches.sum()) * shares
+        return self.of_segments + (self.bits - self.of_segments.sum()) * shares
 
 
 class Pool:
@@ -79,7 +79,7 @@ class Pool:
         self._expected_files = expected_files
 
     @property
-    def needs_stretches(self) -> bool:
+    def needs_segments(self) -> bool:
         """Of the next file."""
         return max(self._expected_files, len(self._sizes) + 1) < FEWEST_UNITS
 
@@ -91,7 +91,7 @@ class Pool:
         for method, outcome in {outcome.method: outcome for outcome in outcomes}.items():
             costs, found = self._costs.setdefault(method, []), outcome.measurement
             if (rate := found.bits_per_byte) is not None and isfinite(rate):
-                costs.append(_Cost(size, rate * size, outcome.stretch_bits, found.conversion))
+                costs.append(_Cost(size, rate * size, outcome.segment_bits, found.conversion))
 
     def rows(self, unit: str = "bits") -> Results[Pooled]:
         """The best comes first."""
@@ -127,10 +127,10 @@ class Pool:
         """What was resampled, and the ends of each method's distance from the first."""
         resampled, sizes = "files", np.array(self._sizes)
         bits = np.array([[cost.bits for cost in costs] for costs in methods])
-        if len(sizes) < FEWEST_UNITS and all(c.of_stretches is not None for c in methods[0]):
+        if len(sizes) < FEWEST_UNITS and all(c.of_segments is not None for c in methods[0]):
             resampled = "stretches"
             sizes = np.hstack([np.diff(edges_of(size)) for size in self._sizes])
-            bits = np.array([np.hstack([cost.by_stretch() for cost in costs]) for costs in methods])
+            bits = np.array([np.hstack([cost.by_segment() for cost in costs]) for costs in methods])
         if len(sizes) < FEWEST_UNITS:
             return None, []
         return resampled, paired_intervals(bits - bits[0], sizes).tolist()

@@ -151,7 +151,7 @@ class Shading:
         )
 
     def shaded(self, words: slice) -> Iterator[tuple[str, int]]:
-        """Each stretch of one shade: its text, and the shade."""
+        """Each span of one shade: its text, and the shade."""
         changes = np.flatnonzero(np.diff(self.shades[words])) + words.start + 1
         for start, stop in pairwise([words.start, *changes.tolist(), words.stop]):
             yield self.text(slice(start, stop)), int(self.shades[start])

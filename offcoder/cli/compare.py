@@ -12,7 +12,7 @@ from offcoder.system import progress
 if TYPE_CHECKING:
     from offcoder.analysis.comparison import Outcome
 
-PLOTTED_POINTS, PLOTTED_STRETCHES = 200, 40
+PLOTTED_POINTS, PLOTTED_SEGMENTS = 200, 40
 MOST_PLOTTED_FILES = 100
 
 
@@ -84,7 +84,7 @@ def compare(
     left_out: list[Any] = []
 
     def measure_file(name: str) -> None:
-        plan = comparison.plan(data := read(name), pool and pooled.needs_stretches)
+        plan = comparison.plan(data := read(name), pool and pooled.needs_segments)
         with console.progress_bar(console.shown(name), len(data) * len(plan)):
             outcomes, refusals = comparison.run(plan, name, Pipeline(*workers))
             results.extend(outcome.measurement for outcome in outcomes)
@@ -163,5 +163,5 @@ class _Curves:
                 regret = regret_along_text(text, *combination, PLOTTED_POINTS)
                 self.regrets.setdefault(title, {})[label] = regret
             if with_regret != models:
-                rate = rate_along_text(text, *combination, PLOTTED_STRETCHES)
+                rate = rate_along_text(text, *combination, PLOTTED_SEGMENTS)
                 self.rates.setdefault(title, {})[label] = rate

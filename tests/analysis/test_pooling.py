@@ -72,12 +72,12 @@ def test_a_pooled_row_is_the_sum_of_its_files(count, over):
 
 
 @pytest.mark.parametrize("alphabet", ["bytes", "bits", "tokens", "chars"])
-def test_stretches_are_the_same_bytes_in_every_alphabet(alphabet):
+def test_segments_are_the_same_bytes_in_every_alphabet(alphabet):
     data = b"aa " * 500 + text(100)[::-1].ljust(100) + b"aa " * 133 + b" "
     comparison = Comparison(["kt"], ["n1"], ["order:k=8"], [Reading(alphabet)], {}, False)
     (outcome,), _ = comparison.run(comparison.plan(data, True), None, Pipeline(1))
-    assert outcome.stretch_bits[1:].argmax() + 1 == 15  # bytes 1,500 to 1,600
-    assert outcome.stretch_bits.sum() == pytest.approx(outcome.measurement.online_bits)
+    assert outcome.segment_bits[1:].argmax() + 1 == 15  # bytes 1,500 to 1,600
+    assert outcome.segment_bits.sum() == pytest.approx(outcome.measurement.online_bits)
 
 
 def test_methods_without_a_finite_cost_for_each_symbol():

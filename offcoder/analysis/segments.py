@@ -1,4 +1,4 @@
-"""What a method spends on each stretch of a file. The stretches are the same in every alphabet."""
+"""What a method spends on each segment of a file. The segments are the same in every alphabet."""
 
 import numpy as np
 
@@ -13,13 +13,13 @@ from offcoder.coder.stream import Stream
 from offcoder.errors import NoCostsError
 from offcoder.system import progress
 
-STRETCHES = 20
+SEGMENTS = 20
 """In a file. Few and long ones depend less on each other."""
 
 
 def edges_of(size: int) -> np.ndarray:
     """In bytes, from 0 to `size`."""
-    return np.linspace(0, size, min(STRETCHES, size) + 1).round().astype(np.int64)
+    return np.linspace(0, size, min(SEGMENTS, size) + 1).round().astype(np.int64)
 
 
 def cuts_of(split: Split, size: int, contents_size: int) -> np.ndarray:
@@ -29,7 +29,7 @@ def cuts_of(split: Split, size: int, contents_size: int) -> np.ndarray:
     return np.append(cuts[:-1], len(split.symbols))
 
 
-def measure_stretches(
+def measure_segments(
     text: Text, combination: Combination, cuts: np.ndarray
 ) -> tuple[Measurement, np.ndarray]:
     """With the bits of the symbols between one cut and the next."""
@@ -49,7 +49,7 @@ def measure_stretches(
 
 
 def _growth_of_code(text: Text, combination: Combination, cuts: np.ndarray) -> np.ndarray:
-    """For a codec that codes only whole blocks: by how much each stretch lengthens the code."""
+    """For a codec that codes only whole blocks: by how much each segment lengthens the code."""
     with progress.quietly():
         prefixes = (text._replace(symbols=text.symbols[:cut]) for cut in cuts[1:])
         lengths = [measure_text(prefix, *combination).coded_bits or 0 for prefix in prefixes]
