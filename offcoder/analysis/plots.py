@@ -167,7 +167,7 @@ def _rate_lines(axes: Any, curves: Mapping[str, RateCurve], scale: str | None, u
         look = {"color": colour, "linestyle": style, "linewidth": 1.3, "baseline": None}
         values = np.where(np.isinf(rates), np.nan, rates) * in_a_bit(unit)
         entries[label] = axes.stairs(values, [0, *n], **look)
-    axes.set_ylabel(f"ideal {unit} per symbol, in each stretch")
+    axes.set_ylabel(f"ideal {unit} per symbol, in each segment")
     _set_scale(axes, scale)
     _count_along_x(axes)
     _legend(axes, entries)

@@ -37,7 +37,7 @@ class Pooled(Record):
     behind_low: float | None
     behind_high: float | None
     resampled: str | None
-    """What the interval is over: "files" or "stretches". None if there are too few of both."""
+    """What the interval is over: "files" or "segments". None if there are too few of both."""
     unit: str = "bits"
 
     def fields_in(self, unit: str) -> Row:
@@ -128,7 +128,7 @@ class Pool:
         resampled, sizes = "files", np.array(self._sizes)
         bits = np.array([[cost.bits for cost in costs] for costs in methods])
         if len(sizes) < FEWEST_UNITS and all(c.of_segments is not None for c in methods[0]):
-            resampled = "stretches"
+            resampled = "segments"
             sizes = np.hstack([np.diff(edges_of(size)) for size in self._sizes])
             bits = np.array([np.hstack([cost.by_segment() for cost in costs]) for costs in methods])
         if len(sizes) < FEWEST_UNITS:

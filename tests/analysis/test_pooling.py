@@ -29,7 +29,7 @@ def tosses(generator, theta, size):
     return np.packbits(generator.random(8 * size) < theta).tobytes()
 
 
-@pytest.mark.parametrize(("files", "spread", "over"), [(10, 0.1, "files"), (2, 0, "stretches")])
+@pytest.mark.parametrize(("files", "spread", "over"), [(10, 0.1, "files"), (2, 0, "segments")])
 def test_the_interval_holds_the_truth_19_times_in_20(files, spread, over):
     """Each file has a size and a bias of its own. The mean bias is 0.2."""
     truth = 8 * (0.2 * np.log2(0.25 / 0.4) + 0.8 * np.log2(0.75 / 0.6))
@@ -54,7 +54,7 @@ def test_the_interval_is_paired_and_seeded():
     assert list(first) == list(second) == list(bootstrap.paired_intervals(differences, sizes)[1])
 
 
-@pytest.mark.parametrize(("count", "over"), [(10, "files"), (9, "stretches"), (1, "stretches")])
+@pytest.mark.parametrize(("count", "over"), [(10, "files"), (9, "segments"), (1, "segments")])
 def test_a_pooled_row_is_the_sum_of_its_files(count, over):
     texts = dict(list(TEXTS.items())[:count]) | {"empty": b""}
     options = ["kt", "ristad"], "n1", (), ["bytes", "words"]
