@@ -71,6 +71,17 @@ class _Cost(NamedTuple):
         return self.of_segments + (self.bits - self.of_segments.sum()) * shares
 
 
+def _cost_of(outcome: Outcome, size: int) -> _Cost | None:
+    """None if the method could not code the file."""
+    rate, segment_bits = outcome.measurement.bits_per_byte, outcome.segment_bits
+    if rate is None or not isfinite(rate):
+        return None
+    if segment_bits is not None and outcome.text.size:
+        # A frozen model's rate is for the text as UTF-8. The parts must scale as the whole does.
+        segment_bits = segment_bits * (size / outcome.text.size)
+    return _Cost(size, rate * size, segment_bits, outcome.measurement.conversion)
+
+
 class Pool:
     def __init__(self, expected_files: int) -> None:
         """`expected_files` are those that are known not to be empty."""
@@ -89,9 +100,9 @@ class Pool:
             return
         self._sizes.append(size)
         for method, outcome in {outcome.method: outcome for outcome in outcomes}.items():
-            costs, found = self._costs.setdefault(method, []), outcome.measurement
-            if (rate := found.bits_per_byte) is not None and isfinite(rate):
-                costs.append(_Cost(size, rate * size, outcome.segment_bits, found.conversion))
+            costs = self._costs.setdefault(method, [])
+            if cost := _cost_of(outcome, size):
+                costs.append(cost)
 
     def rows(self, unit: str = "bits") -> Results[Pooled]:
         """The best comes first."""

@@ -80,6 +80,18 @@ def test_segments_are_the_same_bytes_in_every_alphabet(alphabet):
     assert outcome.segment_bits.sum() == pytest.approx(outcome.measurement.online_bits)
 
 
+def test_a_frozen_models_interval_does_not_depend_on_the_encoding():
+    """Its rates are for each byte of UTF-8, whatever the file's size."""
+
+    def distances(encoding):
+        data, train = (TEXTS[name].decode("ascii").encode(encoding) for name in ("t9", "t8"))
+        options = {"train": train, "frozen": True, "encoding": encoding, "pool": True}
+        _, second = offcoder.compare(data, "kt", "n1", ["order", "ngram"], "chars", **options)
+        return second.behind_low, second.behind_best, second.behind_high
+
+    assert distances("utf-32-le") == pytest.approx(distances("utf-8"))
+
+
 def test_methods_without_a_finite_cost_for_each_symbol():
     _, second = offcoder.compare(TWO, models=["sorting", "order"], estimators="kt", pool=True)
     assert second.behind_low < second.behind_best < second.behind_high
