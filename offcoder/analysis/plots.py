@@ -226,8 +226,8 @@ def worst_cases(
     ]
     curves = {}
     for label, case in zip(_labels(names), cases, strict=True):
-        table = np.array([(r.n, r.regret_bits, r.bound_bits) for r in case.by_length], np.float64)
-        curves[label] = table.reshape(-1, 3).T
+        rows = [(row.n, row.regret_bits, row.bound_bits) for row in case.by_length or [case]]
+        curves[label] = np.array(rows, np.float64).T
     _regret_lines(axes, curves, scale, unit)
     return figure
 

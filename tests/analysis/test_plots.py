@@ -13,6 +13,12 @@ def test_rounding_is_not_drawn_and_infinity_is_named():
     assert [each.get_text() for each in axes.get_legend().texts] == ["nml, plugin (infinite by 2)"]
 
 
+def test_the_worst_case_of_one_length_is_a_point():
+    third = offcoder.worst_case("good-turing", "n1", 2, 5).by_length[2]
+    (axes,) = plots.worst_cases(third).axes
+    assert axes.lines[0].get_xydata().tolist() == [[3, pytest.approx(third.regret_bits, abs=1e-5)]]
+
+
 def labels(axes):
     return [each.get_text() for each in axes.get_legend().texts]
 
