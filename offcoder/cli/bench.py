@@ -87,7 +87,7 @@ def bench(
     status = console.each_file(
         names or inputs.DEFAULT, lambda name: samples.extend(inputs.find_samples(name, corpus_dir))
     )
-    reports.check_plot(
+    reports.check_output(
         plot, [sample.source for sample in samples if isinstance(sample.source, Path)]
     )
     total = len(chosen) * sum(sample.size for sample in samples)

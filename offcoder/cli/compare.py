@@ -72,7 +72,7 @@ def compare(
     check_options(bool(trains), frozen, encoding)
     files: dict[str, None] = {}
     status = console.each_file(names, lambda name: files.update(dict.fromkeys(_files(name))))
-    reports.check_plot(plot, [*files, *(file for name in trains for file in _files(name))])
+    reports.check_output(plot, [*files, *(file for name in trains for file in _files(name))])
     if plot and not pool and len(files) > MOST_PLOTTED_FILES:
         raise click.UsageError(
             f"--plot draws at most {MOST_PLOTTED_FILES} files, unless you --pool"

@@ -3,7 +3,6 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +14,6 @@ from offcoder.cli import console, options, outputs, reports
 if TYPE_CHECKING:
     from offcoder.analysis.shading import Passage, Shading
     from offcoder.analysis.surprise import Surprise
-
-PIECES_AT_ONCE = 4096
 
 
 @click.command()
@@ -68,7 +65,7 @@ def explain(
     from offcoder.coder.interval import MEASURE
     from offcoder.coder.stream import Stream
 
-    reports.check_plot(html, [file, *([train] if train else [])])
+    reports.check_output(html, [file, *([train] if train else [])])
     codec = resolve(None, model, estimator, conversion, alphabet)
     texts = Texts(alphabet, train, frozen, encoding, alphabet_size)
 
@@ -92,24 +89,20 @@ def explain(
             pieces = page(shading, surprises, console.shown(name), method, len(data))
             private = outputs.are_private([name])
             with outputs.output(html, None, force=True, private=private) as write:
-                _write(pieces, write, "utf-8")
+                reports.write_in_batches(pieces, write, "utf-8")
         if form != "table":
             if encoding:
                 offsets = original_offsets(data, encoding)
                 starts, lengths = offsets[starts], offsets[starts + lengths] - offsets[starts]
             rows = zip(starts.tolist(), lengths.tolist(), costs.tolist(), strict=True)
-            _write(_json(rows) if form == "json" else _csv(rows), outputs.write_stdout, "utf-8")
+            lines = _json(rows) if form == "json" else _csv(rows)
+            reports.write_in_batches(lines, outputs.write_stdout, "utf-8")
         else:
             summary = f"{console.shown(name)}, {method}: {total}"
             report = _report(shading, surprises, summary, with_text=not html)
-            _write(report, outputs.write_stdout, outputs.stdout_encoding())
+            reports.write_in_batches(report, outputs.write_stdout, outputs.stdout_encoding())
 
     return console.each_file([file], explain_file)
-
-
-def _write(pieces: Iterator[str], write: outputs.Write, encoding: str) -> None:
-    while batch := list(islice(pieces, PIECES_AT_ONCE)):
-        write("".join(batch).encode(encoding, "backslashreplace"))
 
 
 def _json(rows: Iterable[tuple[int, int, float]]) -> Iterator[str]:

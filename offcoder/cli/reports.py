@@ -1,14 +1,14 @@
 """Standard output for the commands that report: a table in any format, and a figure."""
 
 import csv
-import io
 import json
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from math import isfinite
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from offcoder.cli import outputs
@@ -17,7 +17,8 @@ from offcoder.tables import markup
 from offcoder.tables.table import Column, Row, Table, as_text, plain_text
 
 FORMULA_STARTS = ("=", "+", "-", "@")
-ROWS_AT_ONCE, STREAMED_WIDTH = 1024, 10
+STRINGS_AT_ONCE = 1024
+STREAMED_WIDTH = 10
 MARKUPS = {"markdown": markup.markdown, "latex": markup.latex}
 
 
@@ -30,7 +31,7 @@ def show(
 def show_table(table: Table, form: str) -> None:
     """JSON and CSV have every field of the rows, and the other formats only the columns."""
     if form == "json":
-        plain = [{key: _json(value) for key, value in row.items()} for row in table.rows]
+        plain = [_json_row(row) for row in table.rows]
         outputs.write_stdout(f"{json.dumps(plain, indent=2)}\n".encode())
     elif form == "csv":
         stream(table.rows, form, table.columns)
@@ -44,32 +45,54 @@ def show_table(table: Table, form: str) -> None:
 
 def stream(rows: Iterable[Row], form: str, columns: Sequence[Column]) -> None:
     """In constant memory: a table has columns of a fixed width, and JSON a line for each row."""
+    encoding = "utf-8"
     if form in MARKUPS:
         lines = MARKUPS[form](rows, columns, "")
-        while piece := "".join(islice(lines, ROWS_AT_ONCE)):
-            outputs.write_stdout(piece.encode())
-        return
-    rows, is_first = iter(rows), True
-    while batch := list(islice(rows, ROWS_AT_ONCE)):
-        text, encoding = io.StringIO(), "utf-8"
-        if form == "json":
-            plain = ({key: _json(value) for key, value in row.items()} for row in batch)
-            text.write(("[\n" if is_first else ",\n") + ",\n".join(map(json.dumps, plain)))
-        elif form == "csv":
-            writer = csv.writer(text, lineterminator="\n")
-            writer.writerows([batch[0]] * is_first + [map(_csv, row.values()) for row in batch])
-        else:
-            cells = [[column.cell(row) for column in columns] for row in batch]
-            widths, encoding = (
-                [STREAMED_WIDTH * bool(c.number) for c in columns],
-                outputs.stdout_encoding(),
-            )
-            for line in [[column.title for column in columns]] * is_first + cells:
-                text.write("  ".join(map(str.rjust, line, widths)) + "\n")
-        outputs.write_stdout(text.getvalue().encode(encoding, "backslashreplace"))
+    elif form == "json":
+        lines = _json_lines(rows)
+    elif form == "csv":
+        lines = _csv_lines(rows)
+    else:
+        lines, encoding = _fixed_width_lines(rows, columns), outputs.stdout_encoding()
+    write_in_batches(lines, outputs.write_stdout, encoding)
+
+
+def write_in_batches(strings: Iterator[str], write: outputs.Write, encoding: str) -> None:
+    while batch := list(islice(strings, STRINGS_AT_ONCE)):
+        write("".join(batch).encode(encoding, "backslashreplace"))
+
+
+def _json_lines(rows: Iterable[Row]) -> Iterator[str]:
+    is_first = True
+    for row in rows:
+        yield ("[\n" if is_first else ",\n") + json.dumps(_json_row(row))
         is_first = False
-    if form == "json":
-        outputs.write_stdout(b"[]\n" if is_first else b"\n]\n")
+    yield "[]\n" if is_first else "\n]\n"
+
+
+def _csv_lines(rows: Iterable[Row]) -> Iterator[str]:
+    # `writerow` returns what the file's `write` does: here, the line itself.
+    line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
+    for index, row in enumerate(rows):
+        if index == 0:
+            yield line(row.keys())
+        yield line(map(_csv, row.values()))
+
+
+def _fixed_width_lines(rows: Iterable[Row], columns: Sequence[Column]) -> Iterator[str]:
+    widths = [STREAMED_WIDTH if column.number else 0 for column in columns]
+
+    def line(cells: Iterable[str]) -> str:
+        return "  ".join(map(str.rjust, cells, widths)) + "\n"
+
+    for index, row in enumerate(rows):
+        if index == 0:
+            yield line(column.title for column in columns)
+        yield line(column.cell(row) for column in columns)
+
+
+def _json_row(row: Row) -> Row:
+    return {key: _json(value) for key, value in row.items()}
 
 
 def _json(value: Any) -> Any:
@@ -85,7 +108,8 @@ def _csv(value: Any) -> Any:
     return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
 
 
-def check_plot(path: Path | None, inputs: Sequence[str | Path]) -> None:
+def check_output(path: Path | None, inputs: Sequence[str | Path]) -> None:
+    """A plot or a page, if one is asked for, must not replace an input."""
     if path:
         outputs.check_is_no_input(path, outputs.statuses(inputs))
 
