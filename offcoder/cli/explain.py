@@ -1,19 +1,13 @@
 """`offcoder explain`"""
 
-import functools
-import os
 from collections.abc import Iterable, Iterator
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from offcoder.cli import console, options, outputs, reports
-
-if TYPE_CHECKING:
-    from offcoder.analysis.shading import Passage, Shading
-    from offcoder.analysis.surprise import Surprise
 
 
 @click.command()
@@ -60,6 +54,7 @@ def explain(
     from offcoder.analysis.shading import Shading
     from offcoder.analysis.surprise import most_surprising
     from offcoder.analysis.trials import trial_of_codec
+    from offcoder.cli.shaded_text import report
     from offcoder.cli.texts import Texts, read
     from offcoder.codecs.resolving import resolve
     from offcoder.coder.interval import MEASURE
@@ -99,8 +94,8 @@ def explain(
             reports.write_in_batches(lines, outputs.write_stdout, "utf-8")
         else:
             summary = f"{console.shown(name)}, {method}: {total}"
-            report = _report(shading, surprises, summary, with_text=not html)
-            reports.write_in_batches(report, outputs.write_stdout, outputs.stdout_encoding())
+            lines = report(shading, surprises, summary, with_text=not html)
+            reports.write_in_batches(lines, outputs.write_stdout, outputs.stdout_encoding())
 
     return console.each_file([file], explain_file)
 
@@ -116,51 +111,3 @@ def _json(rows: Iterable[tuple[int, int, float]]) -> Iterator[str]:
 def _csv(rows: Iterable[tuple[int, int, float]]) -> Iterator[str]:
     yield "start,length,bits\n"
     yield from (f"{start},{length},{bits}\n" for start, length, bits in rows)
-
-
-def _report(
-    shading: "Shading", surprises: list["Surprise"], summary: str, with_text: bool
-) -> Iterator[str]:
-    from offcoder.analysis.shading import shown
-
-    wanted = console.is_terminal(outputs.STDOUT) or os.environ.get("FORCE_COLOR")
-    has_colour = wanted and not os.environ.get("NO_COLOR")
-
-    def text_of(passage: "Passage") -> str:
-        if has_colour:
-            text = "".join(_shaded(shown(part), at) for part, at in shading.shaded(passage.words))
-        else:
-            text = shown(shading.text(passage.words))
-        # A line's end is shaded as a space.
-        text = text.replace("\r\n", " ").replace("\r", " ").replace("\n", " ")
-        return f"{'' if passage.starts_line else '...'}{text}{'' if passage.ends_line else '...'}"
-
-    def row(passage: "Passage", more: str = "") -> str:
-        return f"{passage.line:6} {passage.bits:6,.0f}{more}  {text_of(passage)}".rstrip() + "\n"
-
-    headings = f"{'line':>6} {'bits':>6}"
-    if with_text:
-        yield f"{headings}\n"
-        yield from map(row, shading.passages())
-        yield "\n"
-    if surprises:
-        yield f"The most surprising lines\n{headings} surprise\n"
-        yield from (row(passage, f" {rate:8.2f}") for passage, rate in surprises)
-        yield "\n"
-    if has_colour:
-        key = (_shaded(f" {label} ", shade) for shade, label in enumerate(shading.key()))
-        yield f"Bits a word: {''.join(key)}\n"
-    yield f"{summary}\n"
-
-
-def _shaded(text: str, shade: int) -> str:
-    return click.style(text, fg=16, bg=_terminal_colour(shade)) if shade else text
-
-
-@functools.cache
-def _terminal_colour(shade: int) -> int:
-    """The nearest of the 216 colours that every terminal has."""
-    from offcoder.analysis.shading import colour
-
-    red, green, blue = (round(max(part - 55, 0) / 40) for part in colour(shade))
-    return 16 + 36 * red + 6 * green + blue
