@@ -50,7 +50,7 @@ def in_process(function: Callable[[], bytes]) -> Timed:
     return Timed(output, time.perf_counter() - began, tracemalloc.get_traced_memory()[1])
 
 
-class Own(Compressor):
+class Offcoder(Compressor):
     """`options` are those of `offcoder.compress`."""
 
     def __init__(self, name: str, **options: Any) -> None:
@@ -100,7 +100,7 @@ def own_methods(
     """The levels, and the combinations that `compare` would run for the same options."""
     chosen = bool(estimators or conversions or models or alphabet)
     methods: list[Compressor] = [
-        Own(f"offcoder -{level}", level=level)
+        Offcoder(f"offcoder -{level}", level=level)
         for level in levels or (() if chosen else DEFAULT_LEVELS)
     ]
     if chosen:
@@ -114,5 +114,7 @@ def own_methods(
         for combination in found:
             words = combination if symbols.name == "bytes" else (*combination, str(alphabet))
             specs = {key: spec or None for key, spec in combination._asdict().items()}
-            methods.append(Own(" ".join(filter(None, words)), alphabet=symbols.full_spec, **specs))
+            methods.append(
+                Offcoder(" ".join(filter(None, words)), alphabet=symbols.full_spec, **specs)
+            )
     return methods

@@ -11,7 +11,7 @@ import numpy as np
 import offcoder
 from offcoder.alphabets.registry import ALPHABETS
 from offcoder.analysis.combinations import combinations
-from offcoder.codecs.presets import BEST_WITHOUT_NETWORK, PRESETS
+from offcoder.codecs.presets import BEST_WITHOUT_NETWORK, HIGHEST_LEVEL, PRESETS
 from offcoder.codecs.registry import MODELS
 from offcoder.system import progress
 from offcoder.system.parallel import Job
@@ -19,7 +19,7 @@ from offcoder.system.parallel import Job
 TEXT = b"Small jobs that call every kernel, on a text that is long enough for all. " * 3000
 LOG = b"".join(b"%d,and a table\n" % number for number in range(3000))
 SHORT = TEXT[:200]
-BINARY = "ctw", "mixing"
+BINARY_MODELS = "ctw", "mixing"
 NGRAM_ESTIMATORS = "kneser-ney", "witten-bell", "pitman-yor", "good-turing", "kt"
 
 
@@ -66,11 +66,13 @@ def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
         for p in PRESETS
         if p.levels and max(p.levels) <= BEST_WITHOUT_NETWORK
     ]
-    calls += [partial(offcoder.compress, data, n) for n in range(1, 10) for data in (SHORT, LOG)]
+    levels = range(1, BEST_WITHOUT_NETWORK + 1)
+    calls += [partial(offcoder.compress, data, level) for level in levels for data in (SHORT, LOG)]
     models = [model for model in MODELS.built_in if model not in ("lm", "sorting")]
     calls += [partial(_round_trip, model=model) for model in models]
     if with_lm:
-        calls += [partial(_round_trip, SHORT[:70], level=level) for level in (10, 11)]
+        with_network = range(BEST_WITHOUT_NETWORK + 1, HIGHEST_LEVEL + 1)
+        calls += [partial(_round_trip, SHORT[:70], level=level) for level in with_network]
     calls += [partial(_round_trip, alphabet=alphabet) for alphabet in ALPHABETS]
     calls.append(partial(offcoder.measure, "é", alphabet="tokens"))
     calls += [_coder, _records, _trained, _bernoulli]
@@ -86,6 +88,6 @@ def rehearsals(everything: bool, with_lm: bool) -> list[Job]:
                 calls += [
                     partial(offcoder.measure, TEXT, model=model, **options)
                     for model in models
-                    if d == 2 or model not in BINARY
+                    if d == 2 or model not in BINARY_MODELS
                 ]
     return [Job(_quietly, (call,), size=1) for call in calls]

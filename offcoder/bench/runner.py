@@ -9,7 +9,7 @@ from functools import partial
 from statistics import median
 from typing import Any, NamedTuple
 
-from offcoder.bench.compressors import Compressor, Own, Timed
+from offcoder.bench.compressors import Compressor, Offcoder, Timed
 from offcoder.bench.inputs import Sample
 from offcoder.errors import OffcoderError
 from offcoder.system import progress
@@ -17,7 +17,7 @@ from offcoder.system.parallel import Job, Pipeline
 
 TOTAL = "total"
 REPEATING_SECONDS, MOST_REPEATS = 0.5, 5
-_alone = threading.Lock()
+_tracing_lock = threading.Lock()
 """Memory is traced for the whole process, so a worker measures one thing at a time."""
 
 
@@ -39,21 +39,36 @@ class Result:
 
 class Failure(NamedTuple):
     message: str
-    is_peers: bool = False
+    is_from_peer: bool = False
 
 
 def _result(
-    names: tuple[str, str],
-    sizes: tuple[int, int],
-    seconds: tuple[float, float],
+    file: str,
+    method: str,
+    *,
+    size: int,
+    compressed_size: int,
+    compress_seconds: float,
+    decompress_seconds: float,
     entropy: float | None,
     regret: float | None,
     peak_mib: float | None,
 ) -> Result:
-    size, compressed = sizes
-    speeds = size / 1e6 / seconds[0], size / 1e6 / seconds[1]
-    rate = 8 * compressed / size if size else None
-    return Result(*names, *sizes, rate, entropy, regret, *speeds, *seconds, peak_mib)
+    """With the rates that follow from these."""
+    return Result(
+        file,
+        method,
+        bytes=size,
+        compressed_bytes=compressed_size,
+        bits_per_byte=8 * compressed_size / size if size else None,
+        entropy_bits_per_byte=entropy,
+        regret_bits=regret,
+        compress_mb_per_s=size / 1e6 / compress_seconds,
+        decompress_mb_per_s=size / 1e6 / decompress_seconds,
+        compress_seconds=compress_seconds,
+        decompress_seconds=decompress_seconds,
+        peak_memory_mib=peak_mib,
+    )
 
 
 def _measured(job: Callable[[], Timed]) -> Timed:
@@ -73,7 +88,7 @@ def run_one(sample: Sample, method: Compressor) -> Result | Failure:
     """The result, or why there is none."""
     data = sample.read()
     try:
-        with _alone, progress.quietly():
+        with _tracing_lock, progress.quietly():
             method.prepare(data)
             packed = _measured(partial(method.compress, data))
             restored = _measured(partial(method.decompress, packed.output))
@@ -81,10 +96,18 @@ def run_one(sample: Sample, method: Compressor) -> Result | Failure:
                 raise OffcoderError("decoding gave other bytes")
             regret = method.regret_bits(data)
     except (OffcoderError, OSError) as error:
-        return Failure(f"{sample.name}: {method.name}: {error}", not isinstance(method, Own))
-    peak = max(packed.peak_bytes or 0, restored.peak_bytes or 0) / (1 << 20) or None
-    sizes, seconds = (len(data), len(packed.output)), (packed.seconds, restored.seconds)
-    return _result((sample.name, method.name), sizes, seconds, sample.entropy, regret, peak)
+        return Failure(f"{sample.name}: {method.name}: {error}", not isinstance(method, Offcoder))
+    return _result(
+        sample.name,
+        method.name,
+        size=len(data),
+        compressed_size=len(packed.output),
+        compress_seconds=packed.seconds,
+        decompress_seconds=restored.seconds,
+        entropy=sample.entropy,
+        regret=regret,
+        peak_mib=max(packed.peak_bytes or 0, restored.peak_bytes or 0) / (1 << 20) or None,
+    )
 
 
 def run(
@@ -121,16 +144,17 @@ def _total(rows: list[Result]) -> Result:
         values = [getattr(row, field) for row in rows]
         return None if None in values else sum(values)
 
-    entropy = None
-    if summed("entropy_bits_per_byte") is not None and summed("bytes"):
-        entropy = sum(row.bytes * (row.entropy_bits_per_byte or 0) for row in rows) / summed(
-            "bytes"
-        )
+    size, entropy = summed("bytes"), None
+    if size and all(row.entropy_bits_per_byte is not None for row in rows):
+        entropy = sum(row.bytes * (row.entropy_bits_per_byte or 0) for row in rows) / size
     return _result(
-        (TOTAL, rows[0].method),
-        (summed("bytes"), summed("compressed_bytes")),
-        (summed("compress_seconds"), summed("decompress_seconds")),
-        entropy,
-        summed("regret_bits"),
-        max(row.peak_memory_mib or 0 for row in rows) or None,
+        TOTAL,
+        rows[0].method,
+        size=size,
+        compressed_size=summed("compressed_bytes"),
+        compress_seconds=summed("compress_seconds"),
+        decompress_seconds=summed("decompress_seconds"),
+        entropy=entropy,
+        regret=summed("regret_bits"),
+        peak_mib=max(row.peak_memory_mib or 0 for row in rows) or None,
     )

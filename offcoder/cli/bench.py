@@ -8,9 +8,11 @@ from typing import Any
 import click
 
 from offcoder.cli import console, options, reports
-from offcoder.cli.reports import Column
 from offcoder.system import progress
+from offcoder.tables.table import Column, Table
 
+LEVELS = sorted(set(options.LEVEL_FLAGS.values()))
+"""Not from `codecs.presets`, which would make `--help` wait for NumPy."""
 COLUMNS = [
     Column("method", "method"),
     Column("compressed_bytes", "bytes", ","),
@@ -28,14 +30,12 @@ COLUMNS = [
 @click.option(
     "--level",
     "levels",
-    type=click.IntRange(1, 11),
+    type=click.IntRange(LEVELS[0], LEVELS[-1]),
     multiple=True,
     metavar="N",
-    help="Or -1 to -11. Can be repeated. Default: 1, 6 and 9.",
+    help=f"Or -{LEVELS[0]} to -{LEVELS[-1]}. Can be repeated. Default: 1, 6 and 9.",
 )
-@options.together(
-    *(click.option(f"-{n}", f"at_{n}", is_flag=True, hidden=True) for n in range(1, 12))
-)
+@options.together(*(click.option(f"-{n}", f"at_{n}", is_flag=True, hidden=True) for n in LEVELS))
 @options.combinations
 @options.dictionary
 @click.option("--peers/--no-peers", default=True, help="Also run other compressors (the default).")
@@ -77,7 +77,7 @@ def bench(
     levels = sorted({*levels, *(int(flag.removeprefix("at_")) for flag, on in flags.items() if on)})
     chosen = compressors.own_methods(levels, estimators, conversions, models, alphabet)
     if dictionary:
-        chosen.append(compressors.Own("offcoder -D", dictionary=dictionary))
+        chosen.append(compressors.Offcoder("offcoder -D", dictionary=dictionary))
     if peers:
         found, missing = find_peers()
         chosen += found
@@ -95,12 +95,13 @@ def bench(
         with console.progress_bar("benchmark", total):
             results, failures = runner.run(samples, chosen, Pipeline(*workers))
     for failure in failures:
-        console.say(f"{failure.message}; it is left out" if failure.is_peers else failure.message)
+        console.say(
+            f"{failure.message}; it is left out" if failure.is_from_peer else failure.message
+        )
     totals = runner.totals(results)
     rows = [asdict(result) for result in results + totals]
-    reports.show(
-        rows, form, [c for c in COLUMNS if any(r[c.key] is not None for r in rows)], ["file"]
-    )
+    columns = [column for column in COLUMNS if any(row[column.key] is not None for row in rows)]
+    reports.show_table(Table(rows, columns, titled_by=["file"]), form)
     if plot and totals:
         from offcoder.analysis.plots import size_against_speed
 
@@ -111,4 +112,4 @@ def bench(
         reports.save_plot(
             size_against_speed(points, f"{title[:70]}: {totals[0].bytes:,} bytes"), plot
         )
-    return status or int(not all(failure.is_peers for failure in failures))
+    return status or int(not all(failure.is_from_peer for failure in failures))

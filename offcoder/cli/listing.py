@@ -6,9 +6,9 @@ import click
 
 from offcoder.cli import options, reports
 from offcoder.cli.names import registries
-from offcoder.cli.reports import Column, Row
 from offcoder.errors import OffcoderError
 from offcoder.spec import keys_of
+from offcoder.tables.table import Column, Row, Table
 
 COLUMNS = [
     Column("spec", "name"),
@@ -39,7 +39,7 @@ def listing(form: str) -> None:
     for name, kind in known["alphabet"].items():
         models = " ".join(model for model, alphabet in pairs if alphabet == name)
         rows.append(_row("alphabet", name, keys_of(kind), models, kind.__doc__))
-    reports.show(rows, form, COLUMNS, ["kind"])
+    reports.show_table(Table(rows, COLUMNS, titled_by=["kind"]), form)
 
 
 def _row(kind: str, name: str, keys: tuple[str, ...], goes_with: str, summary: str) -> Row:
