@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from math import isnan
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
-from offcoder.analysis import offline as hindsight
+from offcoder.analysis.offline import bound_bits, offline_bits, product_of_ratios_bits
 from offcoder.analysis.text import Reading, Text, TextReader
-from offcoder.analysis.trials import Trial, trial_of_codec, trial_of_source
+from offcoder.analysis.trials import Trial, trial_of_source, trial_of_specs
 from offcoder.codecs.estimating import DEFAULT_CONVERSION
 from offcoder.codecs.resolving import DEFAULT_MODEL, resolve
 from offcoder.codecs.symbols import SymbolCodec
@@ -157,22 +157,22 @@ def _given_source(
 def measure_text(
     text: Text, model: Named, estimator: Named | None, conversion: str | None
 ) -> Measurement:
-    codec = resolve(None, model, estimator or None, conversion or None)
-    return measured(trial_of_codec(text, codec, Stream(ENCODE)))
+    return measured(trial_of_specs(text, model, estimator, conversion, Stream(ENCODE)))
 
 
 def costs_of_text(
     text: Text, model: Named, estimator: Named | None, conversion: str | None
 ) -> np.ndarray:
-    codec = resolve(None, model, estimator or None, conversion or None)
-    return trial_of_codec(text, codec, Stream(MEASURE)).costs_in_text()
+    return trial_of_specs(text, model, estimator, conversion, Stream(MEASURE)).costs_in_text()
 
 
 def measured(trial: Trial) -> Measurement:
+    """Run the trial. Only an `order` model that has seen nothing yet has an offline length."""
     source, stream, text = trial.source, trial.stream, trial.text
     symbols, size, side = text.symbols, text.size, 8 * text.side_bytes
-    is_fresh = isinstance(source, OrderSource) and not source.steps and text.train is None
-    fresh = cast(OrderSource, source) if is_fresh else None
+    fresh = None
+    if isinstance(source, OrderSource) and not source.steps and text.train is None:
+        fresh = source
     coded = online = unseen = perplexity_seen = None
     try:
         if text.train is None:
@@ -185,10 +185,10 @@ def measured(trial: Trial) -> Measurement:
     except UncodableError:
         if not fresh:
             raise
-        fresh.count_only(symbols[fresh.steps :])
-    offline = hindsight.offline_bits(fresh, symbols, online) if fresh else None
+        fresh.count_only(symbols[fresh.steps :])  # the offline length needs only the counts
+    offline = offline_bits(fresh, symbols, online) if fresh else None
     if fresh and coded is None and offline is not None:
-        online = hindsight.product_of_ratios_bits(fresh, offline)
+        online = product_of_ratios_bits(fresh, offline)
     paid = online if text.frozen else coded
     return Measurement(
         *trial.names,
@@ -198,7 +198,7 @@ def measured(trial: Trial) -> Measurement:
         coded_bits=coded,
         regret_bits=_difference(coded, offline),
         ideal_regret_bits=_difference(online, offline),
-        bound_bits=hindsight.bound_bits(fresh) if fresh else None,
+        bound_bits=bound_bits(fresh) if fresh else None,
         bits_per_symbol=coded / len(symbols) if coded is not None and len(symbols) else None,
         bits_per_byte=(paid + side) / size if paid is not None and size else None,
         alphabet_size=source.alphabet_size,
@@ -210,6 +210,6 @@ def measured(trial: Trial) -> Measurement:
 
 
 def _difference(length: float | None, offline: float | None) -> float | None:
-    return (
-        None if length is None or offline is None or isnan(length - offline) else length - offline
-    )
+    if length is None or offline is None or isnan(length - offline):  # both can be infinite
+        return None
+    return length - offline

@@ -6,8 +6,7 @@ from offcoder.alphabets.base import Split
 from offcoder.analysis.combinations import Combination
 from offcoder.analysis.measure import Measurement, measure_text, measured
 from offcoder.analysis.text import Text
-from offcoder.analysis.trials import trial_of_codec
-from offcoder.codecs.resolving import resolve
+from offcoder.analysis.trials import trial_of_specs
 from offcoder.coder.interval import ENCODE
 from offcoder.coder.stream import Stream
 from offcoder.errors import NoCostsError
@@ -33,9 +32,7 @@ def measure_segments(
     text: Text, combination: Combination, cuts: np.ndarray
 ) -> tuple[Measurement, np.ndarray]:
     """With the bits of the symbols between one cut and the next."""
-    model, estimator, conversion = combination
-    codec = resolve(None, model, estimator or None, conversion or None)
-    trial = trial_of_codec(text, codec, Stream(ENCODE))
+    trial = trial_of_specs(text, *combination, Stream(ENCODE))
     trial.stream.keep_costs(len(text.symbols))
     try:
         measurement = measured(trial)

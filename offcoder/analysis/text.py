@@ -133,12 +133,12 @@ class TextReader:
         return Text(
             symbols,
             saved.d,
-            len(contents),
-            side_bytes,
-            saved.end,
-            saved.train,
-            True,
-            saved.adds_end,
+            size=len(contents),
+            side_bytes=side_bytes,
+            line_end=saved.end,
+            train=saved.train,
+            frozen=True,
+            has_extra_end=saved.adds_end,
         )
 
     def _joined(self, split: Split) -> Text:

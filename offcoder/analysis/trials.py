@@ -1,18 +1,19 @@
 """A model that is set up and trained, and stands ready to code a text once."""
 
-import contextlib
 from typing import NamedTuple
 
 import numpy as np
 
 from offcoder.analysis.text import Text
 from offcoder.codecs.base import Codec, Names
+from offcoder.codecs.resolving import resolve
 from offcoder.coder.given import Fixed, as_symbols, check_row_count
 from offcoder.coder.interval import MEASURE
 from offcoder.coder.sources import Source, drive
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError
 from offcoder.models.order.source import OrderSource
+from offcoder.spec import Named
 from offcoder.system import progress
 from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
 
@@ -40,6 +41,13 @@ class Trial(NamedTuple):
         return np.append(each[:-2], each[-2:].sum()) if self.text.has_extra_end else each
 
 
+def trial_of_specs(
+    text: Text, model: Named, estimator: Named | None, conversion: str | None, stream: Stream
+) -> Trial:
+    """An empty spec, as a `Combination` may have, stands for the default."""
+    return trial_of_codec(text, resolve(None, model, estimator or None, conversion or None), stream)
+
+
 def trial_of_codec(text: Text, codec: Codec, stream: Stream) -> Trial:
     names = codec.names(text.d)
     known, ahead = text.symbols, stream if len(text.symbols) else Stream(MEASURE)
@@ -49,8 +57,11 @@ def trial_of_codec(text: Text, codec: Codec, stream: Stream) -> Trial:
         known, ahead = np.resize(sample, len(sample) + len(text.symbols)), Stream(MEASURE)
     source = codec.source(text.d, ahead, known, DEFAULT_MEMORY_LIMIT)
     if text.line_end is not None:
-        with contextlib.suppress(*[SettingsError] * text.has_extra_end):
+        try:
             source.restart_after(text.line_end)
+        except SettingsError:
+            if not text.has_extra_end:  # an extra end comes last, so nothing restarts after it
+                raise
     _train(source, text)
     return Trial(source, stream, text, names)
 
