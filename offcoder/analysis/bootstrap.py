@@ -23,10 +23,10 @@ def paired_intervals(differences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """
     generator, units = np.random.default_rng(SEED), len(sizes)
     rates, batch = [], max(DRAWS_AT_ONCE // units, 1)
+    uniform = np.full(units, 1 / units)
     for done in range(0, RESAMPLES, batch):
-        chances = np.full(units, 1 / units)
-        times = generator.multinomial(units, chances, min(batch, RESAMPLES - done)).T
-        rates.append((differences @ times) / (sizes @ times))
+        counts = generator.multinomial(units, uniform, min(batch, RESAMPLES - done)).T
+        rates.append((differences @ counts) / (sizes @ counts))
     tail = _widened_tail(sizes)
     return np.quantile(np.hstack(rates), [tail, 1 - tail], axis=1).T
 
@@ -38,7 +38,7 @@ def _widened_tail(sizes: np.ndarray) -> float:
     return NormalDist().cdf(-reach)
 
 
-def _student_quantile(chance: float, freedom: float) -> float:
-    """The first terms of the Cornish-Fisher series."""
-    z = NormalDist().inv_cdf(chance)
-    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+def _student_quantile(probability: float, df: float) -> float:
+    """With `df` degrees of freedom, by the first terms of the Cornish-Fisher series."""
+    z = NormalDist().inv_cdf(probability)
+    return z + (z**3 + z) / (4 * df) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * df**2)

@@ -71,20 +71,23 @@ class Comparison:
         self._attempts = partial(
             attempts, estimators=estimators, conversions=conversions, models=models
         )
-        readings, self._settings = _different(readings), []
+        readings, self._settings = _without_repeats(readings), []
         for reading in readings:
             for name, train in (trainings or {None: None}).items():
                 where = [f"on {reading.alphabet}"] * (len(readings) > 1)
                 where += [f"after {name}"] * (len(trainings) > 1)
                 reader = _trained_reader(reading, name, train, frozen)
                 self._settings.append(_Setting(reader, name, tuple(where)))
-        self._of_fixed = {
+        self._attempts_by_fixed_alphabet = {
             reading.alphabet: self._attempts(alphabet.largest, reading.alphabet)
             for reading in readings
             if reading.alphabet and (alphabet := find_alphabet(reading.alphabet)).fixed
         }
-        if len(self._of_fixed) == len(readings):  # if nothing works, say so before any file is read
-            separated([found for each in self._of_fixed.values() for found in each])
+        if len(self._attempts_by_fixed_alphabet) == len(readings):
+            # If nothing works, this says so before any file is read.
+            separated(
+                [found for each in self._attempts_by_fixed_alphabet.values() for found in each]
+            )
 
     def plan(self, data: Any, with_segments: bool = False) -> list[_Task | Refusal]:
         """What there is to do for `data`."""
@@ -103,7 +106,8 @@ class Comparison:
             yield Refusal(EVERY_METHOD, error, setting.where)
             return
         alphabet = reading.alphabet
-        for found in self._of_fixed.get(alphabet or "") or self._attempts(text.d, alphabet):
+        known = self._attempts_by_fixed_alphabet.get(alphabet or "")
+        for found in known or self._attempts(text.d, alphabet):
             if isinstance(found, Refusal):
                 yield found._replace(where=setting.where)
             else:
@@ -138,7 +142,7 @@ class Comparison:
         return Outcome(method, found, segment_bits, combination, text, where)
 
 
-def _different(readings: Sequence[Reading]) -> list[Reading]:
+def _without_repeats(readings: Sequence[Reading]) -> list[Reading]:
     by_full_spec = {r.alphabet and find_alphabet(r.alphabet).full_spec: r for r in readings}
     return [
         reading._replace(alphabet=reading.alphabet and str(Spec.parse(reading.alphabet)))

@@ -116,7 +116,7 @@ def _group(shading: Shading, rows: list[Passage], html: str) -> str:
     words = slice(rows[0].words.start, rows[-1].words.stop)
     numbers = {
         "widths": shading.widths[words].tolist(),
-        "tenths": (shading.figures[words] * 10).round().tolist(),
+        "tenths": (shading.rounded_bits[words] * 10).round().tolist(),
         "escapes": shading.escapes(words),
     }
     # JSON has no infinity, but JavaScript reads too large a number as that.

@@ -18,7 +18,7 @@ from offcoder.spec import choice
 from offcoder.tables.columns import METHOD_COLUMNS
 from offcoder.tables.results import Record
 from offcoder.tables.table import Row, as_text, differs
-from offcoder.tables.units import in_a_bit
+from offcoder.tables.units import units_per_bit
 
 try:
     import matplotlib
@@ -131,7 +131,7 @@ def _largest(values: np.ndarray) -> float:
 
 def _regret_lines(axes: Any, curves: Mapping[str, Any], scale: str | None, unit: str) -> None:
     """A curve is its lengths, its regrets and their bounds."""
-    entries, factor = {}, in_a_bit(unit)
+    entries, factor = {}, units_per_bit(unit)
     _set_scale(axes, scale)
     largest = max(_largest(regrets) for _, regrets, _ in curves.values())
     styles = zip(curves.items(), _styles(axes, MARKERS), strict=False)
@@ -165,7 +165,7 @@ def _rate_lines(axes: Any, curves: Mapping[str, RateCurve], scale: str | None, u
     styles = _styles(axes, ("-", "--", ":"))
     for (label, (n, rates)), (style, colour) in zip(curves.items(), styles, strict=False):
         look = {"color": colour, "linestyle": style, "linewidth": 1.3, "baseline": None}
-        values = np.where(np.isinf(rates), np.nan, rates) * in_a_bit(unit)
+        values = np.where(np.isinf(rates), np.nan, rates) * units_per_bit(unit)
         entries[label] = axes.stairs(values, [0, *n], **look)
     axes.set_ylabel(f"ideal {unit} per symbol, in each segment")
     _set_scale(axes, scale)

@@ -14,7 +14,7 @@ from offcoder.errors import InputError
 from offcoder.tables.columns import POOLED_COLUMNS, method_columns
 from offcoder.tables.results import Record, Results
 from offcoder.tables.table import Row, Table, differs
-from offcoder.tables.units import in_a_bit, table_in
+from offcoder.tables.units import table_in, units_per_bit
 
 DISTANCES = "behind_best", "behind_low", "behind_high"
 
@@ -42,7 +42,7 @@ class Pooled(Record):
 
     def fields_in(self, unit: str) -> Row:
         """With the distances in this unit."""
-        row, factor = asdict(self), in_a_bit(unit) / in_a_bit(self.unit)
+        row, factor = asdict(self), units_per_bit(unit) / units_per_bit(self.unit)
         distances = {key: row[key] * factor for key in DISTANCES if row[key] is not None}
         return row | distances | {"unit": unit}
 

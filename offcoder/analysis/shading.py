@@ -111,12 +111,12 @@ class Shading:
         """Each word's first symbol, and then the number of symbols."""
         self.widths = np.add.reduceat(widths, self._edges[:-1], dtype=np.int32)
         self.bits = sums(costs, self.symbol_edges)
-        self.figures = self.bits.round(1)
+        self.rounded_bits = self.bits.round(1)
         """The bits as the reader sees them. The shades follow these, so they agree with the key."""
-        usual = self.figures[np.isfinite(self.figures) & ~self._is_space]
+        usual = self.rounded_bits[np.isfinite(self.rounded_bits) & ~self._is_space]
         darkest = np.quantile(usual, DARKEST_QUANTILE) if len(usual) else 0
         self.step = max(round(darkest / (SHADES - 1)), LEAST_STEP)
-        self.shades = np.clip(self.figures / self.step, 0, SHADES - 1).astype(np.uint8)
+        self.shades = np.clip(self.rounded_bits / self.step, 0, SHADES - 1).astype(np.uint8)
 
     @property
     def line_count(self) -> int:

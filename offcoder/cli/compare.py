@@ -157,7 +157,8 @@ class _Curves:
         with_regret = {m for m in models if resolve(model=m).has_offline_length and not is_trained}
         # In the same order for each file, so that a method keeps its colour.
         for *_, combination, text, where in sorted(outcomes, key=lambda each: each.combination):
-            label = ", ".join(filter(None, combination[len(models) == 1 :])) or combination.model
+            specs = combination if len(models) > 1 else combination[1:]
+            label = ", ".join(filter(None, specs)) or combination.model
             title = console.printable(" ".join([name, *where]))
             if combination.model in with_regret:
                 regret = regret_along_text(text, *combination, PLOTTED_POINTS)

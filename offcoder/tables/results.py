@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from offcoder.errors import MissingExtraError
 from offcoder.tables import markup
 from offcoder.tables.table import Row, Table, as_text, plain_text
-from offcoder.tables.units import in_a_bit, renamed, row_in, table_in
+from offcoder.tables.units import renamed, row_in, table_in, units_per_bit
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -72,7 +72,7 @@ class Result:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            in_bits = renamed(name, "bits", "nats")
+            in_bits = renamed(name, "bits", old="nats")
             if in_bits == name or not hasattr(self, in_bits):
                 raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
             return row_in({in_bits: getattr(self, in_bits)}, "nats")[name]
@@ -97,7 +97,7 @@ class Results(Result, list[R]):
 
     def __init__(self, records: Iterable[R] = (), unit: str = "bits") -> None:
         super().__init__(records)
-        in_a_bit(unit)
+        units_per_bit(unit)  # refuses an unknown one
         self.unit = unit
 
     def table(self, unit: str | None = None) -> Table:

@@ -6,13 +6,13 @@ from math import log
 from offcoder.errors import SettingsError
 from offcoder.tables.table import Column, Row, Table
 
-IN_A_BIT = {"bits": 1.0, "nats": log(2)}
+UNITS_PER_BIT = {"bits": 1.0, "nats": log(2)}
 
 
-def in_a_bit(unit: str) -> float:
-    if not isinstance(unit, str) or unit not in IN_A_BIT:
-        raise SettingsError(f"unknown unit {unit!r}; valid: {', '.join(IN_A_BIT)}")
-    return IN_A_BIT[unit]
+def units_per_bit(unit: str) -> float:
+    if not isinstance(unit, str) or unit not in UNITS_PER_BIT:
+        raise SettingsError(f"unknown unit {unit!r}; valid: {', '.join(UNITS_PER_BIT)}")
+    return UNITS_PER_BIT[unit]
 
 
 def renamed(name: str, unit: str, old: str = "bits") -> str:
@@ -21,7 +21,7 @@ def renamed(name: str, unit: str, old: str = "bits") -> str:
 
 def row_in(row: Row, unit: str) -> Row:
     """In nats, `regret_bits` becomes `regret_nats`. A value may be an array."""
-    factor, converted = in_a_bit(unit), {}
+    factor, converted = units_per_bit(unit), {}
     for key, value in row.items():
         name = renamed(key, unit)
         converted[name] = value if name == key or value is None else value * factor
@@ -36,7 +36,7 @@ def table_in(table: Table, unit: str) -> Table:
             key, renamed(column.title, unit), ",.2f" if is_no_longer_whole else column.number
         )
 
-    if in_a_bit(unit) == 1:
+    if units_per_bit(unit) == 1:
         return table
     rows = [row_in(row, unit) for row in table.rows]
     return table._replace(rows=rows, columns=list(map(column_in, table.columns)))
