@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from offcoder.errors import OffcoderError
 
 if TYPE_CHECKING:
-    from offcoder.analysis.along import cumulative_probability, normalizers, regret_curve, sample
+    from offcoder.analysis.along import normalizers, regret_curve
     from offcoder.analysis.bernoulli import bernoulli_estimates, bernoulli_losses
     from offcoder.analysis.compare import compare
     from offcoder.analysis.consistency import is_time_consistent
     from offcoder.analysis.measure import Measurement, convert, costs, measure
     from offcoder.analysis.pooling import Pooled
+    from offcoder.analysis.sampling import cumulative_probability, sample
     from offcoder.analysis.worst_case import WorstCase, worst_case
     from offcoder.archive.files import open
     from offcoder.archive.reading import Decompressor, decompress
@@ -39,7 +40,8 @@ __all__ = [
 
 # Each name is imported when it is first used, so that a program loads only what it needs.
 _MODULES = {
-    "analysis.along": ("cumulative_probability", "normalizers", "regret_curve", "sample"),
+    "analysis.along": ("normalizers", "regret_curve"),
+    "analysis.sampling": ("cumulative_probability", "sample"),
     "analysis.bernoulli": ("bernoulli_estimates", "bernoulli_losses"),
     "analysis.compare": ("compare",),
     "analysis.consistency": ("is_time_consistent",),

@@ -6,7 +6,6 @@ scored again.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from itertools import islice, pairwise
 from math import inf, nan
 from typing import NamedTuple
@@ -28,7 +27,7 @@ from offcoder.system import progress
 
 BATCH_CLASSES = 1 << 16
 SYMBOLS_AT_ONCE = 1 << 20
-KEPT_LENGTHS = 1 << 14
+FEWEST_KEPT_LENGTHS = 1 << 14
 TOTAL = record_type(finite=np.float64, infinite=np.int64, unknown=np.int64)
 """The sum of the finite terms, and how many there are of the others."""
 PAUSED, TALLY_IS_FULL = range(2)
@@ -145,13 +144,23 @@ def _growth_of_strings(
         progress.report("tracing", stop, len(text.symbols))
 
 
-def _of_lengths(function: Callable[[int], float | None], lengths: np.ndarray) -> np.ndarray:
-    """With NaN for None."""
-    different, places = np.unique(lengths, return_inverse=True)
-    values: list[float | None] = []
-    for part in progress.slices("normalizing", len(different), SYMBOLS_AT_ONCE):
-        values += map(function, different[part].tolist())
-    return np.array(values, np.float64)[places]
+class _OfLengths:
+    """A function of each length, with NaN for None. It is called once for each below `kept`."""
+
+    def __init__(self, function: Callable[[int], float | None], kept: int) -> None:
+        self._function, self._values = function, np.empty(kept + 1)
+        self._is_known = np.zeros(kept + 1, np.bool_)
+
+    def __call__(self, lengths: np.ndarray) -> np.ndarray:
+        places = np.minimum(lengths, kept := len(self._values) - 1)
+        values, new = self._values[places], np.flatnonzero(~self._is_known[places])
+        different, which = np.unique(lengths[new], return_inverse=True)
+        found: list[float | None] = []
+        for part in progress.slices("normalizing", len(different), SYMBOLS_AT_ONCE):
+            found += map(self._function, different[part].tolist())
+        values[new] = self._values[places[new]] = np.array(found, np.float64)[which]
+        self._is_known[places[new]] = places[new] < kept
+        return values
 
 
 @kernel
@@ -167,7 +176,7 @@ def _replace_terms(
         sums[growth.prefixes[i]] = nan if total.unknown else inf if total.infinite else total.finite
 
 
-class _Sums:
+class _PrefixSums:
     """For each prefix, the sum of every context's latest term."""
 
     def __init__(self, prefixes: int) -> None:
@@ -186,10 +195,11 @@ def offline_and_bound_bits(
     estimator = conversion.estimator
     if estimator.is_sequential and conversion.predicts_as_n1:
         return online, np.full(len(ends), conversion.bound(1), np.float64)
-    scale, bound = map(lru_cache(KEPT_LENGTHS), (estimator.log_scale, conversion.bound))
-    offline, bounds = _Sums(len(ends)), _Sums(len(ends))
+    kept = max(len(ends), FEWEST_KEPT_LENGTHS)
+    scale, bound = _OfLengths(estimator.log_scale, kept), _OfLengths(conversion.bound, kept)
+    offline, bounds = _PrefixSums(len(ends)), _PrefixSums(len(ends))
     find = _growth_of_counts if estimator.structure.merged else _growth_of_strings
     for growth in find(estimator, k, text, ends):
-        offline.add(growth, -(growth.scores + _of_lengths(scale, growth.lengths)) / LN2)
-        bounds.add(growth, _of_lengths(bound, growth.lengths))
+        offline.add(growth, -(growth.scores + scale(growth.lengths)) / LN2)
+        bounds.add(growth, bound(growth.lengths))
     return offline.sums, bounds.sums

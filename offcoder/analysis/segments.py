@@ -16,9 +16,9 @@ SEGMENTS = 20
 """In a file. Few and long ones depend less on each other."""
 
 
-def edges_of(size: int) -> np.ndarray:
-    """In bytes, from 0 to `size`."""
-    return np.linspace(0, size, min(SEGMENTS, size) + 1).round().astype(np.int64)
+def edges_of(size: int, segments: int = SEGMENTS) -> np.ndarray:
+    """From 0 to `size`."""
+    return np.linspace(0, size, min(segments, size) + 1).round().astype(np.int64)
 
 
 def cuts_of(split: Split, size: int, contents_size: int) -> np.ndarray:
