@@ -18,6 +18,7 @@ from offcoder.models.common.decisions import FITTED_FROM
 from offcoder.models.mixing.model import Mixing
 from offcoder.spec import Spec, whole_number
 from offcoder.system import forks
+from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
 
 USUAL = Method("").estimator, Method("").conversion
 """The estimator and conversion whose seeds take no bits."""
@@ -58,10 +59,12 @@ def mixing(
     return FarCodec(codec)
 
 
-@functools.cache
-def mixer_codec(recipe: int) -> Codec:
+@functools.lru_cache
+def mixer_codec(recipe: int, memory_limit: int = DEFAULT_MEMORY_LIMIT) -> Codec:
     """For another codec that hands it some blocks."""
-    return mixing(Method(f"mixing:recipe={recipe}"), Externals(), recipe=recipe)
+    return mixing(
+        Method(f"mixing:recipe={recipe}"), Externals(memory_limit=memory_limit), recipe=recipe
+    )
 
 
 class MixerCodec(SymbolCodec):
@@ -89,17 +92,17 @@ class MixerCodec(SymbolCodec):
         return not looks_random(data)
 
     def encode(self, data: bytes) -> bytes | None:
-        if self._is_short(len(data)):
+        if self._is_short(len(data), self.externals.memory_limit):
             return _short().encode(self.model.number, data) or b"\0"  # type: ignore[no-any-return]
         return super().encode(data) if self.is_worth_trying(data) else None
 
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
-        is_short = self._is_short(length) and not is_cut and memory_limit > SHORT_MEMORY
+        is_short = self._is_short(length, memory_limit) and not is_cut
         data = _short().decode(self.model.number, payload, length) if is_short else None
         return data or super().decode(payload, length, memory_limit, is_cut)
 
     def decode_gradually(self, payload: bytes, length: int, memory_limit: int) -> Iterator[bytes]:
-        if self.alphabet.name != "bytes" or self._is_short(length):
+        if self.alphabet.name != "bytes" or self._is_short(length, memory_limit):
             yield self.decode(payload, length, memory_limit)
             return
         stream, symbols = Stream(DECODE, payload), np.zeros(length, np.uint8)
@@ -107,8 +110,10 @@ class MixerCodec(SymbolCodec):
         for part in driven(source, stream, symbols):
             yield symbols[part].tobytes()
 
-    def _is_short(self, length: int) -> bool:
-        return length < FITTED_FROM and self.has_runs and type(self.model) is Mixing
+    def _is_short(self, length: int, memory_limit: int) -> bool:
+        """Whether one call of a kernel can code it, with no check of the memory."""
+        is_plain = self.has_runs and type(self.model) is Mixing
+        return length < FITTED_FROM and is_plain and memory_limit > SHORT_MEMORY
 
     def start_run(self) -> RunCoder:
         if not self.has_runs:

@@ -1,5 +1,6 @@
 """The head of seen tokens, the levels with a network, and when they do without it."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from support import refused, rows, run, text
 import offcoder
 from offcoder.codecs.lm.source import LmSource
 from offcoder.codecs.resolving import resolve
+from offcoder.errors import MemoryLimitError
 from offcoder.system import parallel
 
 DATA = text(9000)
@@ -61,6 +63,15 @@ def test_a_hopeless_block_meets_the_network_only_in_a_sample(monkeypatch):
     assert len(archive) - header == len(offcoder.compress(data, 9)) + 1
 
 
+@pytest.mark.parametrize("name", ["some-babble", "long-log", "noise"])
+def test_the_winner_does_not_depend_on_which_ends_first(name):
+    data, model = contents(name)[:40_000], tiny(",rival=9")
+    archives = {offcoder.compress(data, model=model, threads=threads) for threads in (1, 2)}
+    assert list(map(partial(offcoder.decompress, model_path=networks.tiny("neox")), archives)) == [
+        data
+    ]
+
+
 def test_level_11_is_lm_with_level_9_beside_it():
     assert resolve(11).method == resolve(model="lm:rival=9").method
     assert offcoder.compress(b"", 11)[5] == 21 and offcoder.compress(b"", model="lm")[5] == 5
@@ -78,6 +89,17 @@ def test_the_memory_limit_holds_when_compressing(model):
             text(99_000), model=tiny() if model == "tiny" else model, memory_limit=400_000
         )
     assert offcoder.compress(DATA, 9, memory_limit=1 << 30) == offcoder.compress(DATA, 9)
+
+
+@pytest.mark.parametrize("level", [1, 6, 9])
+@pytest.mark.parametrize("limit", [1 << 12, 1 << 20, 1 << 24, 1 << 26])
+def test_a_short_archive_opens_under_the_limit_that_it_was_made_with(level, limit):
+    try:
+        archive = offcoder.compress(DATA[:2000], level, memory_limit=limit)
+    except MemoryLimitError:
+        assert limit < 1 << 26
+    else:
+        assert offcoder.decompress(archive, memory_limit=limit) == DATA[:2000]
 
 
 def test_the_memory_limit_of_the_command(source):

@@ -12,7 +12,7 @@ from offcoder.codecs.probe import looks_random
 from offcoder.codecs.sorting.text import LONGEST_TEXT, decode_text, encode_text, rehearse_estimator
 from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
-from offcoder.kernels.supply import alongside
+from offcoder.kernels.supply import precompiling
 from offcoder.models.common.decisions import FITTED_FROM
 from offcoder.spec import whole_number
 
@@ -41,7 +41,8 @@ class SortingCodec(PartedCodec):
         name = by_level(self.full_name) if form is None or given.is_from_header else self.full_name
         parts = _PartCodec(given, externals, name, self._form == THOROUGH)
         self._rehearsal = partial(rehearse_estimator, self._form == THOROUGH)
-        super().__init__(parts, LONGEST_TEXT, mixer_codec(RECIPE), FITTED_FROM - 1)
+        short = mixer_codec(RECIPE, externals.memory_limit)
+        super().__init__(parts, LONGEST_TEXT, short, FITTED_FROM - 1)
 
     @property
     def full_name(self) -> str:
@@ -50,7 +51,7 @@ class SortingCodec(PartedCodec):
     def encode(self, data: bytes) -> bytes | None:
         if len(data) < FITTED_FROM:
             return super().encode(data)
-        with alongside(self._rehearsal):
+        with precompiling(self._rehearsal):
             return super().encode(data)
 
 
