@@ -37,6 +37,10 @@ class Spec:
         params = ",".join(f"{key}={value}" for key, value in self.params.items())
         return f"{self.name}:{params}" if params else self.name
 
+    def get(self, key: str) -> Value | None:
+        """The value of a key in any letter case. `key` is in lower case."""
+        return {own.lower(): value for own, value in self.params.items()}.get(key)
+
     def arguments(self, function: Callable[..., Any], skip: int = 0) -> dict[str, Value]:
         """The params, checked against those of `function` after its first `skip`.
 

@@ -24,7 +24,7 @@ def rows_of(network, tokens, pages=8, batch=64, threads=1):
             part,
             range(start, start + count),
         )
-        for stages in [tasks.step] if batch == 1 else [tasks.body, tasks.head]:
+        for stages in [tasks.step] if batch == 1 else [tasks.body, tasks.output_layer]:
             runner.run(stages, range(count))
         found.append(runner.batch.masses[:count, : network.weights.shape.tokens].copy())
     return np.concatenate(found)

@@ -69,6 +69,7 @@ FREE = {
         "* MOST_EDGES *",
         "* MOST_WORK *",
         "* ROUNDING *",
+        "* LARGEST_ROW_SUM *",
         "* LARGEST_STRENGTH *",
         "*/counting.py MOST_WORDS *",
         "*/ngram/model.py LONGEST *",
@@ -121,7 +122,7 @@ FREE = {
     "any value in a range does the same": [
         "* ESCAPED *",
         "* NO_NODE *",
-        "* UNSEEN *",
+        "* MASKED *",
         "*/bayes.py NEGLIGIBLE *",
         "* _HIDDEN 256",
         "* FOR_SHORT_STRINGS 4",  # recipes 3 and 4 differ only on long strings

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import text
 
 import offcoder
-from offcoder.alphabets.gaps import STRETCH
+from offcoder.alphabets.gaps import SORTED_AT_ONCE
 from offcoder.alphabets.registry import find_alphabet
 from offcoder.codecs.side_text import SIDE_TEXT
 from offcoder.varint import Cursor
@@ -85,8 +85,8 @@ def test_many_gaps_and_the_start_of_a_text():
     )
     split, joiner = joiner_of(data, "tokens")
     assert joiner.join(split.symbols) == data
-    start = joiner.join(split.symbols[: STRETCH + 9])
-    assert data.startswith(start) and len(symbols_of(start, "tokens")) == STRETCH
+    start = joiner.join(split.symbols[: SORTED_AT_ONCE + 9])
+    assert data.startswith(start) and len(symbols_of(start, "tokens")) == SORTED_AT_ONCE
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32", "latin-1"])

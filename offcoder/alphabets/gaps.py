@@ -1,7 +1,7 @@
 """The sequence of gaps between tokens, as bytes that compress well.
 
 A gap mostly follows from the characters on its two sides: none before a comma, a space after it.
-So within each stretch the gaps are sorted by those, which a decoder knows once it has the tokens.
+So within each window the gaps are sorted by those, which a decoder knows once it has the tokens.
 The numbers are stored a byte at a time, all the lowest bytes first.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from offcoder.errors import DamagedError
 
-STRETCH = 1 << 16
+SORTED_AT_ONCE = 1 << 16
 ROLE = np.array(
     [ord("a") if bytes([b]).isalnum() else b & 0xE0 if b > 127 else b for b in range(256)]
 )
@@ -26,10 +26,10 @@ def _order(tokens: np.ndarray, vocabulary: Sequence[bytes], count: int) -> np.nd
     sides[:-1] = firsts[tokens] << 8
     sides[1:] |= lasts[tokens]
     order = np.empty(count, np.int64)
-    for start in range(0, count, STRETCH):
-        order[start : start + STRETCH] = start + sides[start : start + STRETCH].argsort(
-            kind="stable"
-        )
+    for start in range(0, count, SORTED_AT_ONCE):
+        order[start : start + SORTED_AT_ONCE] = start + sides[
+            start : start + SORTED_AT_ONCE
+        ].argsort(kind="stable")
     return order
 
 
@@ -48,10 +48,10 @@ def write_gaps(
 def read_gaps(
     stored: bytes, kinds: int, tokens: np.ndarray, count: int, vocabulary: Sequence[bytes]
 ) -> np.ndarray:
-    """Given fewer than all `count` tokens, this gives the gaps of their whole stretches."""
+    """Given fewer than all `count` tokens, this gives the gaps of their whole windows."""
     if len(stored) != len(_shifts(kinds)) * (count + 1):
         raise DamagedError("the gaps are damaged")
-    known = count + 1 if len(tokens) == count else len(tokens) // STRETCH * STRETCH
+    known = count + 1 if len(tokens) == count else len(tokens) // SORTED_AT_ONCE * SORTED_AT_ONCE
     order, gaps = _order(tokens, vocabulary, known), np.zeros(known, np.int32)
     for shift, plane in zip(
         _shifts(kinds), np.frombuffer(stored, np.uint8).reshape(-1, count + 1), strict=True

@@ -15,6 +15,8 @@ GAP, LETTER, ALONE = range(3)
 ESCAPED = 0xDC00
 """A byte that is not valid UTF-8 is the character of this plus the byte, as in Python."""
 LONGEST_CHARACTER = 4
+AFTER_WORD, AFTER_GAP, BETWEEN_LISTS = b"\n", b"a", b"\0"
+"""A stored vocabulary joins each list by a byte that its pieces cannot hold."""
 DONE = record_type(position=np.int64, text=np.int64, pieces=np.int64)
 
 
@@ -116,8 +118,12 @@ def cut(data: bytes, kinds: np.ndarray) -> tuple[np.ndarray, list[bytes], int]:
     return ranks.take(numbers), [found[i] for i in order.tolist()], int((~are_gaps).sum())
 
 
+def lengths_of(numbers: np.ndarray, pieces: Sequence[bytes]) -> np.ndarray:
+    return np.array([len(piece) for piece in pieces], np.int64)[numbers]
+
+
 def spans_of(numbers: np.ndarray, pieces: Sequence[bytes]) -> Spans:
-    lengths = np.array([len(piece) for piece in pieces], np.int64)[numbers]
+    lengths = lengths_of(numbers, pieces)
     return lengths.cumsum() - lengths, lengths
 
 

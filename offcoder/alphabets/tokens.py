@@ -6,7 +6,7 @@ from offcoder import varint
 from offcoder.alphabets import characters
 from offcoder.alphabets.base import Joiner, Side, Spans, Split, TextCoder, WithVocabulary, unknown
 from offcoder.alphabets.gaps import read_gaps, write_gaps
-from offcoder.alphabets.pieces import cut, join, spans_of
+from offcoder.alphabets.pieces import AFTER_GAP, AFTER_WORD, BETWEEN_LISTS, cut, join, spans_of
 from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.errors import DamagedError
 from offcoder.kernels.jit import kernel, uint64
@@ -16,8 +16,6 @@ from offcoder.varint import Read
 KINDS = {"words": characters.kind_in_words, "space": characters.kind_between_spaces}
 LINE_END = 0
 """With `split=space`, the token of no bytes that comes straight after the last of each line."""
-# Each list is joined by a byte that its pieces cannot hold.
-AFTER_TOKEN, AFTER_GAP, BETWEEN_LISTS = b"\n", b"a", b"\0"
 
 
 @kernel
@@ -79,7 +77,7 @@ class Tokens(WithVocabulary):
             numbers = {gap: i for i, gap in enumerate(dict.fromkeys([b"", *old, *blanks]))}
             renumbered = np.array([numbers[gap] for gap in [b"", *blanks]], np.int32).take(gaps)
             new_words, new_gaps = unknown(words, known), list(numbers)[1 + len(old) :]
-            lists = AFTER_TOKEN.join(new_words) + BETWEEN_LISTS + AFTER_GAP.join(new_gaps)
+            lists = AFTER_WORD.join(new_words) + BETWEEN_LISTS + AFTER_GAP.join(new_gaps)
             sequence = write_gaps(renumbered, len(numbers), tokens, vocabulary)
             return Side(varint.encode(count), [lists, sequence])
 
@@ -93,7 +91,7 @@ class Tokens(WithVocabulary):
     def read_side(self, read: Read, length: int, coder: TextCoder) -> Joiner:
         count = varint.decode(read)
         words, _, blanks = coder.read(read, 2 * length + 1).partition(BETWEEN_LISTS)
-        vocabulary = self._first_tokens + _parts(words, AFTER_TOKEN)
+        vocabulary = self._first_tokens + _parts(words, AFTER_WORD)
         gap_list = [b"", *_parts(blanks, AFTER_GAP)]
         is_possible = bool(count) <= len(vocabulary) <= min(count + 1, MAX_ALPHABET)
         if not is_possible or count > length + 1 or len(gap_list) > MAX_ALPHABET:

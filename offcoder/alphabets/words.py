@@ -4,15 +4,22 @@ import numpy as np
 
 from offcoder import varint
 from offcoder.alphabets.base import Joiner, Side, Split, TextCoder, WithVocabulary, unknown
-from offcoder.alphabets.pieces import GAP, LETTER, cut, join, spans_of
+from offcoder.alphabets.pieces import (
+    AFTER_GAP,
+    AFTER_WORD,
+    BETWEEN_LISTS,
+    GAP,
+    LETTER,
+    cut,
+    join,
+    spans_of,
+)
 from offcoder.coder.sources import MAX_ALPHABET
 from offcoder.errors import DamagedError
 from offcoder.varint import Read
 
 IS_LETTER = np.array([byte > 127 or bytes([byte]).isalnum() for byte in range(256)])
 KINDS = np.where(IS_LETTER, LETTER, GAP).astype(np.uint8)
-# Each list is joined by a byte that its tokens cannot hold.
-AFTER_WORD, AFTER_GAP, BETWEEN_LISTS = b"\n", b"a", b"\0"
 
 
 class Words(WithVocabulary):

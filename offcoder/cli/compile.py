@@ -14,7 +14,7 @@ def compile_kernels(everything: bool, lm: bool) -> None:
 
     It covers the levels, and what each command does by default.
     """
-    from offcoder.bench.rehearsal import rehearsals
+    from offcoder.cli.warm_up import rehearsals
     from offcoder.kernels import cache
     from offcoder.system.parallel import Pipeline
     from offcoder.system.resources import usable_cores

@@ -101,7 +101,7 @@ class Codec(ABC):
     def method(self) -> Method:
         """For a header."""
         self.names(256)
-        if "tolerance" in map(str.lower, Spec.parse(self.given.model).params):
+        if Spec.parse(self.given.model).get("tolerance") is not None:
             raise SettingsError(f"{self.name} is exact everywhere, and takes no tolerance")
         return self.given if self.given.is_from_header else Method(self.full_name)
 

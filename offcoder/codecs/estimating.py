@@ -1,5 +1,6 @@
 """Codecs that take an estimator and a conversion."""
 
+from abc import abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -31,8 +32,8 @@ class EstimatingCodec(Codec):
         self.conversion_spec = str(Spec.parse(given.conversion or DEFAULT_CONVERSION))
         self._latest: Conversion | None = None
 
-    def check_conversion(self, conversion: "Conversion") -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def check_conversion(self, conversion: "Conversion") -> None: ...
 
     def estimated_symbols(self, estimator: "Estimator", d: int) -> int:
         """The size of the alphabet that the estimator sees."""
@@ -128,5 +129,5 @@ class EstimatingCodec(Codec):
 
 def tolerance_in(model: str) -> float | None:
     """Every model takes this key."""
-    keys = {key.lower(): value for key, value in Spec.parse(model).params.items()}
-    return checked_tolerance(keys["tolerance"]) if "tolerance" in keys else None
+    tolerance = Spec.parse(model).get("tolerance")
+    return None if tolerance is None else checked_tolerance(tolerance)

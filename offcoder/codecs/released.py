@@ -35,15 +35,11 @@ def _effort(estimator: Estimator) -> int:
     return 64 if estimator.python_code else 1
 
 
-def _keys(spec: Spec) -> dict[str, Any]:
-    return {key.lower(): value for key, value in spec.params.items()}
-
-
 def full_estimator(text: str) -> str:
     spec = Spec.parse(text)
     if spec.name in ESTIMATOR_KEYS:
         spec = spec.with_defaults(ESTIMATOR_KEYS[spec.name])
-        spec = spec.with_defaults(CLASS_KEYS.get(str(_keys(spec).get("class")).lower(), {}))
+        spec = spec.with_defaults(CLASS_KEYS.get(str(spec.get("class")).lower(), {}))
     return str(spec)
 
 
@@ -53,6 +49,6 @@ def full_conversion(text: str, estimator: Estimator) -> str:
         return text
     tail = "hedge" if Spec.parse(estimator.spec).name in HEDGED else "n1"
     defaults: dict[str, Any] = {"tail": tail, "prior": MIX_PRIOR}
-    if "horizon" not in _keys(spec):
+    if spec.get("horizon") is None:
         defaults["edges"] = MIX_WORK // _effort(estimator)
     return str(spec.with_defaults(defaults))

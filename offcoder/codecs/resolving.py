@@ -47,6 +47,9 @@ def resolve(
     model = DEFAULT_MODEL if model is None else spelt_out(spec_of("model", model))
     named: Any = ("" if spec is None else str(Spec.parse(spec)) or ":" for spec in specs)
     given = Method(model, *named)._replace(is_from_header=False)
+    for spec in filter(None, given[:4]):  # a released header may hold such a spec
+        if len(keys := Spec.parse(spec).params) > len(set(map(str.lower, keys))):
+            raise SettingsError(f"{spec!r}: a key is given twice")
     return _built(given, externals, level)
 
 

@@ -78,7 +78,7 @@ class SymbolCodec(EstimatingCodec):
         limit = self.externals.memory_limit
         source = self._started(split.d, stream, split.symbols, len(data), limit)
         drive(source, stream, split.symbols)
-        return split.side(None).written(SIDE_TEXT) + stream.tobytes() or b"\0"
+        return (split.side(None).written(SIDE_TEXT) + stream.tobytes()) or b"\0"
 
     def decode(self, payload: bytes, length: int, memory_limit: int, is_cut: bool = False) -> bytes:
         cursor = varint.Cursor(payload)

@@ -154,7 +154,7 @@ def charge(coder: Coder, probability: float) -> None:
 
 
 @inline
-def settle(coder: Coder, ahead: int) -> None:
+def record_cost(coder: Coder, ahead: int) -> None:
     """Put what has been charged down to the symbol that is `ahead` of the next."""
     if len(coder.costs):
         registers = coder.registers
@@ -164,7 +164,7 @@ def settle(coder: Coder, ahead: int) -> None:
 
 @inline
 def end_symbol(coder: Coder) -> None:
-    settle(coder, 0)
+    record_cost(coder, 0)
     coder.registers.symbol += 1
 
 

@@ -36,8 +36,6 @@ def checked_tolerance(tolerance: Any) -> float:
 
 def drift_and_bin(tolerance: float) -> tuple[float, float]:
     """The most that log-odds can differ, and the width of bin at which that costs least."""
-    if not tolerance:
-        return 0.0, 0.0
     drift = MARGIN * log((1 + tolerance) / (1 - tolerance))
     return drift, 16 / (1 << -floor(log(tolerance) / LN2 / 3 - 0.1))
 

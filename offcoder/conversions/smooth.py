@@ -125,7 +125,7 @@ class SmoothRule(NamedTuple):
 def _summed_losses() -> tuple[np.ndarray, np.ndarray]:
     """Lengths n, and for each strength a bound on Σ log2(S_t / (t + 1)) over t < n.
 
-    The far terms fall, so the first of each stretch stands for all of it.
+    The far terms fall, so the first of each group stands for all of it.
     """
     doublings = np.arange(0, log2(UNENDING / SUMMED_TERMS) + 1, 1 / TERMS_TO_DOUBLE)
     n = np.concatenate([np.arange(SUMMED_TERMS), np.floor(SUMMED_TERMS * 2**doublings)])

@@ -104,9 +104,7 @@ class OverClass(Estimator):
     @classmethod
     def defaults(cls, spec: Spec) -> dict[str, Any]:
         own = super().defaults(spec)
-        name = {key.lower(): value for key, value in spec.with_defaults(own).params.items()}[
-            "class"
-        ]
+        name = spec.with_defaults(own).get("class")
         return own | defaults_of(CLASSES[str(name).lower()])
 
     def check(self) -> None:

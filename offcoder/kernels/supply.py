@@ -27,7 +27,7 @@ _addresses: dict[str, int] = {}
 
 
 @contextlib.contextmanager
-def alongside(*calls: Callable[[], object]) -> Iterator[None]:
+def precompiling(*calls: Callable[[], object]) -> Iterator[None]:
     """`calls` are tiny uses of the kernels that this job will need later. If one kernel has to be
     compiled, they run in threads of their own, so that all compile side by side.
     """

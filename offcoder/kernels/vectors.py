@@ -13,6 +13,8 @@ import numpy as np
 from offcoder.kernels.jit import inline, primitive
 
 Width = tuple[int, ...]
+ZEROS = np.zeros(128, np.float32)
+"""As many as the widest vector has lanes."""
 
 
 class Vector(Protocol):
@@ -102,3 +104,9 @@ def at_most(vector: Vector, limit: Any) -> int:
 @inline
 def greatest(vector: Vector) -> Any:
     return -least(0 - vector)
+
+
+@inline
+def zeros(lanes: Width) -> Vector:
+    """Of float32."""
+    return load(ZEROS, 0, lanes)

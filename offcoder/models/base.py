@@ -1,5 +1,6 @@
 """What every model offers."""
 
+from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 DEFAULT_ESTIMATOR = "kt"
 
 
-class Model:
+class Model(ABC):
     """A model with its keys checked. Its docstring is what `offcoder list` shows."""
 
     spec: str
@@ -35,14 +36,15 @@ class Model:
         check_needs_no_interpolation(conversion)
         check_is_normalized(conversion, self.spec)
 
+    @abstractmethod
     def memory(self, length: int) -> int:
         """The most bytes that the tables take for `length` symbols."""
-        raise NotImplementedError
 
+    @abstractmethod
     def symbol_seconds(self, d: int, step_seconds: float) -> float:
         """About the most that one of `d` symbols takes, given the time of a conversion's step."""
-        raise NotImplementedError
 
+    @abstractmethod
     def start(
         self,
         conversion: "Conversion",
@@ -55,7 +57,6 @@ class Model:
 
         What the model needs to know of them in advance goes through `stream` first.
         """
-        raise NotImplementedError
 
 
 def check_needs_no_interpolation(conversion: "Conversion") -> None:

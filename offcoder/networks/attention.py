@@ -16,12 +16,12 @@ from offcoder.networks.products import (
     GROUP_LANES,
     LARGEST,
     LINE_WORDS,
+    PRODUCT_LANES,
     QUAD,
     TILE,
     TILE_LANES,
     TILE_WORDS,
     group_product,
-    no_sums,
     place_of,
     put_group,
     put_row,
@@ -31,13 +31,25 @@ from offcoder.networks.state import PAGE, Architecture, Batch, KeyValueCache, Sc
 
 KEYS, VALUES = range(2)
 BY_POSITION, BY_DISTANCE = range(2)
-UNSEEN = -1e30
+MASKED = -1e30
 LINE_LANES = vectors.width(LINE_WORDS)
 
 
 @inline
 def first_page(cache: KeyValueCache, position: int) -> int:
     return max(position // PAGE - cache.pages + 1, 0)
+
+
+@inline
+def visible_pages(cache: KeyValueCache, position: int) -> range:
+    return range(first_page(cache, position), position // PAGE + 1)
+
+
+@inline
+def key_and_value(shape: Architecture, key_head: int) -> tuple[int, int]:
+    """Where they start in a row of products."""
+    key = (shape.heads + key_head) * shape.head_width
+    return key, key + shape.key_heads * shape.head_width
 
 
 @outlined
@@ -81,36 +93,37 @@ def page_of(cache: KeyValueCache, ring: int, page: int) -> int:
 def keep_first(
     shape: Architecture, cache: KeyValueCache, products: np.ndarray, ring: int, key_head: int
 ) -> None:
-    width = shape.head_width
-    key, value = (
-        (shape.heads + key_head) * width,
-        (shape.heads + shape.key_heads + key_head) * width,
-    )
+    width, (key, value) = shape.head_width, key_and_value(shape, key_head)
     for i in range(width):
         cache.firsts[(ring + KEYS) * width + i] = products[key + i]
         cache.firsts[(ring + VALUES) * width + i] = products[value + i]
 
 
 @inline
-def hide_unseen(scores: np.ndarray, position: int, pages: range) -> None:
+def apply_causal_mask(scores: np.ndarray, position: int, pages: range) -> None:
     """What is still to come in the last page, and the first token, which is scored apart."""
     for column in range(position + 1 - pages.start * PAGE, len(pages) * PAGE):
-        scores[uint64(column)] = UNSEEN
+        scores[uint64(column)] = MASKED
     if not pages.start:
-        scores[0] = UNSEEN
+        scores[0] = MASKED
 
 
 @inline
-def top_score(scores: np.ndarray, pages: range, first_score: float) -> Vector:
-    """In each lane."""
+def top_score(scores: np.ndarray, pages: range, first_score: float) -> float:
     tops = vectors.maximum(load(scores, 0, GROUP_LANES), first_score)
     for start in range(PAGE, len(pages) * PAGE, PAGE):
         tops = vectors.maximum(tops, load(scores, start, GROUP_LANES))
-    return tops
+    return vectors.greatest(tops)
 
 
 @inline
-def remember(
+def weight_of(score: float) -> float:
+    """As a lane of a vector would get it."""
+    return vectors.lane(short_exp_of_lanes(vectors.zeros(LINE_LANES) + score), 0)
+
+
+@inline
+def store_key_value(
     shape: Architecture,
     cache: KeyValueCache,
     batch: Batch,
@@ -120,9 +133,9 @@ def remember(
     key_head: int,
 ) -> None:
     """Store a row's key as a row of a tile, and its value as a column."""
-    width, groups, products = shape.head_width, shape.head_width // GROUP, batch.products[row]
-    key = (shape.heads + key_head) * width
-    value, ring = key + shape.key_heads * width, ring_of(shape, cache, batch, layer, row, key_head)
+    groups, products = shape.head_width // GROUP, batch.products[row]
+    key, value = key_and_value(shape, key_head)
+    ring = ring_of(shape, cache, batch, layer, row, key_head)
     page, slot = batch.positions[row] // PAGE, batch.positions[row] % PAGE
     if not batch.positions[row]:
         keep_first(shape, cache, products, ring, key_head)
@@ -131,7 +144,7 @@ def remember(
     rotate(products, key, batch.rotations[row, BY_POSITION], 1.0, scratch.heads[0])
     first = (2 * keys + slot // TILE) * groups * TILE_WORDS + slot % TILE
     cache.scales[keys * PAGE + slot] = put_row(
-        scratch.heads[0], 0, groups, cache.tiles, first, scratch.inputs
+        scratch.heads[0], groups, cache.tiles, first, scratch.inputs
     )
     size = row_size(products, value, groups)
     cache.scales[values * PAGE + slot] = size * (1 / LARGEST)
@@ -188,7 +201,7 @@ def _score_keys(
     for page in pages:
         keys = page_of(cache, ring + KEYS, page)
         for tile in range(2 * keys, 2 * keys + 2):
-            sums = no_sums(scratch.inputs)
+            sums = vectors.zeros(PRODUCT_LANES)
             for group in range(groups):
                 start = (tile * groups + group) * TILE_WORDS
                 sums = sums + _product(cache, start, scratch, group, start + to_next_keys)
@@ -216,10 +229,9 @@ def _put_weights(
 ) -> None:
     """The softmax of one head's scores, with the values' scales in it."""
     scores = scratch.scores[i]
-    hide_unseen(scores, position, pages)
-    tops = top_score(scores, pages, scratch.first_weights[i])
+    apply_causal_mask(scores, position, pages)
     lines = -(-_page_words(shape) // (LINE_WORDS * min(shape.heads // shape.key_heads, QUAD)))
-    top, sums = vectors.greatest(tops), tops * 0
+    top, sums = top_score(scores, pages, scratch.first_weights[i]), vectors.zeros(GROUP_LANES)
     for group, page in enumerate(pages):
         weights = short_exp_of_lanes(load(scores, group * PAGE, GROUP_LANES) - top)
         values = page_of(cache, ring + VALUES, page)
@@ -229,7 +241,7 @@ def _put_weights(
         ahead = (values + 2 * cache.pages) * _page_words(shape) + i * lines * LINE_WORDS
         for line in range(lines):
             prefetch_far(cache.tiles, ahead + line * LINE_WORDS)
-    own = vectors.lane(short_exp_of_lanes(tops * 0 + (scratch.first_weights[i] - top)), 0)
+    own = weight_of(scratch.first_weights[i] - top)
     scratch.first_weights[i], scratch.units[i] = own, 1 / (vectors.total(sums) + own)
 
 
@@ -240,7 +252,7 @@ def _mix_values(
     tiles = shape.head_width // TILE
     to_next_keys = cache.pages * _page_words(shape) + TILE_WORDS // 2
     for tile in range(tiles):
-        sums = no_sums(scratch.inputs)
+        sums = vectors.zeros(PRODUCT_LANES)
         for group, page in enumerate(pages):
             start = (page_of(cache, ring + VALUES, page) * tiles + tile) * TILE_WORDS
             sums = sums + _product(cache, start, scratch, group, start + to_next_keys)
@@ -263,7 +275,7 @@ def attend(
 ) -> None:
     """For the heads that share a key head, a quad at a time."""
     position, ring = batch.positions[row], ring_of(shape, cache, batch, layer, row, key_head)
-    pages = range(first_page(cache, position), position // PAGE + 1)
+    pages = visible_pages(cache, position)
     sharing, groups = shape.heads // shape.key_heads, shape.head_width // GROUP
     for first in range(key_head * sharing, (key_head + 1) * sharing, QUAD):
         heads = range(first, min(first + QUAD, (key_head + 1) * sharing))

@@ -13,7 +13,7 @@ from offcoder.kernels.exact import short_exp_of_lanes
 from offcoder.kernels.jit import inline, uint64
 from offcoder.kernels.memory import Record, record, record_type
 from offcoder.kernels.vectors import load, store
-from offcoder.networks.attention import UNSEEN
+from offcoder.networks.attention import MASKED
 from offcoder.networks.forward import LEAST_MASS
 from offcoder.networks.products import TILE
 from offcoder.networks.state import BAND_BITS, BANDS, MOST_ROWS, floats
@@ -69,8 +69,8 @@ def outcome_at(bands: Bands, column: int) -> int:
 def exponentiate(bands: Bands, band: int, row: int, tiles: range) -> None:
     """The logits of the band's `tiles` become masses. The rest of the band stays 0."""
     masses, starts = bands.masses[row], range(tiles.start * TILE, tiles.stop * TILE, BANDS)
-    sums = load(bands.sums[band, row], 0, BAND_LANES) * 0
-    tops = sums + UNSEEN
+    sums = vectors.zeros(BAND_LANES)
+    tops = sums + MASKED
     for start in starts:
         tops = vectors.maximum(tops, load(masses, start, BAND_LANES))
     top = vectors.greatest(tops)
@@ -85,7 +85,7 @@ def exponentiate(bands: Bands, band: int, row: int, tiles: range) -> None:
 @inline
 def turn_to(bands: Bands, row: int) -> None:
     """Once all its bands are done."""
-    tops = totals = load(bands.units[row], 0, BAND_LANES)
+    tops = totals = vectors.zeros(BAND_LANES)
     for band in range(BANDS):
         tops = vectors.with_lane(tops, band, bands.tops[band, row])
         totals = vectors.with_lane(totals, band, bands.totals[band, row])

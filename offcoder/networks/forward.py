@@ -16,13 +16,13 @@ from offcoder.networks.products import (
     GROUP_LANES,
     GROUP_WORDS,
     LINE_WORDS,
+    PRODUCT_LANES,
     QUAD,
     TILE,
     TILE_LANES,
     TILE_WORDS,
     Inputs,
     group_product,
-    no_sums,
     place_of,
     put_group,
 )
@@ -39,9 +39,9 @@ from offcoder.networks.state import (
     EMBED,
     NORM,
     PROJECT,
-    REMEMBER,
+    STORE,
     ATTEND,
-    REMEMBER_AND_ATTEND,
+    STORE_AND_ATTEND,
     GATHER,
     ADD_ATTENDED,
     ACTIVATE,
@@ -110,7 +110,7 @@ def normalize(weights: Weights, batch: Batch, which: int, row: int) -> None:
     if shape.has_layer_norm:
         _centre(shape, state, out)
         state = out
-    squares = load(state, 0, GROUP_LANES) * 0
+    squares = vectors.zeros(GROUP_LANES)
     for start in range(0, shape.width, GROUP):
         squares = squares + load(state, start, GROUP_LANES) * load(state, start, GROUP_LANES)
     scale = 1 / sqrt(vectors.total(squares) / shape.size + shape.epsilon)
@@ -151,7 +151,7 @@ def multiply(
             for row in range(quad * QUAD, (quad + 1) * QUAD):
                 for column in range(tile * TILE, (tile + 1) * TILE, LINE_WORDS):
                     prefetch_to_write(out, row * out.shape[1] + column)
-            sums = no_sums(inputs)
+            sums = vectors.zeros(PRODUCT_LANES)
             for group in range(groups):
                 start, place = first + group * TILE_WORDS, (quad * groups + group) * QUAD
                 sums = sums + group_product(weights.tiles, start, inputs, place, ahead, pace)
@@ -181,7 +181,7 @@ def activate(shape: Architecture, batch: Batch, row: int, group: int) -> None:
 def softmax(shape: Architecture, batch: Batch, row: int) -> None:
     masses = batch.masses[row]
     for symbol in range(shape.tokens, len(masses)):
-        masses[symbol] = attention.UNSEEN
+        masses[symbol] = attention.MASKED
     tops = load(masses, 0, GROUP_LANES)
     for start in range(0, len(masses), GROUP):
         tops = vectors.maximum(tops, load(masses, start, GROUP_LANES))

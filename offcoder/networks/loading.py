@@ -22,7 +22,7 @@ from offcoder.networks.architecture import (
 from offcoder.networks.families import Family
 from offcoder.networks.matrices import in_a_head, matrices_of
 from offcoder.networks.products import GROUP, GROUP_LANES, TILE, TILE_WORDS, new_inputs, put_rows
-from offcoder.networks.state import MATRIX, Weights, own_head
+from offcoder.networks.state import MATRIX, Weights, output_matrix
 from offcoder.networks.tensors import Tensors, as_floats
 from offcoder.networks.vocabulary import Vocabulary
 from offcoder.system import progress
@@ -116,7 +116,7 @@ def _weights(sizes: Architecture, family: Family, tensors: Tensors) -> Weights:
     for number, matrix in enumerate(matrices_of(sizes, family, tensors)):
         start, first_scale, _, groups = matrices[number].tolist()
         biases[first_scale:][: len(matrix.biases)] = matrix.biases
-        if absorbs := sizes.has_layer_norm and number == own_head(sizes):
+        if absorbs := sizes.has_layer_norm and number == output_matrix(sizes):
             norm = _last_norm_for(matrix.weights, gains, shifts)
         rows_at_once = padded(NUMBERS_AT_ONCE // (groups * GROUP) + 1, TILE)
         for row in range(0, len(matrix.weights), rows_at_once):

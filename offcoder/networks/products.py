@@ -24,6 +24,7 @@ LINE_WORDS = CACHE_LINE // 4
 TILE_WORDS = TILE * GROUP_WORDS
 """Of one tile, for each group."""
 GROUP_LANES, TILE_LANES, QUAD_LANES = map(vectors.width, (GROUP, TILE, QUAD))
+PRODUCT_LANES = vectors.width(QUAD * TILE)
 LARGEST, FAINTEST = 127.0, 1e-20
 
 
@@ -72,13 +73,11 @@ def row_size(values: np.ndarray, start: int, groups: int) -> float:
 
 
 @outlined
-def put_row(
-    values: np.ndarray, start: int, groups: int, tiles: np.ndarray, first: int, spare: Inputs
-) -> float:
+def put_row(values: np.ndarray, groups: int, tiles: np.ndarray, first: int, spare: Inputs) -> float:
     """Write a row of a tile, whose first word is at `first`, and return its scale."""
-    size = row_size(values, start, groups)
+    size = row_size(values, 0, groups)
     for group in range(groups):
-        whole = rounded(load(values, start + group * GROUP, GROUP_LANES) * (LARGEST / size))
+        whole = rounded(load(values, group * GROUP, GROUP_LANES) * (LARGEST / size))
         store(spare.bytes, 0, convert(whole, np.int8))
         for k in range(GROUP_WORDS):
             tiles[uint64(first + group * TILE_WORDS + k * TILE)] = spare.words[k]
@@ -90,12 +89,7 @@ def put_rows(rows: np.ndarray, tiles: np.ndarray, scales: np.ndarray, spare: Inp
     groups = rows.shape[1] // GROUP
     for i in range(len(rows)):
         first = i // TILE * groups * TILE_WORDS + i % TILE
-        scales[i] = put_row(rows[i], 0, groups, tiles, first, spare)
-
-
-@inline
-def no_sums(inputs: Inputs) -> Vector:
-    return convert(load_spread(inputs.first_sums, 0, QUAD_LANES, TILE_LANES) & 0, np.float32)
+        scales[i] = put_row(rows[i], groups, tiles, first, spare)
 
 
 @inline

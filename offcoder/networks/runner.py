@@ -34,7 +34,7 @@ class Runner:
         """With the symbols' `pieces`, it has a head of seen tokens too."""
         shape, self._threads = weights.shape, min(threads, MOST_THREADS)
         self._shape, self.batch = shape, new_batch(shape)
-        longest = len([*tasks.body(shape), *tasks.head(shape)])
+        longest = len([*tasks.body(shape), *tasks.output_layer(shape)])
         self._tasks = np.zeros((longest, self._threads), tasks.TASK)
         self._starts = np.zeros(longest + 1, np.int64)
         self._counters = aligned_zeros(tasks.CLAIMS + self._threads * tasks.COUNTER_STEP, np.int64)

@@ -20,7 +20,7 @@ from offcoder.kernels.jit import inline, kernel, uint64
 from offcoder.kernels.machine import bit_length
 from offcoder.kernels.memory import Record, aligned_zeros, record, record_type
 from offcoder.kernels.vectors import load, store
-from offcoder.networks.attention import UNSEEN
+from offcoder.networks.attention import MASKED
 from offcoder.networks.bands import Bands, column_of, new_bands, outcome_at
 from offcoder.networks.forward import get_row, start_of
 from offcoder.networks.products import GROUP, GROUP_LANES, TILE, TILE_LANES, TILE_WORDS, put_row
@@ -32,7 +32,7 @@ from offcoder.networks.state import (
     Scratch,
     Weights,
     floats,
-    own_head,
+    output_matrix,
 )
 
 ESCAPE = 0
@@ -72,14 +72,14 @@ class Seen(NamedTuple):
 
 def _heads(weights: Weights, slots: int) -> tuple[Weights, Weights]:
     shape, matrices, biases = weights.shape, weights.matrices.copy(), weights.biases.copy()
-    _, first, tiles, groups = matrices[own_head(shape)].tolist()
-    biases[first + shape.tokens : first + tiles * TILE] = UNSEEN
-    matrices[own_head(shape)] = 0, 0, slots // TILE, groups
+    _, first, tiles, groups = matrices[output_matrix(shape)].tolist()
+    biases[first + shape.tokens : first + tiles * TILE] = MASKED
+    matrices[output_matrix(shape)] = 0, 0, slots // TILE, groups
     words = aligned_zeros(slots // TILE * groups * TILE_WORDS, np.int32)
     head = weights._replace(
         matrices=matrices, tiles=words, scales=floats(slots), biases=floats(slots)
     )
-    head.biases[:] = UNSEEN
+    head.biases[:] = MASKED
     return head, weights._replace(biases=biases)
 
 
@@ -111,13 +111,11 @@ def new_seen(weights: Weights, batch: Batch, pieces: Sequence[bytes]) -> Seen:
 @inline
 def _round_row(seen: Seen, slot: int, scratch: Scratch) -> None:
     head, column = seen.head, column_of(seen.bands, slot)
-    matrix = head.matrices[own_head(head.shape)]
+    matrix = head.matrices[output_matrix(head.shape)]
     first = start_of(matrix, column // TILE) + column % TILE
-    scale = put_row(seen.rows[slot], 0, matrix.groups, head.tiles, first, scratch.inputs)
-    head.scales[column], seen.rates[column] = (
-        scale,
-        1 / sqrt(FIRST_SQUARED_ERROR + seen.squared_errors[slot]),
-    )
+    scale = put_row(seen.rows[slot], matrix.groups, head.tiles, first, scratch.inputs)
+    head.scales[column] = scale
+    seen.rates[column] = 1 / sqrt(FIRST_SQUARED_ERROR + seen.squared_errors[slot])
 
 
 @inline
@@ -127,11 +125,11 @@ def add(seen: Seen, symbol: int, bias: float, scratch: Scratch) -> int:
     if seen.slot_of[symbol]:
         return seen.slot_of[symbol]
     seen.slot_of[symbol], seen.symbol_of[slot], seen.state.slots = slot, symbol, slot + 1
-    get_row(own, own_head(shape), symbol, seen.rows[slot])
+    get_row(own, output_matrix(shape), symbol, seen.rows[slot])
     _round_row(seen, slot, scratch)
     if symbol < shape.tokens:
-        place = own.matrices[own_head(shape)].first_scale + symbol
-        bias, own.biases[place] = bias + own.biases[place], UNSEEN
+        place = own.matrices[output_matrix(shape)].first_scale + symbol
+        bias, own.biases[place] = bias + own.biases[place], MASKED
     seen.head.biases[column_of(seen.bands, slot)] = bias
     return slot
 
@@ -143,8 +141,8 @@ def start(seen: Seen, scratch: Scratch) -> None:
     common = min(COMMON_TOKENS, shape.tokens // 2)
     others = range(common, shape.tokens, (shape.tokens - common) // SAMPLED_TOKENS + 1)
     for token in others:
-        bias += own.biases[own.matrices[own_head(shape)].first_scale + token] / len(others)
-        get_row(own, own_head(shape), token, seen.rows[ESCAPE + 1])
+        bias += own.biases[own.matrices[output_matrix(shape)].first_scale + token] / len(others)
+        get_row(own, output_matrix(shape), token, seen.rows[ESCAPE + 1])
         for column in range(shape.width):
             seen.rows[ESCAPE, column] += seen.rows[ESCAPE + 1, column] / len(others)
     _round_row(seen, ESCAPE, scratch)
@@ -230,7 +228,7 @@ def _move_row(seen: Seen, slot: int, row: int) -> None:
 def learn(seen: Seen, rows: int, band: int, tile: int, scratch: Scratch) -> None:
     """From what has been noted, for the slots of one tile. Sets of them are masks."""
     bands, biases, first, moved = seen.bands, seen.head.biases, tile * TILE, 0
-    first_slot, expected = outcome_at(bands, first), load(seen.rates, first, TILE_LANES) * 0
+    first_slot, expected = outcome_at(bands, first), vectors.zeros(TILE_LANES)
     for row in range(min(rows, seen.state.rows)):
         chances = load(bands.masses[row], first, TILE_LANES) * bands.units[row, band]
         expected = expected + chances

@@ -50,7 +50,7 @@ class KeyValueCache(NamedTuple):
 
 
 @inline
-def own_head(shape: Architecture) -> int:
+def output_matrix(shape: Architecture) -> int:
     """The number of the output's matrix."""
     return shape.layers * MATRICES_IN_A_LAYER
 

@@ -25,12 +25,12 @@ from offcoder.networks.forward import (
     GATHER,
     NORM,
     PROJECT,
-    REMEMBER,
-    REMEMBER_AND_ATTEND,
     SCORE,
     SCORE_SLOTS,
     SCORE_UNSEEN,
     SOFTMAX,
+    STORE,
+    STORE_AND_ATTEND,
     multiply,
     tiles_in_a_group,
 )
@@ -48,7 +48,7 @@ from offcoder.networks.state import (
     KeyValueCache,
     Scratch,
     Weights,
-    own_head,
+    output_matrix,
 )
 
 PRODUCTS = PROJECT, ADD_ATTENDED, ACTIVATE, ADD_DOWN, SCORE
@@ -79,7 +79,7 @@ def _attention(shape: Architecture, layer: int, are_apart: bool) -> Iterator[Ste
     first = layer * MATRICES_IN_A_LAYER
     yield Step(NORM, 2 * layer)
     yield Step(PROJECT, first + QUERIES_KEYS_VALUES, shape.attending_width // TILE)
-    for kind in [REMEMBER_AND_ATTEND] if are_apart else [REMEMBER, ATTEND]:
+    for kind in [STORE_AND_ATTEND] if are_apart else [STORE, ATTEND]:
         yield Step(kind, layer, for_each_row=shape.key_heads)
     yield from [Step(GATHER, layer)] * shape.has_wide_keys
     yield Step(ADD_ATTENDED, first + ATTENDED, shape.width // TILE)
@@ -87,7 +87,7 @@ def _attention(shape: Architecture, layer: int, are_apart: bool) -> Iterator[Ste
 
 def body(shape: Architecture, are_apart: bool = False) -> Iterator[Step]:
     """From the tokens to their states. Rows that `are_apart` are all of different streams."""
-    yield Step(EMBED, own_head(shape) + 1)
+    yield Step(EMBED, output_matrix(shape) + 1)
     for layer in range(shape.layers):
         first, attending = layer * MATRICES_IN_A_LAYER, [*_attention(shape, layer, are_apart)]
         up = [Step(NORM, 2 * layer + 1), Step(ACTIVATE, first + UP, shape.inner_width // GROUP)]
@@ -95,17 +95,17 @@ def body(shape: Architecture, are_apart: bool = False) -> Iterator[Step]:
         yield Step(ADD_DOWN, first + DOWN, shape.width // TILE)
 
 
-def head(shape: Architecture) -> Iterator[Step]:
+def output_layer(shape: Architecture) -> Iterator[Step]:
     """From the states to the masses of the next symbols."""
     yield Step(NORM, 2 * shape.layers)
-    yield Step(SCORE, own_head(shape), -(-shape.tokens // TILE))
+    yield Step(SCORE, output_matrix(shape), -(-shape.tokens // TILE))
     yield Step(SOFTMAX, 0)
 
 
 def step(shape: Architecture) -> Iterator[Step]:
     """From one token of each of several streams to the masses of the next."""
     yield from body(shape, are_apart=True)
-    yield from head(shape)
+    yield from output_layer(shape)
 
 
 def step_over_slots(shape: Architecture, tiles: int) -> Iterator[Step | list[Step]]:
@@ -175,13 +175,13 @@ def _attend(state: State, scratch: Scratch, task: Record, thing: int) -> None:
     row, key_head, layer = task.first_row + thing % rows, thing // rows, task.which
     if weights.shape.has_wide_keys:
         if task.kind != ATTEND:
-            wide_attention.remember(weights, cache, batch, scratch, layer, row, key_head)
-        if task.kind != REMEMBER:
+            wide_attention.store_key_value(weights, cache, batch, scratch, layer, row, key_head)
+        if task.kind != STORE:
             wide_attention.attend(weights, cache, batch, scratch, layer, row, key_head)
     else:
         if task.kind != ATTEND:
-            attention.remember(weights.shape, cache, batch, scratch, layer, row, key_head)
-        if task.kind != REMEMBER:
+            attention.store_key_value(weights.shape, cache, batch, scratch, layer, row, key_head)
+        if task.kind != STORE:
             attention.attend(weights.shape, cache, batch, scratch, layer, row, key_head)
 
 
@@ -189,7 +189,7 @@ def _attend(state: State, scratch: Scratch, task: Record, thing: int) -> None:
 def _score_band(state: State, scratch: Scratch, task: Record, band: int) -> None:
     """The slots first learn from the step before."""
     seen, batch, width = state.seen, state.batch, bands.band_width(state.seen.bands) // TILE
-    first, which = band * width, own_head(state.weights.shape)
+    first, which = band * width, output_matrix(state.weights.shape)
     if task.kind == SCORE_SLOTS:
         tiles = range(first, first + task.which)
         for tile in tiles:
@@ -224,7 +224,7 @@ def _run_task(state: State, scratch: Scratch, task: Record) -> None:
                 forward.embed(weights, cache, batch, which, task.first_row + thing)
             elif kind == NORM:
                 forward.normalize(weights, batch, which, task.first_row + thing)
-            elif kind in (REMEMBER, ATTEND, REMEMBER_AND_ATTEND):
+            elif kind in (STORE, ATTEND, STORE_AND_ATTEND):
                 _attend(state, scratch, task, thing)
             elif kind == GATHER:
                 wide_attention.gather(shape, batch, task.first_row + thing)

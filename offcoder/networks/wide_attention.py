@@ -57,7 +57,7 @@ def _normalize(weights: Weights, products: np.ndarray, start: int, which: int) -
 
 
 @inline
-def remember(
+def store_key_value(
     weights: Weights,
     cache: KeyValueCache,
     batch: Batch,
@@ -68,16 +68,14 @@ def remember(
 ) -> None:
     shape, products, key = weights.shape, batch.products[row], scratch.heads[0]
     width, ring = shape.head_width, attention.ring_of(shape, cache, batch, layer, row, key_head)
-    _normalize(weights, products, (shape.heads + key_head) * width, 2 * layer + 1)
+    unrotated, value = attention.key_and_value(shape, key_head)
+    _normalize(weights, products, unrotated, 2 * layer + 1)
     if not batch.positions[row]:
         attention.keep_first(shape, cache, products, ring, key_head)
         return
-    rotate(products, (shape.heads + key_head) * width, batch.rotations[row, BY_POSITION], 1.0, key)
+    rotate(products, unrotated, batch.rotations[row, BY_POSITION], 1.0, key)
     page, slot = batch.positions[row] // PAGE, batch.positions[row] % PAGE
-    value, start = (
-        (shape.heads + shape.key_heads + key_head) * width,
-        page_of(cache, ring // 2, page),
-    )
+    start = page_of(cache, ring // 2, page)
     key_size, value_size = _size(key, 0, width), _size(products, value, width)
     cache.scales[page_of(cache, ring + KEYS, page) * PAGE + slot] = key_size * (1 / LARGEST_KEY)
     cache.scales[page_of(cache, ring + VALUES, page) * PAGE + slot] = value_size * (1 / LARGEST)
@@ -99,7 +97,7 @@ def _score_keys(
     for column, page in enumerate(pages):
         start = page_of(cache, ring // 2, page) * width * PAGE
         ahead = start + cache.pages * width * PAGE
-        sums = convert(load(cache.wide_keys, start, GROUP_LANES) & 0, np.float32)
+        sums = vectors.zeros(GROUP_LANES)
         for i in range(width):
             prefetch(cache.bytes, start + i * PAGE)
             prefetch(cache.wide_keys, ahead + i * PAGE)
@@ -114,15 +112,13 @@ def _softmax(
     cache: KeyValueCache, scores: np.ndarray, ring: int, pages: range, first_score: float
 ) -> tuple[float, float]:
     """Scores become weights, times the values' scales. Return the first token's, and the sum."""
-    tops = attention.top_score(scores, pages, first_score)
-    top, sums = vectors.greatest(tops), tops * 0
+    top, sums = attention.top_score(scores, pages, first_score), vectors.zeros(GROUP_LANES)
     for column, page in enumerate(pages):
         weights = short_exp_of_lanes(load(scores, column * PAGE, GROUP_LANES) - top)
         scales = load(cache.scales, page_of(cache, ring + VALUES, page) * PAGE, GROUP_LANES)
         store(scores, column * PAGE, weights * scales)
         sums = sums + weights
-    lanes = load(scores, 0, attention.LINE_LANES) * 0
-    own = vectors.lane(short_exp_of_lanes(lanes + (first_score - top)), 0)
+    own = attention.weight_of(first_score - top)
     return own, vectors.total(sums) + own
 
 
@@ -136,10 +132,8 @@ def _mix_values(
     cache: KeyValueCache, weights: np.ndarray, ring: int, position: int, width: int, first: int
 ) -> Vector:
     """The numbers from `first` on. Two sums take turns, so that neither waits for the last."""
-    even = odd = load(weights, 0, TILE_LANES) * 0
-    for column, page in enumerate(
-        range(attention.first_page(cache, position), position // PAGE + 1)
-    ):
+    even = odd = vectors.zeros(TILE_LANES)
+    for column, page in enumerate(attention.visible_pages(cache, position)):
         start = page_of(cache, ring // 2, page) * PAGE * width + first
         own = weights[column * PAGE :]
         for slot in range(0, min(PAGE, position + 1 - page * PAGE), 2):
@@ -162,7 +156,7 @@ def attend(
     """What each head attends to takes the place of its query."""
     shape, products, position = weights.shape, batch.products[row], batch.positions[row]
     width, ring = shape.head_width, attention.ring_of(shape, cache, batch, layer, row, key_head)
-    pages = range(attention.first_page(cache, position), position // PAGE + 1)
+    pages = attention.visible_pages(cache, position)
     sharing, query, scores = shape.heads // shape.key_heads, scratch.heads[0], scratch.scores[0]
     for start in range(key_head * sharing * width, (key_head + 1) * sharing * width, width):
         _normalize(weights, products, start, 2 * layer)
@@ -170,7 +164,7 @@ def attend(
         first_score = _dot(query, 0, cache.firsts, (ring + KEYS) * width, width)
         rotate(products, start, batch.rotations[row, BY_POSITION], shape.attention_scale, query)
         _score_keys(shape, cache, scratch, ring, pages)
-        attention.hide_unseen(scores, position, pages)
+        attention.apply_causal_mask(scores, position, pages)
         own, total = _softmax(cache, scores, ring, pages, first_score)
         for i in range(0, width, TILE):
             first = load(cache.firsts, (ring + VALUES) * width + i, TILE_LANES) * own

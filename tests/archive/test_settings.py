@@ -70,3 +70,9 @@ def test_no_key_is_dropped():
     assert b"recipe=6,fields=6,checks=1\0" in offcoder.compress(b"", model="mixing:level=9,far=0")
     with pytest.raises(ValueError, match="tolerance"):
         offcoder.compress(b"", model="sorting:tolerance=0.001")
+
+
+@pytest.mark.parametrize("spec", ["order:k=1,k=2", "order:k=1,K=2"])
+def test_a_key_that_is_given_twice_is_refused(spec):
+    with pytest.raises(ValueError, match="given twice"):
+        offcoder.compress(b"", model=spec)

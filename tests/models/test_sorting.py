@@ -65,7 +65,7 @@ def test_the_transform_is_that_of_sorting_all_suffixes(symbols, d):
 
 
 @pytest.mark.parametrize("length", [16_384, 16_385, 16_386, 2 * 16_385, 500_000])
-def test_the_inverse_around_the_ends_of_its_stretches(length):
+def test_the_inverse_around_the_ends_of_its_chains(length):
     symbols = np.append(as_array(text(length)), 0).astype(np.uint16)
     starts = transform.forward(symbols, 256, coded := np.zeros_like(symbols))
     assert len(starts) == transform.starts_for(len(symbols))

@@ -1,7 +1,7 @@
 """The codec `lm`. A payload's first byte says whether the network codes the rest, or a mixer."""
 
 import contextlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from offcoder.codecs.lm.escaping import MOST_STREAMS, EscapingSource
 from offcoder.codecs.lm.source import LmSource
 from offcoder.codecs.mixer import mixing
 from offcoder.codecs.presets import by_level
-from offcoder.coder.interval import DECODE, ENCODE, MEASURE
+from offcoder.coder.interval import DECODE, ENCODE
 from offcoder.coder.stream import Stream
 from offcoder.conversions.base import Conversion
 from offcoder.errors import DamagedError, NetworkError, SettingsError
@@ -69,6 +69,12 @@ def _leaves_room(length: int, by_mixer: bytes | None, to_exceed: float) -> bool:
     return not is_noise and len(by_mixer or b"") > to_exceed
 
 
+class Sizes(NamedTuple):
+    window: int = DEFAULT_WINDOW
+    streams: int = DEFAULT_STREAMS
+    n: int = DEFAULT_N
+
+
 class _Hopeless(Exception):
     """Ends the network's try at a block."""
 
@@ -107,18 +113,15 @@ class LmCodec(EstimatingCodec):
         self._takes_samples = bool(seen) or rival != USUAL_RIVAL
         """Plain `lm` keeps the choices of its released encoder."""
         self.block_size = self.largest_block if seen else self.block_size
-        self._sizes = {
-            "window": window,
-            "streams": whole_number("streams", streams, 1, MOST_STREAMS if seen else MOST_ROWS),
-            "n": whole_number("n", n, 1, LONGEST),
-        }
+        streams = whole_number("streams", streams, 1, MOST_STREAMS if seen else MOST_ROWS)
+        self._sizes = Sizes(window, streams, whole_number("n", n, 1, LONGEST))
         folder = path or externals.model_path
         self._wanted = catalogue.wanted(
             name, hash, commit and str(commit).removeprefix(COMMIT_MARK), folder
         )
-        usual = {"window": DEFAULT_WINDOW, "streams": DEFAULT_STREAMS, "n": DEFAULT_N}
         keys: dict[str, Value | None] = {"name": name, "path": path, "hash": hash, "commit": commit}
-        keys |= {key: size for key, size in self._sizes.items() if size != usual[key]}
+        usual = Sizes()._asdict()
+        keys |= {key: size for key, size in self._sizes._asdict().items() if size != usual[key]}
         shown = Spec(
             "lm", {key: value for key, value in keys.items() if value is not None} | self._options
         )
@@ -140,7 +143,7 @@ class LmCodec(EstimatingCodec):
         keys: dict[str, Value] = {"name": catalogue.listed_name(hash) or name, "hash": hash}
         if commit and not catalogue.listed_name(hash):
             keys["commit"] = COMMIT_MARK + commit
-        return str(Spec("lm", keys | self._sizes | self._options))
+        return str(Spec("lm", keys | self._sizes._asdict() | self._options))
 
     @property
     def needs(self) -> str | None:
@@ -218,8 +221,8 @@ class LmCodec(EstimatingCodec):
         sample, source = _sample_of(data), self.network_source(self.externals.memory_limit)
         with progress.quietly():
             to_beat = len(self._mixer.encode(sample) or sample)
-            source.encode(stream := Stream(MEASURE), source.tokenized(sample))
-        if (size := stream.ideal_bits / 8) > to_beat:
+            source.encode(stream := Stream(ENCODE), source.tokenized(sample))
+        if (size := len(stream.tobytes())) > to_beat:
             raise _Hopeless
         return size * len(data) / len(sample)
 
@@ -236,7 +239,7 @@ class LmCodec(EstimatingCodec):
         return self.network_source(memory_limit)
 
     def network_source(self, memory_limit: int) -> LmSource:
-        network, (_, streams, n) = self._network(memory_limit), self._sizes.values()
+        network, (_, streams, n) = self._network(memory_limit), self._sizes
         pages, room = self._plan(network.architecture, memory_limit)
         kind, symbols = LmSource, network.architecture.symbols
         if "seen" in self._options:
@@ -248,7 +251,7 @@ class LmCodec(EstimatingCodec):
 
     def _plan(self, sizes: Architecture, memory_limit: int) -> tuple[int, int]:
         """The pages of the window, and the memory that is left for the counts."""
-        window, streams, _ = self._sizes.values()
+        window, streams, _ = self._sizes
         if window > max(sizes.longest, DEFAULT_WINDOW):
             raise NetworkError(
                 f"the network sees at most {sizes.longest} tokens: use a smaller window"

@@ -110,5 +110,5 @@ class Feeder:
             for first in range(0, len(places), MOST_ROWS):
                 rows = len(part := places[first : first + MOST_ROWS])
                 batch.states[:rows] = states[first : first + rows]
-                self._runner.run(tasks.head, range(rows))
+                self._runner.run(tasks.output_layer, range(rows))
                 yield part

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from offcoder.alphabets.pieces import lengths_of
 from offcoder.codecs.lm import choosing
 from offcoder.codecs.lm.schedule import Feeder, Schedule, Text
 from offcoder.coder.interval import DECODE
@@ -79,7 +80,7 @@ class LmSource(Source):
         code_size(stream, len(text.tokens))
         costs = self._code_tokens(stream, text.tokens)
         if len(stream.costs):
-            lengths = np.array([len(piece) for piece in self._pieces(text.has_crlf)])[text.tokens]
+            lengths = lengths_of(text.tokens, self._pieces(text.has_crlf))
             stream.spread_costs((costs / lengths).repeat(lengths))
 
     def decode(self, stream: Stream, length: int, size: int) -> bytes:
@@ -95,7 +96,7 @@ class LmSource(Source):
                 raise
             tokens = tokens[: cut.certain]
         pieces = self._pieces(bool(has_crlf))
-        if np.array([len(piece) for piece in pieces])[tokens].sum() > length:
+        if lengths_of(tokens, pieces).sum() > length:
             raise DamagedError("the tokens are longer than their block")
         return b"".join(map(pieces.__getitem__, tokens.tolist()))
 

@@ -44,7 +44,7 @@ MOST_REPEATS = 12
 """After so many repeats of a symbol, the rest of its run is coded at once."""
 MOST_WEIGHT = np.float32(1e18)
 """Far above what text leads to. With more, the products of the coder could overflow."""
-EAGER_ROWS, LESSON_STEPS = 1 << 11, 32
+EAGER_ROWS, STEPS_PER_REWEIGHING = 1 << 11, 32
 """After the first rows, the quick form moves its weights at only one step in so many."""
 
 # A situation is the sum of a class of each: the run, the gap, the visits and the depth.
@@ -269,7 +269,7 @@ def _code(
         count = _mass(node.counts, outcome)
         if count < 1:
             return False
-        if _is_thorough(mixture) or row < EAGER_ROWS or not steps % LESSON_STEPS:
+        if _is_thorough(mixture) or row < EAGER_ROWS or not steps % STEPS_PER_REWEIGHING:
             _reweigh(mixture, node, situation, outcome, total)
         child = mixture.children[uint64(node.first_child + outcome)]
         _learn(mixture, node, row, outcome)

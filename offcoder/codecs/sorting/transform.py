@@ -96,7 +96,7 @@ def ranks_of(symbols: np.ndarray, d: int) -> np.ndarray:
 
 
 def chain_length(count: int) -> int:
-    """The inverse waits for memory at each step, so it follows several stretches at once."""
+    """The inverse waits for memory at each step, so it follows several chains at once."""
     return max(-(-count // MOST_CHAINS), SHORTEST_CHAIN) | 1
 
 
@@ -112,7 +112,7 @@ def _gather(symbols: np.ndarray, ranks: np.ndarray, out: np.ndarray) -> None:
 
 
 def forward(symbols: np.ndarray, d: int, out: np.ndarray) -> np.ndarray:
-    """Write the transform, and return the row at which each stretch but the first starts."""
+    """Write the transform, and return the row at which each chain but the first starts."""
     _gather(symbols, ranks := ranks_of(symbols, d), out)
     length = chain_length(len(symbols))
     return ranks[length::length].astype(np.int64)
@@ -130,7 +130,7 @@ def _link(transform: np.ndarray, next_rows: np.ndarray, links: np.ndarray) -> No
 def _follow(
     transform: np.ndarray, links: np.ndarray, rows: np.ndarray, length: int, out: np.ndarray
 ) -> None:
-    """Fill each stretch from its end. `rows` are of the suffixes after them."""
+    """Fill each chain from its end. `rows` are of the suffixes after them."""
     for offset in range(min(length, len(out)) - 1, -1, -1):
         for chain in range(len(rows) - (length * (len(rows) - 1) + offset >= len(out))):
             row = uint64(rows[chain])

@@ -40,13 +40,13 @@ def _step(
 
 @inline
 def _call(
-    link: "Link", chosen: int, memory: np.ndarray, profile: Profile, masses: np.ndarray
+    indirect: "IndirectRule", chosen: int, memory: np.ndarray, profile: Profile, masses: np.ndarray
 ) -> float:
     counts, sizes, n, d = profile
-    return call_kernel(link.step, (link.rule, chosen, memory, counts, sizes, n, d, masses))
+    return call_kernel(indirect.step, (indirect.rule, chosen, memory, counts, sizes, n, d, masses))
 
 
-class Link(NamedTuple):
+class IndirectRule(NamedTuple):
     """The addresses of a packed rule and of `_step` for it."""
 
     rule: int
@@ -85,10 +85,10 @@ class ReadyRule:
 
     @cached_property
     def linked(self) -> Any:
-        return Packed(self._link(self.rule))
+        return Packed(self._indirect(self.rule))
 
-    def _link(self, rule: Any) -> Link:
-        fields = (self._link(field) if hasattr(field, "weigh") else field for field in rule)
+    def _indirect(self, rule: Any) -> IndirectRule:
+        fields = (self._indirect(field) if hasattr(field, "weigh") else field for field in rule)
         self._addressed.append(packed := Packed(type(rule)(*fields)))
         like = packed, WEIGH, _FLOATS, _INTEGERS, _INTEGERS, 0, 0, _FLOATS
-        return Link(packed.address, entry_address(_step, *like))
+        return IndirectRule(packed.address, entry_address(_step, *like))

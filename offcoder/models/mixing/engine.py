@@ -251,7 +251,7 @@ def run(
         side = progress.lead
         while mixer.cursors[uint64(side)].node >= 0:
             code_bucket(coder, tree, mixer, matched, uint64(side), rate)
-            interval.settle(coder, t + stripe * (side ^ progress.lead))
+            interval.record_cost(coder, t + stripe * (side ^ progress.lead))
             side = contexts.next_side(mixer, side)
         for i in range(sides):
             symbols[uint64(t + i * stripe)] = ~mixer.cursors[uint64(progress.lead ^ i)].node

@@ -21,7 +21,7 @@ ROLE = f.byte_table(
     np.full(256, LETTER),
 )
 FIELD_BITS = 12
-MOST_DIGITS = f.VALUES[f.DIGITS] - 1
+LONGEST_DIGIT_RUN = f.VALUES[f.DIGITS] - 1
 RECENT_STEP = 5
 """In a hash of recent bytes, each moves up by so many bits, so that about twelve remain."""
 STATE = record_type(
@@ -115,5 +115,5 @@ def describe(fields: Fields, features: np.ndarray) -> None:
     features[f.FORM_IN_FIELD] = joined(state.field, state.form)
     features[f.CELL_ABOVE] = fields.last_cells[uint64(slot_of(state.field, FIELD_BITS))]
     features[f.FIELD_SET] = slot_of(state.field, f.FIELD_SET_BITS)
-    features[f.DIGITS] = min(state.digits, MOST_DIGITS)
+    features[f.DIGITS] = min(state.digits, LONGEST_DIGIT_RUN)
     state.is_value = 1

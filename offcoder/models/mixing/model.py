@@ -10,7 +10,7 @@ from offcoder.coder.interval import DECODE, MEASURE
 from offcoder.coder.sources import Source
 from offcoder.coder.stream import Stream
 from offcoder.errors import SettingsError
-from offcoder.kernels.supply import alongside
+from offcoder.kernels.supply import precompiling
 from offcoder.models.base import Model, check_needs_no_interpolation
 from offcoder.models.common.decisions import (
     FITTED_FROM,
@@ -76,8 +76,8 @@ def _reused(number: int, length: int) -> Source:
 @functools.cache
 def _rehearsal(number: int, is_short: bool) -> Callable[[], None]:
     def code_one_byte() -> None:
-        start = _new_engine(RECIPES[number], tree_of_bits(256), usual_seeds(), 1, PAGE_LINES)
-        source = _reused(number, 1) if is_short else EngineSource(start)
+        smallest = RECIPES[number], tree_of_bits(256), usual_seeds(), 1, PAGE_LINES
+        source = _reused(number, 1) if is_short else EngineSource(_new_engine(*smallest))
         source.code(Stream(MEASURE), np.zeros(1, np.int32))
 
     return code_one_byte
@@ -107,7 +107,8 @@ class Mixing(Model):
         return max(memory_of(r, length, lines_for(r, length)) for r in recipes if r)
 
     def symbol_seconds(self, d: int, step_seconds: float) -> float:
-        return self._recipe.byte_seconds * max((d - 1).bit_length(), 1) / 8
+        seconds = max(recipe.byte_seconds for recipe in (self._recipe, self._for_fields) if recipe)
+        return seconds * max((d - 1).bit_length(), 1) / 8
 
     def start(
         self,
@@ -122,7 +123,7 @@ class Mixing(Model):
         number, length = self.number, len(symbols)
         layout, unsure = self._code_layout(stream, symbols) if d == 256 else (None, None)
         number = FOR_SHORT_STRINGS.get(number, number) if length < FITTED_FROM else number
-        with alongside(*[] if layout else [_rehearsal(number, length < FITTED_FROM)]):
+        with precompiling(*[] if layout else [_rehearsal(number, length < FITTED_FROM)]):
             tree = code_tree(stream, symbols, d, unsure)
             if (symbol := only_symbol(tree)) is not None:
                 return Constant(d, symbol)

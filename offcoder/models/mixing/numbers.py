@@ -26,7 +26,7 @@ from offcoder.models.mixing.histories import STATES
 ZERO, POINT, COLON, COMMA = b"0.:,"
 MOST_DIGITS = 14
 """A longer run is several numbers, since a double must tell each from the next."""
-MOST_LANES, FIELD_BITS, MEMO_BITS = 2, 11, 14
+MOST_NUMBER_LANES, FIELD_BITS, MEMO_BITS = 2, 11, 14
 FAINTEST = 1e-14
 """The least mass of a digit."""
 LEVELS, LEVEL_SHIFT, NATS_A_LEVEL = 63, 21, 0.15
@@ -48,9 +48,9 @@ STATE = record_type(
     last_unit=np.float64,
     is_expected=np.int64,  # whether the centres are placed
     first_digit=np.int64,  # below the last node that parted digits, or -1 before that
-    slots=(np.int64, MOST_LANES),
-    entities=(np.int64, MOST_LANES),
-    masses=(np.float64, (MOST_LANES, 3)),  # below the three edges of that node
+    slots=(np.int64, MOST_NUMBER_LANES),
+    entities=(np.int64, MOST_NUMBER_LANES),
+    masses=(np.float64, (MOST_NUMBER_LANES, 3)),  # below the three edges of that node
 )
 
 

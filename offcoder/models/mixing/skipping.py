@@ -33,7 +33,7 @@ FEWER_GUESS_BITS = 3
 """Than the match table has. Each byte waits for the guesser's table, so it should fit a cache."""
 
 
-class Stages(NamedTuple):
+class FieldModels(NamedTuple):
     fields: fields.Fields
     guesser: guessing.Guesser
     numbers: numbers.Numbers
@@ -41,18 +41,18 @@ class Stages(NamedTuple):
 
 
 @inline
-def _match_models(mixer: Mixer, stages: Stages) -> int:
-    return len(mixer.shape.lanes) - len(mixer.shape.contexts) - 1 - len(stages.numbers.lanes)
+def _match_models(mixer: Mixer, of_fields: FieldModels) -> int:
+    return len(mixer.shape.lanes) - len(mixer.shape.contexts) - 1 - len(of_fields.numbers.lanes)
 
 
 @inline
 def _open_byte(
-    tree: Tree, mixer: Mixer, models: np.ndarray, stages: Stages, guess: int, trust: int
+    tree: Tree, mixer: Mixer, models: np.ndarray, of_fields: FieldModels, guess: int, trust: int
 ) -> None:
     cursor, past = mixer.cursors[0], Past(mixer.places[0], mixer.history)
-    features, count = past.place.features, _match_models(mixer, stages)
-    fields.describe(stages.fields, features)
-    guessing.describe(stages.guesser, features)
+    features, count = past.place.features, _match_models(mixer, of_fields)
+    fields.describe(of_fields.fields, features)
+    guessing.describe(of_fields.guesser, features)
     features[f.TRUST], features[f.GUESS] = trust, (((trust + 1) >> 2) << 8) | guess
     group = LENGTH_GROUP[uint64(models[0].length)] * (models[0].source != 0)
     features[f.MATCH_LENGTH] = group
@@ -68,15 +68,15 @@ def _open_byte(
 
 @inline
 def _mix_byte(
-    coder: Coder, tree: Tree, mixer: Mixer, models: np.ndarray, stages: Stages, byte: int
+    coder: Coder, tree: Tree, mixer: Mixer, models: np.ndarray, of_fields: FieldModels, byte: int
 ) -> int:
     cursor, past = mixer.cursors[0], Past(mixer.places[0], mixer.history)
-    of_numbers = window(models, _match_models(mixer, stages) + 1, len(stages.numbers.lanes))
+    of_numbers = window(models, _match_models(mixer, of_fields) + 1, len(of_fields.numbers.lanes))
     rate = engine.rate_after(mixer.progress, mixer.progress.done)
     mixer.progress.done += 1
     node, depth, cell, cursor.path = 0, 0, 1, tree.paths[uint64(byte)]
     while node >= 0:
-        numbers.predict(stages.numbers, stages.fields, past.place.features, node, of_numbers)
+        numbers.predict(of_fields.numbers, of_fields.fields, past.place.features, node, of_numbers)
         if cell == 1:
             contexts.find_buckets(mixer, cursor)
         bit = engine.code_decision(coder, mixer, cursor, past, models, (node, depth, cell), rate)
@@ -89,27 +89,32 @@ def _mix_byte(
 
 @kernel
 def run(
-    coder: Coder, symbols: np.ndarray, tree: Tree, mixer: Mixer, matched: Matches, stages: Stages
+    coder: Coder,
+    symbols: np.ndarray,
+    tree: Tree,
+    mixer: Mixer,
+    matched: Matches,
+    of_fields: FieldModels,
 ) -> None:
     past, models = Past(mixer.places[0], mixer.history), matched.models[0]
-    features, count = past.place.features, _match_models(mixer, stages)
+    features, count = past.place.features, _match_models(mixer, of_fields)
     for t in range(len(symbols)):
         for i in range(count):
             matches.search(matched, models[i], past)
-        guess, situation = guessing.guess(stages.guesser, stages.fields, past, models[0])
-        risk, byte = np.float64(stages.guesser.risks[uint64(situation)]), int64(symbols[t])
-        is_sure = risk < stages.sure_below
+        guess, situation = guessing.guess(of_fields.guesser, of_fields.fields, past, models[0])
+        risk, byte = np.float64(of_fields.guesser.risks[uint64(situation)]), int64(symbols[t])
+        is_sure = risk < of_fields.sure_below
         if is_sure and not interval.code_bit(coder, int64(byte != guess), int64(risk * WHOLE)):
             byte = guess
         else:
             trust = min(bit_length(int64(1 / (risk * risk))) - 1, RULED_OUT - 1)
-            _open_byte(tree, mixer, models, stages, guess, RULED_OUT if is_sure else trust)
-            byte = _mix_byte(coder, tree, mixer, models, stages, byte)
+            _open_byte(tree, mixer, models, of_fields, guess, RULED_OUT if is_sure else trust)
+            byte = _mix_byte(coder, tree, mixer, models, of_fields, byte)
         symbols[t] = byte
         interval.end_symbol(coder)
-        guessing.learn(stages.guesser, stages.fields, situation, byte != guess, byte)
-        numbers.observe(stages.numbers, stages.fields, features, byte)
-        fields.observe(stages.fields, features, byte)
+        guessing.learn(of_fields.guesser, of_fields.fields, situation, byte != guess, byte)
+        numbers.observe(of_fields.numbers, of_fields.fields, features, byte)
+        fields.observe(of_fields.fields, features, byte)
         f.observe(past, byte)
         mixer.more_features.observe_more(mixer.journal, past, byte)
         for i in range(count):
@@ -131,7 +136,7 @@ class SkippingSource(EngineSource):
         models = np.zeros((1, recipe.lanes - len(recipe.contexts)), MATCH)
         models[0, : len(recipe.matches)] = matched.models[0]
         super().__init__(Engine(tree, mixer, matched._replace(models=models)))
-        stages = Stages(
+        of_fields = FieldModels(
             fields.new_fields(layout.record_end, layout.separator),
             guessing.new_guesser(
                 min(length.bit_length() + 1, recipe.match_bits - FEWER_GUESS_BITS)
@@ -139,7 +144,7 @@ class SkippingSource(EngineSource):
             numbers.new_numbers(recipe.number_lanes, tree),
             recipe.sure_below,
         )
-        self._state.append(Packed(stages))
+        self._state.append(Packed(of_fields))
 
     def code(self, stream: Stream, symbols: np.ndarray) -> None:
         run(stream.coder, symbols, *self._state)

@@ -28,7 +28,7 @@ from offcoder.models.common.tally import Tally
 from offcoder.system.resources import DEFAULT_MEMORY_LIMIT
 
 DONE, FULL, ENDED, UNCODABLE = range(4)
-ROUNDING = 1 + 1e-9
+LARGEST_ROW_SUM = 1 + 1e-9
 TABLE_LIMIT = 2 << 30
 """The bytes of counts in use. Tables double as they grow, so twice this may be reserved."""
 PROGRESS = record_type(
@@ -97,7 +97,7 @@ def _run(coder: Coder, symbols: np.ndarray, tally: Tally, rule: Rule, notes: _No
         progress.total = total if progress.normalized else 1.0 / unit
         if not len(symbols):
             break
-        if progress.row_sum > ROUNDING and coder.registers.mode != MEASURE:
+        if progress.row_sum > LARGEST_ROW_SUM and coder.registers.mode != MEASURE:
             return UNCODABLE
         symbol, place = _code_symbol(coder, tally, head, progress.total, symbols[progress.done])
         symbols[progress.done] = symbol
