@@ -17,8 +17,26 @@ from offcoder.estimators.machinery import partitions, rule
 from offcoder.kernels import exact
 from offcoder.models import backoff, ctw
 from offcoder.models.common import decisions, tally
-from offcoder.models.mixing import matches, recipes, refining, structure, tabular
-from offcoder.networks import architecture, catalogue, products, vocabulary
+from offcoder.models.mixing import (
+    densities,
+    fields,
+    guessing,
+    matches,
+    recipes,
+    refining,
+    structure,
+    tabular,
+)
+from offcoder.networks import (
+    architecture,
+    catalogue,
+    families,
+    loading,
+    products,
+    seen,
+    tensors,
+    vocabulary,
+)
 
 LENGTHS = [(1000, 1000), (1001, 1001)]
 LENGTHS += [((1 << bits) + 5, parts) for bits, parts in [(17, 256), (18, 256), (19, 3), (20, 3)]]
@@ -52,6 +70,8 @@ VALUES = {
             *map(recipes.FOR_FIELDS.get, range(1, 7)),
         ]
     ],
+    "guessing": lambda: [fields.ROLE, guessing.MATCH_CLASS, *map(list, guessing.EVIDENCE)],
+    "least drift": lambda: densities.LEAST_DRIFT,
     "tables of recipes": lambda: [
         [recipes.RECIPES[n].table_mib, recipes.RECIPES[n].match_bits] for n in range(1, 8)
     ],
@@ -82,6 +102,13 @@ VALUES = {
     ],
     "floors": lambda: [tolerance.FLOOR, tolerance.BINARY_FLOOR, smooth.SHIFT, smooth.NEGLIGIBLE],
     "listed networks": lambda: [[name, *row] for name, row in catalogue.LISTED.items()][:2],
+    "listed networks of 1.2.0": lambda: [[name, *row] for name, row in catalogue.LISTED.items()][2],
+    "configurations": lambda: [
+        [family.allowed, family.synonyms, family.defaults]
+        for family in map(families.FAMILIES.get, ["llama", "qwen2", "qwen3", "gpt_neox", "gpt2"])
+    ],
+    "unused tensors": lambda: [*loading.UNUSED, *tensors.MASKS],
+    "first slots": lambda: [seen.COMMON_TOKENS, seen.SAMPLED_TOKENS, seen.COLUMNS],
     "networks": lambda: [architecture.SERIES_TERMS, products.FAINTEST, vocabulary.STAND_INS],
     "what a network gets": lambda: [
         list(codec.NOT_TEXT),
