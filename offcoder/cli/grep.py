@@ -79,10 +79,12 @@ def _grep(search: _Search, name: str, output: IO[bytes] | None) -> int:
             subprocess.Popen(
                 ["grep", *label, *search.options], 0, None, subprocess.PIPE, output
             ) as grep,
-            contextlib.suppress(BrokenPipeError),  # it has seen enough
+            contextlib.suppress(outputs.ReaderGone),  # it has seen enough
         ):
+            assert grep.stdin
+            write = outputs.writer_to(grep.stdin)
             for piece in pieces_of(contents):
-                grep.stdin.write(piece)  # type: ignore[union-attr]
+                write(piece)
     except (OffcoderError, OSError, MemoryError) as error:
         if not {"-s", "--no-messages"} & set(search.options) or isinstance(error, OffcoderError):
             console.complain(error, name)

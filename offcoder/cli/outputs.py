@@ -22,8 +22,8 @@ class ReaderGone(Exception):
     """The pipe was closed at its other end, as by `head`."""
 
 
-def _writer(file: IO[bytes]) -> Write:
-    """`file` has no buffer."""
+def writer_to(file: IO[bytes]) -> Write:
+    """`file` has no buffer, so its own `write` may take only a part, as after Ctrl-Z."""
 
     def write(data: bytes) -> None:
         view = memoryview(data)
@@ -43,7 +43,7 @@ def _writer(file: IO[bytes]) -> Write:
 def write_stdout(data: bytes) -> None:
     """Not by `os.write`: only a file object gives UTF-8 to a Windows console as text."""
     with open(STDOUT, "wb", buffering=0, closefd=False) as file:
-        _writer(file)(data)
+        writer_to(file)(data)
 
 
 def stdout_encoding() -> str:
@@ -109,7 +109,7 @@ def output(
         appending = os.O_APPEND if path.is_file() else 0
         flags = os.O_WRONLY | getattr(os, "O_BINARY", 0) | appending
         with os.fdopen(os.open(path, flags), "wb", buffering=0) as file:
-            yield _writer(file)
+            yield writer_to(file)
     else:
         with _new_file(path, source, force, private) as write:
             yield write
@@ -131,7 +131,7 @@ def _new_file(path: Path, source: int | None, force: bool, private: bool) -> Ite
     replaced = _status(path)
     mode = 0o600 if original or private else replaced.st_mode & 0o666 if replaced else 0o666
     with whole_file(path, mode, _replace if force else _publish_as_new) as file:
-        yield _writer(file.raw)  # type: ignore[attr-defined]
+        yield writer_to(file.raw)  # type: ignore[attr-defined]
         if original and source is not None:
             copy_attributes(source, original, file.fileno(), Path(file.name))
 

@@ -6,7 +6,9 @@ import io
 import lzma
 import os
 import shutil
+import signal
 import subprocess
+import time
 from functools import partial
 from pathlib import Path
 
@@ -173,3 +175,18 @@ def test_follow_survives_rotation(folder):
                     say(new, b"in the new file\n")
             finally:
                 follower.terminate()
+
+
+@needs_grep
+@needs_posix
+def test_grep_loses_nothing_when_it_is_suspended(folder):
+    """As by Ctrl-Z in a pager, which cuts short a write to a full pipe."""
+    Path("a.log").write_bytes(data := b"".join(b"line %d\n" % n for n in range(100_000)))
+    with subprocess.Popen([*COMMAND, "grep", "line", "a.log"], stdout=subprocess.PIPE) as process:
+        found = b""
+        while part := process.stdout.read(50_000):
+            found += part
+            for number in signal.SIGSTOP, signal.SIGCONT:
+                time.sleep(0.02)
+                process.send_signal(number)
+    assert len(found) == len(data) and found == data
