@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -34,6 +34,11 @@ Verify = Callable[[Path, Path], None]
 
 def _is_small(name: str) -> bool:
     return name != STANDARD and os.path.isfile(name) and os.path.getsize(name) <= SMALL_FILE  # noqa: PTH113, PTH202
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def _side_by_side(names: list[str], work: Callable[[str], None], threads: int | None) -> int:
@@ -66,6 +71,8 @@ class Transfer:
     recompress: bool = False
     verbose: int = 0
     discard: bool = False
+    _only_copies: set[tuple[int, int]] = field(default_factory=set, init=False)
+    """The outputs whose sources have been removed. Two sources can have one output's name."""
 
     def check_usage(self, names: Sequence[str]) -> None:
         if self.rm and self.keep:
@@ -184,12 +191,14 @@ class Transfer:
             self._spare_the_dictionary(name, path, protected)
             new_file = None if outputs.is_stream(path) else path
             if not current:
+                self._spare_the_only_copy(new_file)
                 self._convert(source, path, new_file, convert)
         if self.rm and source.is_regular and name != STANDARD and new_file:
             if verify:
                 with console.progress_bar(f"checking {path}", new_file.stat().st_size):
                     verify(Path(name), new_file)
             source.remove()
+            self._only_copies.add(_identity(new_file))
         elif self.rm and name != STANDARD:
             progress.log.warning("%s is kept: --rm needs a regular file on both sides", name)
 
@@ -217,6 +226,10 @@ class Transfer:
         endangered = outputs.statuses([*([path] if path else []), *([name] if self.rm else [])])
         if any(os.path.samestat(a, b) for a in protected for b in endangered):
             raise OffcoderError("the dictionary would be lost, and archives need it")
+
+    def _spare_the_only_copy(self, path: Path | None) -> None:
+        if self._only_copies and path and path.exists() and _identity(path) in self._only_copies:
+            raise OffcoderError(f"{path} is all that is left of another file, and is not replaced")
 
     def _report(self, name: str, read: int, written: int, seconds: float) -> None:
         original, coded = (read, written) if self.compressing else (written, read)

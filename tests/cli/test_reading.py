@@ -190,3 +190,11 @@ def test_grep_loses_nothing_when_it_is_suspended(folder):
                 time.sleep(0.02)
                 process.send_signal(number)
     assert len(found) == len(data) and found == data
+
+
+def test_no_archive_is_replaced_once_its_source_is_removed(folder):
+    Path("a.log").write_bytes(b"newer")
+    Path("a.log.gz").write_bytes(gzip.compress(b"older"))
+    assert "a.log.ofc is all" in refused("-f", "--rm", "--recompress", "a.log", "a.log.gz")
+    assert {path.name for path in folder.iterdir()} == {"a.log.ofc", "a.log.gz"}
+    assert offcoder.decompress(Path("a.log.ofc").read_bytes()) == b"newer"
