@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from offcoder.archive import format as container
-from offcoder.archive.format import BlockHeader
+from offcoder.archive.format import BlockHeader, is_sound
 from offcoder.archive.stretches import checks_size, sound_stretches
 from offcoder.checks import SHORT_CHECK_BYTES, short_check
 from offcoder.codecs.base import Codec, RunCoder
@@ -30,15 +29,18 @@ def _unchecked(
     codec: Codec, block: BlockHeader, payload: bytes, memory_limit: int
 ) -> Iterator[bytes]:
     """What the payload decodes to, as far as it decodes. A cut one gives the start of its block."""
+    if not block.coded_size:
+        yield payload
+        return
     is_whole, needs_user_code = len(payload) == block.coded_size, block.method.needs_user_code
     if is_whole and needs_user_code and not _is_known_intact(block, payload):
         return
     code = payload[SHORT_CHECK_BYTES * needs_user_code + checks_size(codec, block.length) :]
     try:
-        if is_whole and codec.has_stretches:
+        if is_whole:
             yield from codec.decode_gradually(code, block.length, memory_limit)
         else:
-            yield codec.decode(code, block.length, memory_limit, not is_whole)
+            yield codec.decode(code, block.length, memory_limit, is_cut=True)
     except SettingsError as error:
         raise OffcoderError(
             f"the block at byte {block.offset:,} has settings that do not work here: {error}"
@@ -50,29 +52,17 @@ def _unchecked(
 def unchecked_contents(
     codec: Codec, block: BlockHeader, payload: bytes, memory_limit: int
 ) -> bytes:
-    return (
-        b"".join(_unchecked(codec, block, payload, memory_limit)) if block.coded_size else payload
-    )
-
-
-def is_sound(block: BlockHeader, data: bytes) -> bool:
-    check = container.block_check(data, block.offset, len(block.check))
-    return len(data) == block.length and check == block.check
+    return b"".join(_unchecked(codec, block, payload, memory_limit))
 
 
 def decode_block(
     codec: Codec, block: BlockHeader, payload: bytes, memory_limit: int
 ) -> Iterator[bytes]:
     """The original bytes, a stretch at a time. Each has passed its checksum."""
-    given = 0
-    if block.coded_size and checks_size(codec, block.length):
-        pieces = _unchecked(codec, block, payload, memory_limit)
-        for stretch in sound_stretches(codec, block, payload, pieces):
-            given += len(stretch)
-            yield stretch
-    elif is_sound(block, data := unchecked_contents(codec, block, payload, memory_limit)):
-        given = len(data)
-        yield data
+    given, pieces = 0, _unchecked(codec, block, payload, memory_limit)
+    for stretch in sound_stretches(codec, block, payload, pieces):
+        given += len(stretch)
+        yield stretch
     if given == block.length:
         return
     if _is_known_intact(block, payload):

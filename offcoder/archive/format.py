@@ -71,6 +71,11 @@ def block_check(data: bytes, offset: int, size: int = CHECK_BYTES) -> bytes:
     return xxhash.xxh3_64_digest(data, seed=offset)[:size]
 
 
+def is_sound(block: BlockHeader, data: bytes) -> bool:
+    check = block_check(data, block.offset, len(block.check))
+    return len(data) == block.length and check == block.check
+
+
 @functools.lru_cache(16)
 def write_header(method: Method) -> bytes:
     if method in PRESET_NUMBERS:

@@ -14,9 +14,9 @@ import numpy as np
 
 from offcoder import varint
 from offcoder.archive import format as container
-from offcoder.archive.blocks import is_sound, unchecked_contents
+from offcoder.archive.blocks import unchecked_contents
 from offcoder.archive.decoding import Decoding
-from offcoder.archive.format import BETWEEN_ARCHIVES, BlockHeader, Place
+from offcoder.archive.format import BETWEEN_ARCHIVES, BlockHeader, Place, is_sound
 from offcoder.archive.scanning import next_candidate
 from offcoder.archive.walking import READ_AHEAD, Item
 from offcoder.buffers import Buffer

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import xxhash
 
-from offcoder.archive.format import BlockHeader
+from offcoder.archive.format import BlockHeader, is_sound
 from offcoder.buffers import Buffer
 from offcoder.codecs.base import SHORT_BYTES, Codec
 
@@ -39,9 +39,14 @@ def sound_stretches(
     codec: Codec, block: BlockHeader, payload: bytes, pieces: Iterable[bytes]
 ) -> Iterator[bytes]:
     """The stretches that `pieces` make up, for as long as they pass their checks."""
+    ends = _ends(codec, block.length) if block.coded_size else []
+    if not ends:  # a lone piece is not copied, and a short one needs no running digest
+        if is_sound(block, contents := b"".join(pieces)):
+            yield contents
+        return
     digest, start, held = xxhash.xxh3_64(seed=block.offset), 0, list[Buffer]()
     pieces, left = iter(pieces), memoryview(b"")
-    for number, end in enumerate([*_ends(codec, block.length), block.length]):
+    for number, end in enumerate([*ends, block.length]):
         while start < end:
             if not left and (piece := next(pieces, None)) is None:
                 return
