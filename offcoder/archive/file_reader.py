@@ -5,6 +5,7 @@ import contextlib
 import io
 import os
 from collections.abc import Generator, Iterator
+from operator import itemgetter
 from typing import IO, NamedTuple
 
 from offcoder.archive.decoding import Decoding
@@ -39,7 +40,7 @@ class FileReader(ArchiveFile, io.RawIOBase):
         self._frontier = self._index[0]
         """After the last block that has been indexed."""
         self._blocks: Generator[bytes, None, None] | None = None
-        self._stretch, self._stretch_start, self._position = memoryview(b""), 0, 0
+        self._position = 0
         self._held = [(0, b"")]
         """The stretches of the latest block so far, with their starts, for seeking back."""
         self._failure: BaseException | None = None
@@ -69,18 +70,17 @@ class FileReader(ArchiveFile, io.RawIOBase):
         return joined(iter(lambda: self._take(None), b""), self._decoding.limits)
 
     def _take(self, size: int | None) -> memoryview:
-        if not 0 <= self._position - self._stretch_start < len(self._stretch):
-            self._stretch_start, contents = self._held_stretch() or self._next_stretch()
-            self._stretch = memoryview(contents)
-        part = self._stretch[self._position - self._stretch_start :][:size]
+        start, contents = self._held_stretch() or self._next_stretch()
+        part = memoryview(contents)[self._position - start :][:size]
         self._position += len(part)
         return part
 
     def _held_stretch(self) -> tuple[int, bytes] | None:
-        for start, contents in reversed(self._held):
-            if start <= self._position:
-                return (start, contents) if self._position < start + len(contents) else None
-        return None
+        start, contents = self._held[-1]
+        if self._position < start:  # after a seek back
+            after = bisect.bisect(self._held, self._position, key=itemgetter(0))
+            start, contents = self._held[max(after - 1, 0)]
+        return (start, contents) if 0 <= self._position - start < len(contents) else None
 
     def _next_stretch(self) -> tuple[int, bytes]:
         if self._failure:
