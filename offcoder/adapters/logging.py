@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import offcoder
+from offcoder.archive import SUFFIX
 from offcoder.errors import BusyError
 from offcoder.system import progress
-
-SUFFIX = ".ofc"
 
 
 def _marked(path: Path, mark: object) -> Path:

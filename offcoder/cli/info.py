@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import click
 
+from offcoder.archive import SUFFIX
 from offcoder.cli import console, options, reports
 from offcoder.cli.inputs import opened, with_folders_opened
-from offcoder.cli.transfer import SUFFIX
 from offcoder.tables.table import Column, Row
 
 COLUMNS = [

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import offcoder
+from offcoder.archive import SUFFIX
 from offcoder.cli import console
 from offcoder.cli.names import registries
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 Decorator = Callable[[Any], Any]
+HIGHEST_LEVEL = 11
+"""As in `codecs/presets.py`, which imports NumPy and so would slow `--help`."""
 PLUGINS = "offcoder.plugins"
 PROTECTED = "offcoder.protected"
 """The files that no output may replace, and that `--rm` may not remove."""
@@ -125,7 +128,11 @@ def file_arguments(name: str, metavar: str, required: bool = False) -> Decorator
     )
 
 
-LEVEL_FLAGS = {f"-{n}": n for n in range(1, 12)} | {"-0": 1, "--fast": 1, "--best": 9}
+LEVEL_FLAGS = {f"-{n}": n for n in range(1, HIGHEST_LEVEL + 1)} | {
+    "-0": 1,
+    "--fast": 1,
+    "--best": 9,
+}
 level_flags = together(
     *(
         click.option(flag, "preset", flag_value=level, type=int, default=None, hidden=True)
@@ -210,7 +217,7 @@ destination = together(
     click.option("-f", "--force", is_flag=True, help="Replace an existing output."),
     click.option("--rm", is_flag=True, help="Remove the source once the output is safe on disk."),
     click.option("-k", "--keep", is_flag=True, help="Keep the source, as is the default."),
-    click.option("-S", "--suffix", metavar=".SUF", default=".ofc", help="In place of .ofc."),
+    click.option("-S", "--suffix", metavar=".SUF", default=SUFFIX, help=f"In place of {SUFFIX}."),
     recursive,
 )
 verbose = click.option("-v", "--verbose", count=True, help="Show sizes, bits per byte and speed.")
@@ -261,7 +268,7 @@ alphabets = spec("-a", "alphabet", ALPHABETS, multiple=True)
 level = together(
     click.option(
         "--level",
-        type=click.IntRange(1, 11),
+        type=click.IntRange(1, HIGHEST_LEVEL),
         metavar="N",
         help="Or -1 (fast) to -9 (small); -10 and -11 download a network. Default: 6.",
     ),

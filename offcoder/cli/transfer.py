@@ -11,6 +11,7 @@ from pathlib import Path
 
 import click
 
+from offcoder.archive import SUFFIX
 from offcoder.cli import console, outputs
 from offcoder.cli.console import STANDARD
 from offcoder.cli.inputs import Input, opened, with_folders_opened
@@ -19,8 +20,10 @@ from offcoder.errors import OffcoderError
 from offcoder.system import progress
 from offcoder.system.parallel import Job, Pipeline
 
-SUFFIX = ".ofc"
-OTHERS = dict.fromkeys([".gz", ".bz2", ".xz", ".zst"], "") | {".tgz": ".tar", ".txz": ".tar"}
+OTHER_SUFFIXES = dict.fromkeys([".gz", ".bz2", ".xz", ".zst"], "") | {
+    ".tgz": ".tar",
+    ".txz": ".tar",
+}
 """Other compressors' suffixes, and what stays of each."""
 SEPARATORS = os.sep, "/"
 SMALL_FILE, SMALL_FILE_MEMORY = 4 << 20, 512 << 20
@@ -117,7 +120,7 @@ class Transfer:
         if not self.compressing:
             return bool(self._suffix_of(name))
         return not self._suffix_of(name) and (
-            self.recompress or Path(name).suffix.lower() not in OTHERS
+            self.recompress or Path(name).suffix.lower() not in OTHER_SUFFIXES
         )
 
     def _current_archive(self, source: Input) -> Path | None:
@@ -132,7 +135,7 @@ class Transfer:
             if path.is_file() and path.stat().st_mtime_ns == source.status.st_mtime_ns:
                 with path.open("rb") as file:
                     length = sum(item.block.length for item in Walker(file).survey() if item.block)
-                is_unpacked = self.recompress and Path(source.name).suffix.lower() in OTHERS
+                is_unpacked = self.recompress and Path(source.name).suffix.lower() in OTHER_SUFFIXES
                 return path if is_unpacked or length == source.status.st_size else None
         return None
 
@@ -145,8 +148,8 @@ class Transfer:
         return _is_small if len({*paths, *made}) == len(paths) + len(made) else lambda _: False
 
     def _beside(self, name: str) -> str:
-        if self.recompress and (other := Path(name).suffix.lower()) in OTHERS:
-            name = name[: -len(other)] + OTHERS[other]
+        if self.recompress and (other := Path(name).suffix.lower()) in OTHER_SUFFIXES:
+            name = name[: -len(other)] + OTHER_SUFFIXES[other]
         if self.compressing:
             return name + self.suffix
         return name[: len(name) - len(self._suffix_of(name))]

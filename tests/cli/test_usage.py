@@ -9,8 +9,10 @@ import pytest
 from support import COMMAND, needs_posix, refused, run, text
 
 import offcoder
+from offcoder.cli import options
 from offcoder.cli.commands import COMMANDS
 from offcoder.cli.main import PLACES, commands
+from offcoder.codecs import presets
 
 on_windows = pytest.mark.skipif(os.name != "nt", reason="only Windows does this")
 
@@ -44,6 +46,10 @@ def test_no_option_drops_a_value(name):
             arguments = [name] * (name in COMMANDS) + [option.opts[0], "1"] * 2
             with pytest.raises(click.UsageError, match="given 2 times"):
                 commands.main(arguments, standalone_mode=False)
+
+
+def test_every_level_has_its_option():
+    assert options.HIGHEST_LEVEL == presets.HIGHEST_LEVEL
 
 
 def test_help_as_a_word(folder):
