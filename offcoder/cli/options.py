@@ -1,19 +1,14 @@
 """Options that several commands share."""
 
 import contextlib
-import os
 import re
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
-import offcoder
 from offcoder.archive import SUFFIX
-from offcoder.cli import console
-from offcoder.cli.names import registries
+from offcoder.cli import callbacks
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -21,9 +16,6 @@ if TYPE_CHECKING:
 Decorator = Callable[[Any], Any]
 HIGHEST_LEVEL = 11
 """As in `codecs/presets.py`, which imports NumPy and so would slow `--help`."""
-PLUGINS = "offcoder.plugins"
-PROTECTED = "offcoder.protected"
-"""The files that no output may replace, and that `--rm` may not remove."""
 
 
 class Size(click.ParamType):
@@ -46,53 +38,6 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-def _load_plugins(context: click.Context, _: Any, paths: Sequence[str]) -> None:
-    context.meta[PLUGINS] = paths
-    if context.resilient_parsing:
-        return
-    # Results go straight to descriptor 1. What a user's code prints must not land among them.
-    context.with_resource(contextlib.redirect_stdout(sys.stderr))
-    if paths:
-        from offcoder.plugins import load_plugin
-
-        for path in paths:
-            load_plugin(path)
-
-
-def _load_dictionary(context: click.Context, _: Any, path: str | None) -> Any:
-    if path is None or context.resilient_parsing:
-        return None
-    context.meta[PROTECTED] = [path]
-    try:
-        return offcoder.Dictionary.load(path)
-    except offcoder.OffcoderError as error:
-        raise click.ClickException(console.describe(error, path)) from None
-
-
-def _quieten(_: click.Context, __: Any, quiet: int) -> None:
-    if quiet:
-        console.be_quiet()
-
-
-def _check_plot(context: click.Context, _: Any, name: str | None) -> Path | None:
-    if name is None or context.resilient_parsing:
-        return None
-    from offcoder.analysis.plots import file_kinds  # a missing extra shows before the work
-
-    if Path(name).suffix[1:].lower() not in file_kinds():
-        raise click.BadParameter(f"{name!r} must end in one of {', '.join(file_kinds())}")
-    if not Path(name).parent.is_dir():
-        raise click.ClickException(f"{Path(name).parent}: no such folder")
-    return Path(name)
-
-
-def _completer(kind: str) -> Callable[[Any, Any, str], list[str]]:
-    def complete(_: Any, __: Any, start: str) -> list[str]:
-        return [name for name in registries()[kind] if name.startswith(start)]
-
-    return complete
-
-
 def spec(flag: str, kind: str, text: str, multiple: bool = False, **more: Any) -> Decorator:
     return click.option(
         flag,
@@ -100,21 +45,10 @@ def spec(flag: str, kind: str, text: str, multiple: bool = False, **more: Any) -
         f"{kind}s" if multiple else kind,
         metavar="SPEC",
         multiple=multiple,
-        shell_complete=_completer(kind),
+        shell_complete=callbacks.completer(kind),
         help=f"{text} Can be repeated." if multiple else text,
         **more,
     )
-
-
-def _with_wildcards_expanded(_: click.Context, __: Any, names: Sequence[str]) -> Sequence[str]:
-    """A Windows shell leaves `*` and `?` to the program. No name there can have them."""
-    if os.name != "nt":
-        return names
-    import glob
-
-    patterns = {name: name.replace("[", "[[]") for name in names if {"*", "?"} & set(name)}
-    found = {name: sorted(glob.glob(pattern)) for name, pattern in patterns.items()}  # noqa: PTH207
-    return [each for name in names for each in found.get(name) or [name]]
 
 
 def file_arguments(name: str, metavar: str, required: bool = False) -> Decorator:
@@ -124,7 +58,7 @@ def file_arguments(name: str, metavar: str, required: bool = False) -> Decorator
         required=required,
         metavar=metavar,
         type=click.Path(readable=False),
-        callback=_with_wildcards_expanded,
+        callback=callbacks.with_wildcards_expanded,
     )
 
 
@@ -147,7 +81,7 @@ common = together(
         metavar="FILE.py",
         multiple=True,
         expose_value=False,
-        callback=_load_plugins,
+        callback=callbacks.load_plugins,
         help="Load the estimators and models that this file defines.",
     ),
     click.option(
@@ -155,7 +89,7 @@ common = together(
         "--quiet",
         count=True,
         expose_value=False,
-        callback=_quieten,
+        callback=callbacks.quieten,
         help="No progress or notices, only errors.",
     ),
 )
@@ -186,7 +120,7 @@ scale = click.option(
     help="Of the plot's values. Default: linear.",
 )
 plot = click.option(
-    "--plot", metavar="OUT", callback=_check_plot, help="Draw a figure: PNG, SVG, PDF..."
+    "--plot", metavar="OUT", callback=callbacks.check_plot, help="Draw a figure: PNG, SVG, PDF..."
 )
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 threads = click.option(
@@ -254,7 +188,7 @@ dictionary = click.option(
     "--dictionary",
     metavar="NAME.ofd",
     type=click.Path(readable=False),
-    callback=_load_dictionary,
+    callback=callbacks.load_dictionary,
     help="Start from this dictionary, which `offcoder train` made.",
 )
 salvage = click.option(
@@ -318,7 +252,7 @@ def connected(
         return
     from offcoder.adapters.dask import DaskExecutor
 
-    cluster = DaskExecutor(address, click.get_current_context().meta[PLUGINS])
+    cluster = DaskExecutor(address, click.get_current_context().meta[callbacks.PLUGINS])
     try:
         yield threads or cluster.threads, cluster
     finally:

@@ -13,9 +13,9 @@ import click
 
 from offcoder.archive import SUFFIX
 from offcoder.cli import console, outputs
+from offcoder.cli.callbacks import PROTECTED
 from offcoder.cli.console import STANDARD
 from offcoder.cli.inputs import Input, opened, with_folders_opened
-from offcoder.cli.options import PROTECTED
 from offcoder.errors import OffcoderError
 from offcoder.system import progress
 from offcoder.system.parallel import Job, Pipeline
