@@ -75,10 +75,10 @@ class DaskExecutor(ThreadPoolExecutor):
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future[Any]:
         job = _Job(partial(function, *args, **keywords), self._sources)
-        self._jobs.add(future := super().submit(self._see_through, job))
+        self._jobs.add(future := super().submit(self._run_with_retries, job))
         return future
 
-    def _see_through(self, job: _Job) -> Any:
+    def _run_with_retries(self, job: _Job) -> Any:
         for _ in range(ATTEMPTS):
             try:
                 result, error = self._attempt(job)

@@ -41,8 +41,8 @@ class Decoding:
         self._threads, self._executor = threads, executor
         folder = None if model_path is None else os.path.abspath(model_path)  # noqa: PTH100
         self.externals = Externals(folder, checked_dictionary(dictionary))
-        self.is_plain = threads is None and executor is None
-        if not self.is_plain:
+        self.has_default_workers = threads is None and executor is None
+        if not self.has_default_workers:
             self.pipeline()  # refuses a wrong number of threads now
 
     def budget(self) -> Budget:

@@ -9,9 +9,9 @@ from operator import itemgetter
 from typing import IO, NamedTuple
 
 from offcoder.archive.decoding import Decoding
+from offcoder.archive.file_base import ArchiveFile
 from offcoder.archive.format import BETWEEN_ARCHIVES, Place
 from offcoder.archive.limits import check_fits_in_memory
-from offcoder.archive.plain_file import ArchiveFile
 from offcoder.archive.reading import joined
 from offcoder.archive.stretches import FIRST_ENDS
 from offcoder.archive.walking import Walker, is_seekable

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from offcoder.archive.assembling import Assembler
+from offcoder.archive.file_base import ArchiveFile
 from offcoder.archive.log import Log
-from offcoder.archive.plain_file import ArchiveFile
 from offcoder.archive.reentry import ReentrantQueue
 from offcoder.archive.stream_output import StreamOutput
 from offcoder.buffers import Buffer, byte_view
@@ -45,7 +45,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
 
     def __init__(self, output: Output, assembler: Assembler) -> None:
         self._output, self._file, self._assembler = output, output.file, assembler
-        self._has_failed = self._is_inherited = self._is_meeting_text_layer = False
+        self._has_failed = self._is_inherited = self._seems_seekable = False
         self._calls = ReentrantQueue()
         assembler.leaves_runs_open = output.can_seal
         _writers.add(self)
@@ -53,25 +53,23 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
 
     def seekable(self) -> bool:
         self._check_open()
-        return self._is_meeting_text_layer
+        return self._seems_seekable
 
     def peek(self, size: int = 0, /) -> bytes:
         return self.read(size)
 
     def tell(self) -> int:
         self._check_open()
-        return self._assembler.size + (
-            self._is_meeting_text_layer and self._output.earlier.has_contents
-        )
+        return self._assembler.size + (self._seems_seekable and self._output.earlier.has_contents)
 
     @contextlib.contextmanager
-    def meeting_text_layer(self) -> Iterator[None]:
+    def seeming_seekable(self) -> Iterator[None]:
         """A new text layer writes a byte order mark only to a seekable file that stands at 0."""
-        self._is_meeting_text_layer = True
+        self._seems_seekable = True
         try:
             yield
         finally:
-            self._is_meeting_text_layer = False
+            self._seems_seekable = False
 
     def write(self, data: Buffer) -> int:
         view = byte_view(data)
@@ -127,7 +125,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
         self._calls.call(self._finish)
 
     def _finish(self) -> None:
-        if self.closed or self._is_settled():
+        if self.closed or self._is_finished():
             return
         try:
             self._assembler.end()
@@ -149,7 +147,7 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
             self._give_up()
             raise
 
-    def _is_settled(self) -> bool:
+    def _is_finished(self) -> bool:
         """Whether nothing more can be done for the archive."""
         return self._assembler.is_done or self._has_failed or self._is_inherited
 
@@ -163,10 +161,10 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
         try:
             self._finish()
         finally:
-            if self._is_settled():
-                self._let_go()
+            if self._is_finished():
+                self._release()
 
-    def _let_go(self) -> None:
+    def _release(self) -> None:
         assembler = self._assembler
         try:
             self._output.close(assembler.state if assembler.is_done else None, assembler.size > 0)

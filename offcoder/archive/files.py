@@ -54,7 +54,7 @@ def open(
     if not text:
         return writer
     # Nothing waits in the text layer, so finishing the archive alone loses nothing.
-    with writer.meeting_text_layer():
+    with writer.seeming_seekable():
         return TextWriter(writer, *text, write_through=True)  # type: ignore[type-var]
 
 

@@ -44,7 +44,7 @@ def decompress(data: Buffer, **options: Any) -> bytes:
     check_fits_in_memory(budget.output, decoding.limits)
     if walker.has_met_abandoned:
         progress.log.warning(ABANDONED)
-    block = items[1].block if len(items) == 3 and decoding.is_plain else None
+    block = items[1].block if len(items) == 3 and decoding.has_default_workers else None
     if block and block.length <= SHORT_BYTES:  # between a header and a mark
         codec, payload = budget.codec(block.method), bytes(items[1].payload)
         return b"".join(decode_block(codec, block, payload, decoding.limits.memory))

@@ -68,7 +68,7 @@ class Salvage:
                     return position
             found = self._search.resume(position, place)
             if found.offset is None:
-                yield from self._last_words(position, place, found.position)
+                yield from self._lost_end(position, place, found.position)
             elif (lost := found.offset - place.offset - self._rescued) > 0:
                 yield from self._zeros(lost)
             elif place.method is None:
@@ -144,7 +144,7 @@ class Salvage:
         for start in range(0, size, len(ZEROS)):
             yield self._give(ZEROS[: size - start])
 
-    def _last_words(self, position: int, place: Place, stop: int) -> Iterator[bytes]:
+    def _lost_end(self, position: int, place: Place, stop: int) -> Iterator[bytes]:
         """Nothing sound follows before `stop`. A block that is only cut short gives its start."""
         item = next(self._search.items(position, place), None)
         if place.method is None:

@@ -127,7 +127,9 @@ class Walker:
         while missing > 0:
             part = self._read(missing)
             if not part and not self._may_pause(may_end):
-                part = self._read(missing) if self._is_growing else b""  # its writer's last words
+                part = (
+                    self._read(missing) if self._is_growing else b""
+                )  # written just before closing
                 if not part:
                     is_empty = missing == size and not (self.position or self.place.method)
                     self._end(may_end, is_empty)

@@ -14,7 +14,7 @@ from offcoder.cli.inputs import READ_BYTES, with_folders_opened
 from offcoder.cli.samples import Samples, named_in_errors
 from offcoder.system import progress
 from offcoder.trained.files import is_arpa
-from offcoder.trained.texts import Stream
+from offcoder.trained.texts import TextInParts
 
 
 @click.command()
@@ -103,6 +103,6 @@ def _texts(files: Sequence[str], samples: Samples, lines: bool, is_model: bool) 
             with named_in_errors(name):
                 yield from samples.lines(name, -1 if is_model else KEPT_OF_FILES)
         elif is_model:
-            yield Stream(parts(name))
+            yield TextInParts(parts(name))
         else:
             yield b"".join(islice(parts(name), KEPT_OF_FILES // READ_BYTES))

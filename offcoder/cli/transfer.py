@@ -111,7 +111,7 @@ class Transfer:
         protected = outputs.statuses(click.get_current_context().meta.get(PROTECTED, []))
         one = partial(self._one, convert=convert, verify=verify, protected=protected)
         status = 0
-        for are_small, group in groupby(names or [STANDARD], self._sorter(names, threads)):
+        for are_small, group in groupby(names or [STANDARD], self._shares_threads(names, threads)):
             each = partial(_side_by_side, threads=threads) if are_small else console.each_file
             status = max(status, each(list(group), one))
         return status
@@ -139,7 +139,7 @@ class Transfer:
                 return path if is_unpacked or length == source.status.st_size else None
         return None
 
-    def _sorter(self, names: Sequence[str], threads: int | None) -> Callable[[str], bool]:
+    def _shares_threads(self, names: Sequence[str], threads: int | None) -> Callable[[str], bool]:
         """Tells the files that are too small for threads of their own, unless the order matters."""
         if len(names) < 2 or threads == 1 or ((self.stdout or self.output) and not self.discard):
             return lambda _: False

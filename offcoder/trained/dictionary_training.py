@@ -44,8 +44,8 @@ def _drawn(samples: Iterable[Buffer | str]) -> tuple[list[bytes], list[bytes]]:
         ):
             files += [bytes(view[:room])] if room > 0 else []
             room -= len(view) + 1
-        elif view and (lot := xxhash.xxh3_64_intdigest(b"", number)) >= least:
-            heapq.heappush(heap, (lot, bytes(view)))
+        elif view and (priority := xxhash.xxh3_64_intdigest(b"", number)) >= least:
+            heapq.heappush(heap, (priority, bytes(view)))
             size += len(view) + 1
             while size > DRAWN_BYTES:
                 least, dropped = heapq.heappop(heap)

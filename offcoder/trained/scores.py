@@ -164,22 +164,24 @@ class Scoring(ABC):
         check_are_many(texts)
         pipeline, batches = Pipeline[Any](threads, executor), _batches(iter(texts))
         if executor:
-            return chain.from_iterable(self._elsewhere(batches, pipeline, executor))
+            return chain.from_iterable(self._on_executor(batches, pipeline, executor))
         return chain.from_iterable(pipeline.run(Job(self.score_batch, (each,)) for each in batches))
 
-    def _elsewhere(
+    def _on_executor(
         self, batches: Iterator[list[bytes]], pipeline: Pipeline[Any], executor: "Executor"
     ) -> Iterator[Any]:
         """A worker is sent the model only if it has neither that nor its file."""
         sent, contents = deque[list[bytes]](), functools.cache(self.__bytes__)
 
         def again(batch: list[bytes], path: Path | None, given: bytes | None) -> Any:
-            return executor.submit(_score_there, type(self), self.id, path, given, batch).result()
+            return executor.submit(
+                _score_on_worker, type(self), self.id, path, given, batch
+            ).result()
 
         def jobs() -> Iterator[Job]:
             for batch in batches:
                 sent.append(batch)
-                yield Job(_score_there, (type(self), self.id, self.path, None, batch))
+                yield Job(_score_on_worker, (type(self), self.id, self.path, None, batch))
 
         for scores in pipeline.run(jobs()):
             batch = sent.popleft()
@@ -189,21 +191,21 @@ class Scoring(ABC):
         return _unpickled, (type(self), self.id, self.path, None if self.path else bytes(self))
 
 
-_at_hand: deque[Scoring] = deque(maxlen=2)
+_recent_models: deque[Scoring] = deque(maxlen=2)
 """So that a worker sets up once for all the jobs that bring one model."""
 
 
 def _found(
     kind: type[Scoring], identity: str, path: Path | None, contents: bytes | None
 ) -> Scoring | None:
-    model = next((model for model in list(_at_hand) if model.id == identity), None)
+    model = next((model for model in list(_recent_models) if model.id == identity), None)
     if model is None:
         with contextlib.suppress(OSError, ValueError, OffcoderError):
             given = files.mapped(path) if path else contents
             model = kind.from_bytes(given, path) if given else None
         if model is None or model.id != identity:
             return None
-        _at_hand.append(model)
+        _recent_models.append(model)
     return model
 
 
@@ -215,7 +217,7 @@ def _unpickled(
     return model
 
 
-def _score_there(
+def _score_on_worker(
     kind: type[Scoring],
     identity: str,
     path: Path | None,

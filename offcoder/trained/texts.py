@@ -9,7 +9,7 @@ from offcoder.errors import InputError
 Text = str | bytes
 
 
-class Stream(NamedTuple):
+class TextInParts(NamedTuple):
     """One text that comes a part at a time."""
 
     parts: Iterable[bytes]

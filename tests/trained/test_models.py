@@ -17,7 +17,7 @@ from support import DATA, is_private, text
 import offcoder
 from offcoder.errors import DamagedError, InputError, MemoryLimitError, SettingsError
 from offcoder.trained.ngrams import corpus, model_file
-from offcoder.trained.texts import Stream
+from offcoder.trained.texts import TextInParts
 
 SPACE = "tokens:split=space"
 ALPHABETS = ["tokens", SPACE, "words", "chars", "seen", "bytes"]
@@ -119,7 +119,7 @@ def test_it_does_not_matter_how_the_text_arrives(alphabet, monkeypatch):
     data = HELD_OUT + b"x" * 500 + HELD_OUT
     whole = offcoder.train([data], model="ngram", alphabet=alphabet, estimator="kneser-ney")
     monkeypatch.setattr(corpus, "BATCH_BYTES", 97)
-    parts = Stream(data[i : i + 13] for i in range(0, len(data), 13))
+    parts = TextInParts(data[i : i + 13] for i in range(0, len(data), 13))
     again = offcoder.train([parts], model="ngram", alphabet=alphabet, estimator="kneser-ney")
     assert bytes(again) == bytes(whole)
 

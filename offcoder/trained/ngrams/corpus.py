@@ -25,7 +25,7 @@ from offcoder.trained.ngrams.estimating import estimate
 from offcoder.trained.ngrams.lexicon import GAP_KINDS, SIDES, UNUSUAL, Reader, lexicon_of
 from offcoder.trained.ngrams.scoring import SPELLING_END, SPELLING_OPENING, Side
 from offcoder.trained.ngrams.table import Table, packed
-from offcoder.trained.texts import Stream, as_bytes
+from offcoder.trained.texts import TextInParts, as_bytes
 
 BATCH_BYTES = 1 << 20
 IN_MEMORY_BYTES = 16 << 20
@@ -45,7 +45,7 @@ class _Batch(NamedTuple):
 def _batches(texts: Iterable[Any]) -> Iterator[_Batch]:
     parts, ends, size = list[bytes](), list[int](), 0
     for text in texts:
-        for part in text.parts if isinstance(text, Stream) else [as_bytes(text)]:
+        for part in text.parts if isinstance(text, TextInParts) else [as_bytes(text)]:
             for start in range(0, len(part), BATCH_BYTES):
                 if size >= BATCH_BYTES:
                     yield _Batch(b"".join(parts), np.array([*ends, size]), True)
