@@ -97,6 +97,14 @@ PRESET_HEADERS = {write_header(method): method for method in PRESET_NUMBERS}
 PRESET_HEADER_BYTES = 8
 
 
+def is_from_a_later_release(start: bytes) -> bool:
+    """Whether these are a sound short header, with a version or a method that is unknown."""
+    named = start[: PRESET_HEADER_BYTES - 2]
+    is_sound = start.startswith(MAGIC) and start == named + _crc(named)
+    is_longer = named[-1:] and named[-1] in (DESCRIBED, DESCRIBED_WITH_USER_CODE, WITH_DICTIONARY)
+    return is_sound and not is_longer and start not in PRESET_HEADERS
+
+
 def read_header(cursor: Cursor, foreign: str = NOT_AN_ARCHIVE) -> Method:
     if preset := PRESET_HEADERS.get(cursor.peek(PRESET_HEADER_BYTES)):
         cursor.position += PRESET_HEADER_BYTES

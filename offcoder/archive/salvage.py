@@ -12,6 +12,7 @@ from offcoder.archive.stretches import sound_stretches
 from offcoder.archive.walking import Item
 from offcoder.buffers import Buffer
 from offcoder.codecs.base import HEAD_BYTES
+from offcoder.codecs.presets import DEFAULT_LEVEL, method_at
 from offcoder.errors import DamagedError, DictionaryError, EstimatorError, LimitError, OffcoderError
 from offcoder.varint import Cursor
 
@@ -54,12 +55,15 @@ class Salvage:
 
     def _archive(self, start: int) -> Generator[bytes, None, int]:
         """Give the contents, and return where the archive stops."""
+        position = start + container.PRESET_HEADER_BYTES
+        if container.is_from_a_later_release(bytes(self._data[start:position])):
+            self._leave_out("it needs a newer offcoder")
+            self._search.start_archive(has_header=True)
+            return self._end_of(position, Place(method_at(DEFAULT_LEVEL)))
         position, place = self._header(start)
         self._search.start_archive(has_header=place.method is not None)
         if place.method and not self._can_decode(place):
-            *_, last = self._search.items(start, BETWEEN_ARCHIVES)
-            is_whole = last.after.method is None
-            return last.stop if is_whole else self._search.resume(position, place).position
+            return self._end_of(position, place)
         self._rescued = 0
         while True:
             if place.method:
@@ -86,10 +90,16 @@ class Salvage:
         try:
             return bool(place.method and self._budget.codec(place.method))
         except DictionaryError as error:
-            self._report(
-                f"an archive is left out where the contents reach byte {self._given:,}: {error}"
-            )
+            self._leave_out(str(error))
             return False
+
+    def _leave_out(self, why: str) -> None:
+        self._report(f"an archive is left out where the contents reach byte {self._given:,}: {why}")
+
+    def _end_of(self, position: int, place: Place) -> int:
+        """Of the archive whose blocks begin here."""
+        ends = (item.stop for item in self._search.items(position, place) if not item.after.method)
+        return next(ends, None) or self._search.resume(position, place).position
 
     def _sound_items(
         self, position: int, place: Place

@@ -1,3 +1,4 @@
+import binascii
 import io
 import tarfile
 
@@ -139,3 +140,11 @@ def test_damage_is_scanned_with_few_closer_looks(archive, monkeypatch, filler):
         counts.append(len(looks))
         looks.clear()
     assert counts[1] <= 4.5 * counts[0] + 100
+
+
+@pytest.mark.parametrize("named", [b"\x01\x1e", b"\x02\x0d"], ids=["method", "version"])
+def test_an_archive_of_a_later_release_is_not_taken_for_damage(archive, named):
+    header = archive[:4] + named
+    later = header + binascii.crc_hqx(header, 0xFFFF).to_bytes(2) + archive[8:]
+    contents, (fault,) = salvaged(archive + later + archive)
+    assert contents == DATA * 2 and "needs a newer offcoder" in fault
