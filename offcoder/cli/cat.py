@@ -60,7 +60,8 @@ def cat(
 
 def _between(span: slice, contents: io.BufferedReader) -> Iterator[bytes]:
     start, stop = min(span.start or 0, 1 << 62), 1 << 62 if span.stop is None else span.stop
-    position = contents.seek(start) if contents.seekable() and start else 0
+    origin = contents.tell() if contents.seekable() else None  # standard input may be partly read
+    position = 0 if origin is None or not start else contents.seek(origin + start) - origin
     while position < stop and (piece := contents.read1(min(PIECE_BYTES, stop - position))):
         yield piece[max(start - position, 0) :]
         position += len(piece)
@@ -71,11 +72,11 @@ def _last_lines(count: int, contents: io.BufferedReader) -> Iterator[bytes]:
     if not contents.seekable():
         yield b"".join(deque(contents, count))
         return
-    end, size = contents.seek(0, io.SEEK_END), USUAL_LINE_BYTES * count
+    origin, end, size = contents.tell(), contents.seek(0, io.SEEK_END), USUAL_LINE_BYTES * count
     while count:
-        start = contents.seek(max(end - size, 0))
+        start = contents.seek(max(end - size, origin))
         lines = deque(io.BytesIO(contents.read(end - start)), count + 1)
-        if len(lines) > count or not start:
+        if len(lines) > count or start == origin:
             yield b"".join(list(lines)[-count:])
             return
         size *= 8

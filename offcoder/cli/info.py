@@ -7,7 +7,7 @@ import click
 from offcoder.archive import SUFFIX
 from offcoder.cli import console, options, reports
 from offcoder.cli.inputs import opened, with_folders_opened
-from offcoder.tables.table import Column, Row
+from offcoder.tables.table import Column, Row, Table
 
 COLUMNS = [
     Column("file", "file"),
@@ -43,7 +43,7 @@ def run_info(files: Sequence[str], form: str, recursive: bool, exclude: Sequence
     needed = [column for column in WHERE_NEEDED if any(row[column.key] for row in rows)]
     totals = [_total(rows)] if form not in ("json", "csv") and rows and len(files) > 1 else []
     chosen = [] if all(map(_is_a_level, rows)) else OF_THE_MODEL
-    reports.show(rows + totals, form, COLUMNS[:2] + chosen + COLUMNS[2:] + needed)
+    reports.show_table(Table(rows + totals, COLUMNS[:2] + chosen + COLUMNS[2:] + needed), form)
     return status
 
 

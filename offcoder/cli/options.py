@@ -199,14 +199,15 @@ salvage = click.option(
 ALPHABETS = "bytes (default), bits, seen, words, chars or tokens."
 alphabet = spec("-a", "alphabet", ALPHABETS)
 alphabets = spec("-a", "alphabet", ALPHABETS, multiple=True)
-level = together(
-    click.option(
-        "--level",
-        type=click.IntRange(1, HIGHEST_LEVEL),
-        metavar="N",
-        help="Or -1 (fast) to -9 (small); -10 and -11 download a network. Default: 6.",
-    ),
-    level_flags,
+
+
+def levels(highest: int, help: str) -> Any:
+    option = click.option("--level", type=click.IntRange(1, highest), metavar="N", help=help)
+    return together(option, level_flags)
+
+
+level = levels(
+    HIGHEST_LEVEL, "Or -1 (fast) to -9 (small); -10 and -11 download a network. Default: 6."
 )
 compression = together(
     level,

@@ -22,12 +22,6 @@ STREAMED_WIDTH = 10
 MARKUPS = {"markdown": markup.markdown, "latex": markup.latex}
 
 
-def show(
-    rows: Sequence[Row], form: str, columns: Sequence[Column], titled_by: Sequence[str] = ()
-) -> None:
-    show_table(Table(rows, columns, titled_by), form)
-
-
 def show_table(table: Table, form: str) -> None:
     """JSON and CSV have every field of the rows, and the other formats only the columns."""
     if form == "json":

@@ -8,10 +8,10 @@ import click
 
 import offcoder
 from offcoder.cli import console, options, reports
-from offcoder.cli.reports import Column
 from offcoder.cli.samples import Samples, named_in_errors
 from offcoder.errors import OffcoderError
 from offcoder.tables.columns import SCORE_COLUMNS
+from offcoder.tables.table import Column
 
 COLUMNS = [Column("line", "line", "d"), *SCORE_COLUMNS, Column("file", "file")]
 

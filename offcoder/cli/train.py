@@ -29,7 +29,7 @@ from offcoder.trained.texts import TextInParts
 )
 @click.option("--lines", is_flag=True, help="Each line is a sample, not each file.")
 @click.option("-f", "--force", is_flag=True, help="Replace an existing output.")
-@options.level
+@options.levels(9, "Of a dictionary. Or -1 (fast) to -9 (small). Default: 6.")
 @options.spec("-m", "model", "ngram:n=N makes a model that scores, not a dictionary.")
 @options.spec("-e", "estimator", "Default: fitted-discounts.")
 @options.spec("-x", "conversion", "Default: n1.")

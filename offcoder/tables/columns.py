@@ -59,8 +59,8 @@ SCORE_COLUMNS = [
     Column("symbols", "symbols", "d"),
     Column("unseen_symbols", "unseen", "d"),
     Column("perplexity", "perplexity", ".2f"),
-    Column("perplexity_seen", "seen only", ".2f"),
-    Column("bits_per_byte", "bits/byte", ".4f"),
+    Column("perplexity_seen", "on seen", ".2f"),
+    Column("bits_per_byte", "bits/B", ".4f"),
 ]
 
 

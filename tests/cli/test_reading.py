@@ -198,3 +198,11 @@ def test_no_archive_is_replaced_once_its_source_is_removed(folder):
     assert "a.log.ofc is all" in refused("-f", "--rm", "--recompress", "a.log", "a.log.gz")
     assert {path.name for path in folder.iterdir()} == {"a.log.ofc", "a.log.gz"}
     assert offcoder.decompress(Path("a.log.ofc").read_bytes()) == b"newer"
+
+
+def test_standard_input_is_taken_from_where_it_stands(folder):
+    (folder / "lines").write_bytes(b"header\nfirst\nsecond\n")
+    for option, wanted in ("--bytes=1:4", b"irs"), ("--tail=9", b"first\nsecond\n"):
+        with (folder / "lines").open("rb", buffering=0) as file:
+            file.readline()
+            assert run("cat", option, stdin=file).stdout == wanted
