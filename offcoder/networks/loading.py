@@ -27,7 +27,8 @@ from offcoder.networks.tensors import Tensors, as_floats
 from offcoder.networks.vocabulary import Vocabulary
 from offcoder.system import progress
 
-NUMBERS_AT_ONCE, SAMPLED_ROWS = 1 << 17, 256
+NUMBERS_AT_ONCE = 1 << 17
+SAMPLED_ROWS = 256
 HASH_DIGITS = 32
 UNUSED = "inv_freq", "masked_bias", "attn.bias", "attention.bias"
 """The ends of the names of tensors that only repeat what the configuration says."""

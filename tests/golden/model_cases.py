@@ -9,7 +9,12 @@ from golden.inputs import FOLDER, SCRIPTS, TEXT
 MODELS = FOLDER.parent / "models"
 SCORES = MODELS / "scores.json"
 TRAINING = [TEXT[:1500], SCRIPTS.encode(), b"a <s> b </s> <unk> \\<s>"]
+GAPS = b"".join(
+    b"a%s%c\ta%c " % (b" " * (byte % 19), byte, byte) * (byte % 5) for byte in range(256)
+)
+"""More kinds than are kept, and each class of byte with its own."""
 CASES = {
+    "gaps.ofd": {"alphabet": "tokens:split=space"},
     "tokens.ofd": {"alphabet": "tokens"},
     "space.ofd": {"alphabet": "tokens:split=space"},
     "chars.ofd": {"alphabet": "chars"},
@@ -25,7 +30,8 @@ SCORED = [TEXT[900:1800], SCRIPTS.encode(), TRAINING[2], BESIDE_GAPS, b""]
 
 
 def scores(name):
-    found = offcoder.load(MODELS / name).scores(SCORED)
+    model = offcoder.load(MODELS / name)
+    found = [model.score(SCORED[0]), *model.scores([*SCORED[1:], GAPS])]
     return [[s.bits, s.symbols, s.unseen_symbols, s.bits_per_byte or 0] for s in found]
 
 
@@ -35,7 +41,9 @@ def check(name):
 
 
 def _write(path, options):
-    model = offcoder.train(TRAINING, model="ngram:n=3", **options)
+    model = offcoder.train(
+        [*TRAINING, GAPS] if path.stem == "gaps" else TRAINING, model="ngram:n=3", **options
+    )
     if path.stem == "kenlm":
         model.save(arpa := path.with_suffix(".arpa"))
         arpa.write_bytes(b"\\data\\" + arpa.read_bytes().partition(b"\\data\\")[2])

@@ -24,6 +24,7 @@ from offcoder.models.mixing import (
     matches,
     recipes,
     refining,
+    skipping,
     structure,
     tabular,
 )
@@ -37,9 +38,12 @@ from offcoder.networks import (
     tensors,
     vocabulary,
 )
+from offcoder.trained.ngrams import lexicon, model_file
 
 LENGTHS = [(1000, 1000), (1001, 1001)]
 LENGTHS += [((1 << bits) + 5, parts) for bits, parts in [(17, 256), (18, 256), (19, 3), (20, 3)]]
+ROOTS = np.sqrt(0.5 ** np.arange(1, 15)).astype(np.float32)
+EDGES_OF_TRUST = [*ROOTS, *np.nextafter(ROOTS, np.float32(1))]
 
 VALUES = {
     "logarithms": lambda: [exact.log(x) for x in (1e-310, 1.5e-308, 0.7071, 0.7072)],
@@ -71,6 +75,8 @@ VALUES = {
         ]
     ],
     "guessing": lambda: [fields.ROLE, guessing.MATCH_CLASS, *map(list, guessing.EVIDENCE)],
+    "classes of runs": lambda: guessing.RUN_CLASS,
+    "trust": lambda: [skipping.trust_in(float(risk)) for risk in EDGES_OF_TRUST],
     "least drift": lambda: densities.LEAST_DRIFT,
     "tables of recipes": lambda: [
         [recipes.RECIPES[n].table_mib, recipes.RECIPES[n].match_bits] for n in range(1, 8)
@@ -94,6 +100,7 @@ VALUES = {
         np.array(characters.LATER_INVISIBLE),
         np.array(characters.LATER_SYMBOLS),
     ],
+    "sides of gaps": lambda: [lexicon.CLASSES, lexicon.SIDE_OF, model_file.LONGEST_ORDER],
     "bounds of fitting": lambda: [
         fitted_discounts.LEAST,
         fitted_discounts.MOST,
@@ -104,10 +111,11 @@ VALUES = {
     "listed networks": lambda: [[name, *row] for name, row in catalogue.LISTED.items()][:2],
     "listed networks of 1.2.0": lambda: [[name, *row] for name, row in catalogue.LISTED.items()][2],
     "configurations": lambda: [
-        [family.allowed, family.synonyms, family.defaults]
+        [family.allowed, family.synonyms, family.defaults, family.prefix]
         for family in map(families.FAMILIES.get, ["llama", "qwen2", "qwen3", "gpt_neox", "gpt2"])
     ],
     "unused tensors": lambda: [*loading.UNUSED, *tensors.MASKS],
+    "networks of 1.2.0": lambda: [loading.SAMPLED_ROWS, codec.COMMIT_MARK, codec.RIVALS],
     "first slots": lambda: [seen.COMMON_TOKENS, seen.SAMPLED_TOKENS, seen.COLUMNS],
     "networks": lambda: [architecture.SERIES_TERMS, products.FAINTEST, vocabulary.STAND_INS],
     "what a network gets": lambda: [
