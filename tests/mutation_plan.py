@@ -180,7 +180,7 @@ INSIDE_FUNCTIONS = {
         ("+ 1, 255)", "+ 1, 254)"),
     ],
     "models/mixing/skipping.py": [
-        ("1 / (risk * risk)", "np.float32(1) / np.float32(risk * risk)"),
+        ("- 1, RULED_OUT - 1)", "- 1, RULED_OUT - 2)"),
         ("(trust + 1) >> 2", "trust >> 2"),
         ("length.bit_length() + 1", "length.bit_length()"),
         ("layout.mixed_share + 1", "layout.mixed_share + 2"),

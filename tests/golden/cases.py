@@ -101,7 +101,7 @@ for level in range(3, 10):
     ARCHIVES[f"fields-{level}-log"] = "log", {"level": level}
 for level in 3, 6, 9:
     ARCHIVES[f"fields-{level}-sheet"] = "sheet", {"level": level}
-for name in "32767", "32768", "prose":
+for name in "32767", "32768", "prose", "colons":
     ARCHIVES[f"fields-{name}"] = name, {"level": 3}
 for number, level in (8, 4), (9, 5):
     ARCHIVES[f"recipe-{number}-mixed"] = "mixed", {"level": level}

@@ -186,6 +186,7 @@ MAKERS = {
     "long-log": lambda: log(40_000, b"\r"),
     "32767": lambda: log(560)[:32767],
     "32768": lambda: log(560)[:32768],
+    "colons": lambda: b"".join(b"at %d:%02d:%d\n" % (i // 3, i % 60, i) for i in range(2400)),
     "sheet": lambda: sheet(1000),
     "prose": lambda: babble(1 << 15),
     "stretches": lambda: (TEXT[:900] + bytes(1 << 19)) * 4,

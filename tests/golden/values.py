@@ -7,7 +7,7 @@ import numpy as np
 from offcoder.alphabets import characters, gaps
 from offcoder.codecs import presets as levels
 from offcoder.codecs import probe, released, repeats
-from offcoder.codecs.lm import codec, source
+from offcoder.codecs.lm import codec, escaping, source
 from offcoder.codecs.sorting import cutting, estimator, text, words
 from offcoder.codecs.sorting import vocabulary as sorted_vocabulary
 from offcoder.coder import interval, tolerance
@@ -24,7 +24,6 @@ from offcoder.models.mixing import (
     matches,
     recipes,
     refining,
-    skipping,
     structure,
     tabular,
 )
@@ -42,8 +41,6 @@ from offcoder.trained.ngrams import lexicon, model_file
 
 LENGTHS = [(1000, 1000), (1001, 1001)]
 LENGTHS += [((1 << bits) + 5, parts) for bits, parts in [(17, 256), (18, 256), (19, 3), (20, 3)]]
-ROOTS = np.sqrt(0.5 ** np.arange(1, 15)).astype(np.float32)
-EDGES_OF_TRUST = [*ROOTS, *np.nextafter(ROOTS, np.float32(1))]
 
 VALUES = {
     "logarithms": lambda: [exact.log(x) for x in (1e-310, 1.5e-308, 0.7071, 0.7072)],
@@ -76,7 +73,6 @@ VALUES = {
     ],
     "guessing": lambda: [fields.ROLE, guessing.MATCH_CLASS, *map(list, guessing.EVIDENCE)],
     "classes of runs": lambda: guessing.RUN_CLASS,
-    "trust": lambda: [skipping.trust_in(float(risk)) for risk in EDGES_OF_TRUST],
     "least drift": lambda: densities.LEAST_DRIFT,
     "tables of recipes": lambda: [
         [recipes.RECIPES[n].table_mib, recipes.RECIPES[n].match_bits] for n in range(1, 8)
@@ -116,6 +112,7 @@ VALUES = {
     ],
     "unused tensors": lambda: [*loading.UNUSED, *tensors.MASKS],
     "networks of 1.2.0": lambda: [loading.SAMPLED_ROWS, codec.COMMIT_MARK, codec.RIVALS],
+    "shortest stream": lambda: escaping.EscapingSource.shortest_stream,
     "first slots": lambda: [seen.COMMON_TOKENS, seen.SAMPLED_TOKENS, seen.COLUMNS],
     "networks": lambda: [architecture.SERIES_TERMS, products.FAINTEST, vocabulary.STAND_INS],
     "what a network gets": lambda: [

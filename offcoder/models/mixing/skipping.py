@@ -45,9 +45,8 @@ def _match_models(mixer: Mixer, of_fields: FieldModels) -> int:
     return len(mixer.shape.lanes) - len(mixer.shape.contexts) - 1 - len(of_fields.numbers.lanes)
 
 
-@kernel
-def trust_in(risk: float) -> int:
-    """In doubles, where the square of a float32 is exact."""
+@inline
+def _trust_in(risk: float) -> int:
     return min(bit_length(int64(1 / (risk * risk))) - 1, RULED_OUT - 1)
 
 
@@ -113,7 +112,7 @@ def run(
         if is_sure and not interval.code_bit(coder, int64(byte != guess), int64(risk * WHOLE)):
             byte = guess
         else:
-            trust = RULED_OUT if is_sure else trust_in(risk)
+            trust = RULED_OUT if is_sure else _trust_in(risk)
             _open_byte(tree, mixer, models, of_fields, guess, trust)
             byte = _mix_byte(coder, tree, mixer, models, of_fields, byte)
         symbols[t] = byte
