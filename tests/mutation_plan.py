@@ -152,6 +152,7 @@ FREE = {
         "* INNER_EDGES *",
         "networks/tasks.py *",
         "* MOST_THREADS *",
+        "* KEPT_PLANS *",
         "* STEPS_AT_ONCE *",
         "* NUMBERS_AT_ONCE *",
         "* (CODES, BLOCK) 128",

@@ -19,7 +19,8 @@ from offcoder.networks.products import TILE
 from offcoder.networks.state import BAND_BITS, BANDS, MOST_ROWS, floats
 
 BAND_LANES = vectors.width(BANDS)
-CURRENT = record_type(row=np.int64)
+CURRENT = record_type(row=np.int64, used=np.int64)
+"""A row, and the columns of each band that have a mass in it."""
 
 
 class Bands(NamedTuple):
@@ -39,7 +40,7 @@ class Bands(NamedTuple):
             total = np.float64(self.sums[band, row, place])
         else:
             total, start = np.float64(0), band * band_width(self)
-            for i in range(place, band_width(self), 1 << (bits - BAND_BITS)):
+            for i in range(place, self.current.used, 1 << (bits - BAND_BITS)):
                 total += self.masses[row, uint64(start + i)]
         return total * self.units[row, band]  # type: ignore[no-any-return]
 
@@ -83,7 +84,7 @@ def exponentiate(bands: Bands, band: int, row: int, tiles: range) -> None:
 
 
 @inline
-def turn_to(bands: Bands, row: int) -> None:
+def turn_to(bands: Bands, row: int, used: int) -> None:
     """Once all its bands are done."""
     tops = totals = vectors.zeros(BAND_LANES)
     for band in range(BANDS):
@@ -91,4 +92,4 @@ def turn_to(bands: Bands, row: int) -> None:
         totals = vectors.with_lane(totals, band, bands.totals[band, row])
     factors = short_exp_of_lanes(tops - vectors.greatest(tops)) + LEAST_MASS
     store(bands.units[row], 0, factors / vectors.total(factors * totals))
-    bands.current.row = row
+    bands.current.row, bands.current.used = row, used

@@ -40,9 +40,8 @@ class Inputs(NamedTuple):
 
 def new_inputs(places: int) -> Inputs:
     octets = aligned_zeros(places * GROUP, np.int8)
-    return Inputs(
-        octets, octets.view(np.int32), np.zeros(places, np.float32), np.zeros(places, np.int32)
-    )
+    scales, first_sums = aligned_zeros(places, np.float32), aligned_zeros(places, np.int32)
+    return Inputs(octets, octets.view(np.int32), scales, first_sums)
 
 
 @inline

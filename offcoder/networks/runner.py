@@ -17,6 +17,7 @@ from offcoder.networks.state import Architecture, Weights, new_batch, new_cache,
 from offcoder.system import parallel
 
 MOST_THREADS = 32
+KEPT_PLANS = 4
 Phases = Callable[..., Iterator[Any]]
 """Given the architecture, as in `tasks.py`."""
 
@@ -35,7 +36,10 @@ class Runner:
         shape, self._threads = weights.shape, min(threads, MOST_THREADS)
         self._shape, self.batch = shape, new_batch(shape)
         longest = len([*tasks.body(shape), *tasks.output_layer(shape)])
-        self._tasks = np.zeros((longest, self._threads), tasks.TASK)
+        self._tasks = aligned_zeros(KEPT_PLANS * longest * self._threads, tasks.TASK)
+        self._tasks = self._tasks.reshape(-1, self._threads)
+        self._plans: dict[tuple[Phases, range, tuple[int, ...]], np.ndarray] = {}
+        """Where the phases of each start in `_tasks`. There they stay in the threads' caches."""
         self._starts = np.zeros(longest + 1, np.int64)
         self._counters = aligned_zeros(tasks.CLAIMS + self._threads * tasks.COUNTER_STEP, np.int64)
         cache, self.seen = new_cache(shape, streams, pages), new_seen(weights, self.batch, pieces)
@@ -43,8 +47,6 @@ class Runner:
         shared: Any = Packed(tasks.Shared(self._tasks, self._starts, self._counters))
         work: Any = partial(tasks.work, state, shared)
         self._lead = partial(work, Packed(new_scratch(shape, pages)), 0)
-        self._task_bytes = self._tasks.reshape(-1).view(np.uint8).data
-        self._start_bytes = self._starts.view(np.uint8).data
         self.close = weakref.finalize(self, self._counters.__setitem__, tasks.CLOSED, 1)
         self.close.atexit = False  # another thread may be finishing a file then
         self._unstarted = [
@@ -64,15 +66,25 @@ class Runner:
         assert self.close.alive, "a closed runner would leave its rows as they are"
         if self._unstarted:
             self._start_helpers()
-        planned, starts, count = _planned(phases, self._shape, rows, more, self._threads)
-        self._task_bytes[: len(planned)], self._start_bytes[: len(starts)] = planned, starts
+        starts = self._plans.get((phases, rows, more))
+        if starts is None:
+            starts = self._plans[phases, rows, more] = self._planned(phases, rows, more)
+        self._starts[: len(starts)] = starts
         self._counters[tasks.FIRST] = self._counters[tasks.PUBLISHED]
-        self._lead(count)
+        self._lead(len(starts) - 1)
+
+    def _planned(self, phases: Phases, rows: range, more: tuple[int, ...]) -> np.ndarray:
+        planned, starts = _tasks_of(phases, self._shape, rows, more, self._threads)
+        first = max((each[-1] for each in self._plans.values()), default=0)
+        if first + len(planned) > len(self._tasks):
+            self._plans.clear()
+            first = 0
+        self._tasks[first : first + len(planned)] = planned
+        return first + starts
 
 
 @lru_cache(128)
-def _planned(
+def _tasks_of(
     phases: Phases, shape: Architecture, rows: range, more: tuple[int, ...], threads: int
-) -> tuple[bytes, bytes, int]:
-    planned, starts = tasks.tasks_of(shape, phases(shape, *more), rows, threads)
-    return planned.tobytes(), starts.astype(np.int64).tobytes(), len(starts) - 1
+) -> tuple[np.ndarray, np.ndarray]:
+    return tasks.tasks_of(shape, phases(shape, *more), rows, threads)

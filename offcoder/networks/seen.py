@@ -62,8 +62,8 @@ class Seen(NamedTuple):
     symbol_of: np.ndarray  # (slots,)
     widths: np.ndarray  # (slots,): a symbol's bytes, or ~ those after its last line feed
     rows: np.ndarray  # (slots, width): the matrix before rounding
-    squared_errors: np.ndarray  # (slots,): summed
-    rates: np.ndarray  # (slots,), in the order of the bands: of learning, by AdaGrad
+    squared_errors: np.ndarray  # (slots,), in the order of the bands: summed
+    rates: np.ndarray  # the same: of learning, by AdaGrad
     by_column: np.ndarray  # (2, COLUMNS): by the column, and by its distance from the last width
     moments: np.ndarray  # (2, width): the mean and the variance of the last norm's result
     streams: np.ndarray  # (MOST_ROWS,) of STREAM
@@ -115,7 +115,7 @@ def _round_row(seen: Seen, slot: int, scratch: Scratch) -> None:
     first = start_of(matrix, column // TILE) + column % TILE
     scale = put_row(seen.rows[slot], matrix.groups, head.tiles, first, scratch.inputs)
     head.scales[column] = scale
-    seen.rates[column] = 1 / sqrt(FIRST_SQUARED_ERROR + seen.squared_errors[slot])
+    seen.rates[column] = 1 / sqrt(FIRST_SQUARED_ERROR + seen.squared_errors[column])
 
 
 @inline
@@ -216,7 +216,7 @@ def _move_row(seen: Seen, slot: int, row: int) -> None:
         column_of(seen.bands, slot),
         (slot == seen.streams[row].slot) - _chance(seen, row, slot),
     )
-    seen.squared_errors[uint64(slot)] += error * error
+    seen.squared_errors[uint64(column)] += error * error
     step = np.float32(error * seen.rates[uint64(column)])
     for start in range(0, seen.rows.shape[1], GROUP):
         change = load(seen.directions[row], start, GROUP_LANES) * step

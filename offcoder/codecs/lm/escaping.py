@@ -52,13 +52,15 @@ class State(NamedTuple):
 
 
 @kernel
-def _code_slots(coder: Coder, counts: Counts, state: State, position: int, rows: int) -> int:
+def _code_slots(
+    coder: Coder, counts: Counts, state: State, position: int, rows: int, tiles: int
+) -> int:
     """Return how many escaped."""
     seen, batch, escapes, learns = state.seen, state.batch, 0, not state.current.frozen
     groups = batch.normalized.shape[1] // GROUP
     for row in range(rows):
         place = row * state.stream_length + position
-        bands.turn_to(seen.bands, row)
+        bands.turn_to(seen.bands, row, tiles * TILE)
         linked = link_contexts(counts, state.slots, place, position)
         slot = int64(seen.slot_of[state.tokens[place]])
         slot, chance = steps.step(coder, counts, seen.bands, linked, slot, learns)
@@ -82,7 +84,7 @@ def _code_escapes(coder: Coder, counts: Counts, state: State, escapes: int) -> i
     seen = state.seen
     for i in range(escapes):
         place = state.escaped[i]
-        bands.turn_to(seen.bands, MOST_STREAMS + i)
+        bands.turn_to(seen.bands, MOST_STREAMS + i, bands.band_width(seen.bands))
         outcome = bands.outcome_at(seen.bands, int64(state.tokens[place]))
         outcome, chance = steps.step(coder, counts, seen.bands, 0, outcome, False)
         token = min(bands.column_of(seen.bands, outcome), seen.head.shape.tokens - 1)
@@ -119,9 +121,9 @@ class EscapingSource(LmSource):
                 if not position % STEPS_AT_ONCE:
                     self._prepare(stream, position, 2 * rows * STEPS_AT_ONCE)
                     progress.report(progress.CODING, position, schedule.stream_length)
-                runner.run(tasks.step_over_slots, range(rows), -(-used // (BANDS * TILE)))
+                runner.run(tasks.step_over_slots, range(rows), tiles := -(-used // (BANDS * TILE)))
                 counts = self._counting.counts
-                if escapes := _code_slots(stream.coder, counts, state, position, rows):
+                if escapes := _code_slots(stream.coder, counts, state, position, rows, tiles):
                     runner.run(tasks.unseen_head, range(MOST_STREAMS, MOST_STREAMS + escapes))
                     used = _code_escapes(stream.coder, counts, state, escapes)
             self._prepare(stream, schedule.stream_length, 0)
