@@ -174,10 +174,16 @@ def _attend(state: State, scratch: Scratch, task: Record, thing: int) -> None:
     rows = task.rows - task.first_row
     row, key_head, layer = task.first_row + thing % rows, thing // rows, task.which
     if weights.shape.has_wide_keys:
+        heads, to_next = weights.shape.key_heads, 0
+        if task.kind == STORE_AND_ATTEND:
+            # Row by row: down each column, the CPU would prefetch the next thread's rows.
+            row, key_head = task.first_row + thing // heads, thing % heads
+            to_next = cache.streams if key_head + 1 < heads else 1 - key_head * cache.streams
+            to_next *= thing + 1 < task.stop
         if task.kind != ATTEND:
             wide_attention.store_key_value(weights, cache, batch, scratch, layer, row, key_head)
         if task.kind != STORE:
-            wide_attention.attend(weights, cache, batch, scratch, layer, row, key_head)
+            wide_attention.attend(weights, cache, batch, scratch, layer, row, key_head, to_next)
     else:
         if task.kind != ATTEND:
             attention.store_key_value(weights.shape, cache, batch, scratch, layer, row, key_head)

@@ -73,9 +73,9 @@ def store_key_value(
     if not batch.positions[row]:
         attention.keep_first(shape, cache, products, ring, key_head)
         return
-    rotate(products, unrotated, batch.rotations[row, BY_POSITION], 1.0, key)
     page, slot = batch.positions[row] // PAGE, batch.positions[row] % PAGE
     start = page_of(cache, ring // 2, page)
+    rotate(products, unrotated, batch.rotations[row, BY_POSITION], 1.0, key)
     key_size, value_size = _size(key, 0, width), _size(products, value, width)
     cache.scales[page_of(cache, ring + KEYS, page) * PAGE + slot] = key_size * (1 / LARGEST_KEY)
     cache.scales[page_of(cache, ring + VALUES, page) * PAGE + slot] = value_size * (1 / LARGEST)
@@ -90,17 +90,16 @@ def store_key_value(
 
 @inline
 def _score_keys(
-    shape: Architecture, cache: KeyValueCache, scratch: Scratch, ring: int, pages: range
+    shape: Architecture, cache: KeyValueCache, scratch: Scratch, ring: int, pages: range, ahead: int
 ) -> None:
-    """Meanwhile the values are fetched, and the next stream's keys."""
+    """Meanwhile the values are fetched, and the keys that lie so far `ahead`."""
     width, query = shape.head_width, scratch.heads[0]
     for column, page in enumerate(pages):
         start = page_of(cache, ring // 2, page) * width * PAGE
-        ahead = start + cache.pages * width * PAGE
         sums = vectors.zeros(GROUP_LANES)
         for i in range(width):
             prefetch(cache.bytes, start + i * PAGE)
-            prefetch(cache.wide_keys, ahead + i * PAGE)
+            prefetch(cache.wide_keys, start + ahead + i * PAGE)
             keys = convert(load(cache.wide_keys, start + i * PAGE, GROUP_LANES), np.float32)
             sums = sums + keys * query[uint64(i)]
         scales = load(cache.scales, page_of(cache, ring + KEYS, page) * PAGE, GROUP_LANES)
@@ -129,7 +128,13 @@ def _weighted(cache: KeyValueCache, start: int, weight: float) -> Vector:
 
 @inline
 def _mix_values(
-    cache: KeyValueCache, weights: np.ndarray, ring: int, position: int, width: int, first: int
+    cache: KeyValueCache,
+    weights: np.ndarray,
+    ring: int,
+    position: int,
+    width: int,
+    first: int,
+    ahead: int,
 ) -> Vector:
     """The numbers from `first` on. Two sums take turns, so that neither waits for the last."""
     even = odd = vectors.zeros(TILE_LANES)
@@ -137,7 +142,7 @@ def _mix_values(
         start = page_of(cache, ring // 2, page) * PAGE * width + first
         own = weights[column * PAGE :]
         for slot in range(0, min(PAGE, position + 1 - page * PAGE), 2):
-            prefetch(cache.wide_keys, start + (cache.pages * PAGE + slot) * width + PAGE // 2)
+            prefetch(cache.wide_keys, start + ahead + slot * width + PAGE // 2)
             even = even + _weighted(cache, start + slot * width, own[uint64(slot)])
             odd = odd + _weighted(cache, start + (slot + 1) * width, own[uint64(slot + 1)])
     return even + odd
@@ -152,23 +157,29 @@ def attend(
     layer: int,
     row: int,
     key_head: int,
+    to_next: int,
 ) -> None:
-    """What each head attends to takes the place of its query."""
+    """What each head attends to takes the place of its query.
+
+    The keys that this thread reads next are `to_next` streams on. Fetching another thread's would
+    take them from its core.
+    """
     shape, products, position = weights.shape, batch.products[row], batch.positions[row]
     width, ring = shape.head_width, attention.ring_of(shape, cache, batch, layer, row, key_head)
     pages = attention.visible_pages(cache, position)
     sharing, query, scores = shape.heads // shape.key_heads, scratch.heads[0], scratch.scores[0]
+    ahead = to_next * cache.pages * width * PAGE
     for start in range(key_head * sharing * width, (key_head + 1) * sharing * width, width):
         _normalize(weights, products, start, 2 * layer)
         rotate(products, start, batch.rotations[row, BY_DISTANCE], shape.attention_scale, query)
         first_score = _dot(query, 0, cache.firsts, (ring + KEYS) * width, width)
         rotate(products, start, batch.rotations[row, BY_POSITION], shape.attention_scale, query)
-        _score_keys(shape, cache, scratch, ring, pages)
+        _score_keys(shape, cache, scratch, ring, pages, ahead)
         attention.apply_causal_mask(scores, position, pages)
         own, total = _softmax(cache, scores, ring, pages, first_score)
         for i in range(0, width, TILE):
             first = load(cache.firsts, (ring + VALUES) * width + i, TILE_LANES) * own
-            mixed = _mix_values(cache, scores, ring, position, width, i) + first
+            mixed = _mix_values(cache, scores, ring, position, width, i, ahead) + first
             store(products, start + i, mixed * (1 / total))
 
 
