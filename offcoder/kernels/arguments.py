@@ -17,6 +17,8 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 import numpy as np
 
+from offcoder.kernels.memory import address_of
+
 Layout = Any
 State = TypeVar("State", bound=tuple)
 _DOUBLE = struct.Struct("d")
@@ -65,19 +67,19 @@ def _append(value: Any, words: array) -> Layout:
     if isinstance(value, np.ndarray):
         if not value.flags.c_contiguous:
             raise TypeError("a kernel takes only contiguous arrays")
-        words.extend((value.ctypes.data, *value.shape))
+        words.fromlist([address_of(value), *value.shape])
         return np.ndarray, value.dtype, value.ndim
+    if isinstance(value, tuple):
+        return type(value), *[_append(item, words) for item in value]
     if isinstance(value, (bool, np.bool_)):
         words.append(bool(value))
         return bool
     if isinstance(value, (int, np.integer)):
         return _append(int(value), words)
-    if isinstance(value, tuple):
-        return type(value), *[_append(item, words) for item in value]
     if isinstance(value, float):
         words.frombytes(_DOUBLE.pack(value))
         return float
-    if isinstance(value, np.void) and value.base is not None and len(value.base) == 1:
-        words.append(value.base.ctypes.data)
+    if isinstance(value, np.void) and isinstance(value.base, np.ndarray) and len(value.base) == 1:
+        words.append(address_of(value.base))
         return np.void, value.dtype
     raise TypeError(f"a kernel cannot take a {type(value).__name__}")

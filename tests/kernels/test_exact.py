@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from offcoder.kernels import exact
 from offcoder.kernels.jit import kernel
+from offcoder.kernels.memory import address_of
 
 
 @kernel
@@ -27,3 +28,15 @@ def test_agrees_with_the_c_library_and_with_itself_compiled(x, y):
 def test_ends_of_the_range():
     assert exact.log(0.0) == exact.log_add(-np.inf, -np.inf) == -np.inf
     assert (exact.exp(-np.inf), exact.exp(0.0), exact.exp(1000.0)) == (0, 1, np.inf)
+
+
+def test_an_arrays_address_is_numpys_own():
+    whole = np.arange(24).reshape(4, 6)
+    for array in (
+        whole,
+        whole[1:],
+        whole[:0],
+        np.frombuffer(b"abc", np.uint8),
+        whole.view(np.recarray),
+    ):
+        assert address_of(array) == array.ctypes.data

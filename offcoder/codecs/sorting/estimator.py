@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from offcoder.codecs.sorting.runs import code_run, new_tallies
+from offcoder.codecs.sorting.runs import FIRST_TALLIES, code_run
 from offcoder.codecs.sorting.tree import CHOICE_BITS, CHOICE_MASK, Tree, tree_of
 from offcoder.codecs.sorting.words import Words
 from offcoder.coder.interval import Coder, decoding
@@ -130,7 +130,7 @@ def _new_mixture(words: Words, is_thorough: bool) -> Mixture:
         ones,
         sections,
         aligned_zeros(EDGES, np.int32),
-        new_tallies(),
+        FIRST_TALLIES.copy(),
     )
 
 

@@ -19,9 +19,10 @@ SLACK = EDGES
 """The symbols past the end of a transform that may be read and written."""
 
 
-def new_tallies() -> np.ndarray:
-    """By the bits of the room, and whether the symbol's count is below, at or above the room."""
-    return np.tile(np.arange(EDGES, dtype=np.float32) * FIRST_MASS, COMPARISONS * (MOST_BITS + 1))
+FIRST_TALLIES = np.tile(
+    np.arange(EDGES, dtype=np.float32) * FIRST_MASS, COMPARISONS * (MOST_BITS + 1)
+)
+"""By the bits of the room, and whether the symbol's count is below, at or above the room."""
 
 
 @inline
