@@ -6,7 +6,9 @@ bzip2, which is the closest in size of those that have all the same interfaces.
 
 import bz2
 import io
+import logging
 import os
+import shutil
 import subprocess
 import tempfile
 import warnings
@@ -22,7 +24,9 @@ from zarr.codecs.numcodecs import BZ2
 
 import offcoder
 import offcoder.adapters.fsspec
+import offcoder.adapters.shutil
 from offcoder.adapters.dask import DaskExecutor
+from offcoder.adapters.logging import ArchiveHandler
 from offcoder.adapters.zarr import OffcoderCodec
 
 SIZES = 300, 1_000_000, 10_000_000
@@ -80,6 +84,15 @@ def through_zarr(data, is_ours):
     return zarr.create_array({}, data=values, chunks=(chunk,), compressors=codec)[:]
 
 
+def beside_the_peer(benchmark, way, data):
+    jobs = {is_ours: partial(way, data, is_ours) for is_ours in (True, False)}
+    for job in jobs.values():
+        verified(job(), data)
+    times = benchmark.interleave(jobs)
+    label = f"{way.__name__}, {len(data):,} bytes ({1000 * min(times[True]):,.1f} ms) / its peer"
+    benchmark.show(label, times.ratio(False, True))
+
+
 def coding(benchmark):
     warnings.simplefilter("ignore")  # Zarr's, about codecs that its other implementations lack
     whole = text(benchmark)
@@ -95,12 +108,56 @@ def coding(benchmark):
             through_fsspec,
             through_zarr,
         ):
-            jobs = {is_ours: partial(way, data, is_ours) for is_ours in (True, False)}
-            for job in jobs.values():
-                verified(job(), data)
-            times = benchmark.interleave(jobs)
-            label = f"{way.__name__}, {size:,} bytes ({1000 * min(times[True]):,.1f} ms) / bzip2"
-            benchmark.show(label, times.ratio(False, True))
+            beside_the_peer(benchmark, way, data)
+
+
+def searching(benchmark):
+    """Whole commands on an archive that is there, beside those for bzip2."""
+    whole = text(benchmark)
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(subprocess.check_output, shell=True, cwd=folder)
+        for size in SIZES:
+            Path(folder, "a.ofc").write_bytes(offcoder.compress(whole[:size], **LEVEL))
+            Path(folder, "a.bz2").write_bytes(bz2.compress(whole[:size]))
+            for ours, theirs in [
+                ("cat", "bzcat a.bz2"),
+                ("cat --tail 10", "bzcat a.bz2 | tail -10"),
+                ("grep -c e", "bzgrep -c e a.bz2"),
+            ]:
+                jobs = {
+                    True: partial(run, f"'{COMMAND}' {ours} a.ofc"),
+                    False: partial(run, theirs),
+                }
+                verified(jobs[True](), jobs[False]())
+                ratio = benchmark.interleave(jobs).ratio(False, True)
+                benchmark.show(f"{ours}, {size:,} bytes / bzip2", ratio)
+
+
+def through_shutil(data, is_ours):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "text").write_bytes(data)
+        name = shutil.make_archive(f"{folder}/a", "ofctar" if is_ours else "bztar", folder, "text")
+        shutil.unpack_archive(name, f"{folder}/out", filter="data")
+        return Path(folder, "out", "text").read_bytes()
+
+
+def through_logging(data, is_ours):
+    """The peer writes plain text, since bzip2 cannot flush."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log")
+        handler = ArchiveHandler(path, **LEVEL) if is_ours else logging.FileHandler(path)
+        for line in data.decode().split("\n"):
+            handler.handle(logging.makeLogRecord({"msg": line}))
+        handler.close()
+        return (offcoder.decompress if is_ours else bytes)(path.read_bytes())[:-1]
+
+
+def standard_library(benchmark):
+    """`shutil` has no way to choose a level, so it is at level 6."""
+    whole = text(benchmark)
+    for size in SIZES:
+        beside_the_peer(benchmark, through_shutil, whole[:size])
+        beside_the_peer(benchmark, through_logging, whole[: max(size // 10, SIZES[0])])
 
 
 def dask(benchmark):
@@ -131,7 +188,19 @@ def studies(benchmark):
 
         for name, job, sizes in [
             ("compare", of("compare"), SIZES),
+            ("compare --pool", of("compare --pool -e kt -e ristad -x n1 -m ngram"), SIZES),
             ("explain", of("explain"), SIZES),
+            ("explain --html", of("explain --html page.html"), SIZES),
+            ("train", of("train -f --lines -o lines.ofd"), SIZES),
+            ("score with it", of("score --lines lines.ofd"), SIZES),
+            ("train -m ngram", of("train -f -m ngram -a tokens -o model.ofd"), SIZES),
+            ("score with it", of("score --lines model.ofd"), SIZES),
+            (
+                "train to ARPA",
+                lambda size: of(f"train -f -m ngram -a tokens -o {size}.arpa")(size),
+                SIZES,
+            ),
+            ("score with it", lambda size: of(f"score {size}.arpa")(size), SIZES),
             ("regret", of("regret -e ristad -x n1 --alphabet-size 2 -n"), (6, 500, 5000)),
             ("bernoulli", of("bernoulli --class dyadic --theta 5/16 --steps"), (10, 5000, 50_000)),
             (
@@ -147,4 +216,7 @@ def studies(benchmark):
 
 
 if __name__ == "__main__":
-    Benchmark(__doc__, {part.__name__: part for part in (coding, dask, studies)})
+    Benchmark(
+        __doc__,
+        {part.__name__: part for part in (coding, searching, standard_library, dask, studies)},
+    )

@@ -20,7 +20,7 @@ TARGETS = {
     "ctw": ({"model": "ctw"}, "zpaq -m4", 0.5, None),
 }
 MOST_MIB = {
-    f"level {n}": ({"level": n}, most) for n, most in [(1, 128), (2, None), (7, None), (9, 1024)]
+    f"level {n}": ({"level": n}, most) for n, most in [(1, 128), (2, 128), (7, None), (9, 1024)]
 }
 MOST_MIB |= {label: (options, most) for label, (options, _, _, most) in TARGETS.items()}
 PEAK_ABOVE_IDLE = """

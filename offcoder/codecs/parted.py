@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -69,15 +70,17 @@ class PartedCodec(Codec):
             return self._short.encode(data)
         check_memory(self.memory(len(data)), self.externals.memory_limit, "a block needs")
         repeats = Repeats.of(whole := np.frombuffer(data, np.uint8))
-        rest, left = repeats.removed_from(whole), self.externals.memory_limit - COPIES * len(data)
+        left, memory = self.externals.memory_limit - COPIES * len(data), self._inner.memory
         jobs = [
-            Job(self._encode_part, (part,), len(part), self._inner.memory(len(part)))
-            for part in np.split(rest, self._cuts(len(rest))[1:-1])
+            Job(
+                self._encode_part, (repeats, whole, start, stop), stop - start, memory(stop - start)
+            )
+            for start, stop in pairwise(self._cuts(repeats.rest_length))
         ]
         return b"".join([repeats.tobytes(), *run_within_job(jobs, left)])
 
-    def _encode_part(self, part: np.ndarray) -> bytes:
-        code = self._inner.encode(data := part.tobytes())
+    def _encode_part(self, repeats: Repeats, whole: np.ndarray, start: int, stop: int) -> bytes:
+        code = self._inner.encode(data := repeats.rest_of(whole, start, stop).tobytes())
         if code and len(code) < len(data):
             return varint.encode(len(code)) + code
         return varint.encode(0) + data

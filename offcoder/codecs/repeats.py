@@ -129,11 +129,13 @@ class Repeats:
                 raise DamagedError("the repeats are damaged")
         return cls(table, length)
 
-    def removed_from(self, data: np.ndarray) -> np.ndarray:
+    def rest_of(self, data: np.ndarray, start: int, stop: int) -> np.ndarray:
+        """Some of the bytes that are left once the repeats are taken out."""
         if self.rest_length == self._length:
-            return data
-        rest = np.empty(self.rest_length, np.uint8)
-        _move(self._table, np.zeros(3, np.int64), data, rest, False)
+            return data[start:stop]
+        before = self._table[:, : self._table[GAP].cumsum().searchsorted(start, "right")]
+        at = before.shape[1], start - before[GAP].sum(), start + before[LENGTH].sum()
+        _move(self._table, np.array(at), data, rest := np.empty(stop - start, np.uint8), False)
         return rest
 
     def restored_to(self, rest: Iterable[bytes]) -> Iterator[bytes]:

@@ -14,9 +14,11 @@ PIECES = [noise(40), noise(700), noise(3000, 1), bytes(300), b"ab" * 999, text(9
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=9), st.floats(0, 1))
 def test_any_start_of_the_rest_gives_a_start_of_the_data(pieces, share):
     data = np.frombuffer(whole := b"".join(pieces), np.uint8)
-    rest = (repeats := Repeats.of(data)).removed_from(data).tobytes()
+    rest = (repeats := Repeats.of(data)).rest_of(data, 0, repeats.rest_length).tobytes()
     stored = Repeats.read(varint.Cursor(repeats.tobytes()).read, len(data))
     pieces = [rest[start : start + 97] for start in range(0, len(rest), 97)]
+    for cut in {int(share * len(rest)), *(n for n in (40, 700, 3000) if n < len(rest))}:
+        assert repeats.rest_of(data, cut, len(rest)).tobytes() == rest[cut:]
     assert b"".join(stored.restored_to(pieces)) == whole and len(rest) == stored.rest_length
     start = b"".join(stored.restored_to([rest[: int(share * len(rest))]]))
     assert whole.startswith(start) and len(start) >= int(share * len(rest))
