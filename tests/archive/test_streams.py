@@ -235,7 +235,7 @@ def test_tarfile(source, folder):
 
 @pytest.mark.parametrize("model", ["mixing", "ctw", "backoff", "order:k=1"])
 def test_a_blocks_buffers_are_freed_without_the_collector(model):
-    offcoder.decompress(offcoder.compress(DATA, model=model))
+    offcoder.decompress(offcoder.compress(DATA, model=model, block_size=3000))  # fills the pools
     gc.collect()
     gc.disable()
     try:

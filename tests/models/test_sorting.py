@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import noise, text
 
@@ -154,6 +154,7 @@ def test_amounts_come_back(amounts):
 
 
 @given(TEXTS, st.integers(1, 30), st.booleans())
+@example(b" the then", 18, False)  # its keys have more bits than a double
 def test_round_trip(data, repeats, is_thorough):
     encode_text(stream := Stream(ENCODE), as_array(data * repeats), is_thorough)
     stream = Stream(DECODE, stream.shortest_bytes())

@@ -21,10 +21,19 @@ MOST_CHAINS, SHORTEST_CHAIN = 24, 1 << 14
 
 @kernel
 def _first_keys(
-    symbols: np.ndarray, d: int, depth: int, shift: int, keys: np.ndarray, rows: np.ndarray
+    symbols: np.ndarray,
+    d: int,
+    depth: int,
+    top: int,
+    shift: int,
+    keys: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
-    """The first `depth` symbols as a number in base `d`, above the suffix's place."""
-    top, digits = d ** (depth - 1), 0
+    """The first `depth` symbols as a number in base `d`, above the suffix's place.
+
+    `top` is the first one's place value. Numba 0.62 would take such a power in doubles.
+    """
+    digits = 0
     for i in range(depth - 1):
         digits = digits * d + (symbols[i] if i < len(symbols) else 0)
     for i in range(len(symbols)):
@@ -82,7 +91,7 @@ def ranks_of(symbols: np.ndarray, d: int) -> np.ndarray:
     # One large allocation gets huge pages, and takes far fewer faults than three.
     keys, halves = np.empty((2, count), np.int64)
     rows, ranks = halves.view(np.int32).reshape(2, count)
-    _first_keys(symbols, d, depth, shift, keys, rows)
+    _first_keys(symbols, d, depth, d ** (depth - 1), shift, keys, rows)
     keys.sort()
     count = _rank(keys, rows, 0, count, 0, ranks, shift)
     while count:
