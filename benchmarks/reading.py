@@ -81,10 +81,11 @@ def tail(benchmark):
 
 
 def grep(benchmark):
+    """It counts, and into a pipe, since grep could otherwise stop at a file's first match."""
     size = len(data := text(benchmark)) // 10
     names = " ".join(f"'{saved(str(i), data[i * size : (i + 1) * size])}'" for i in range(10))
     jobs = {
-        "grep": shell(f"'{COMMAND}' grep the {names}"),
+        "grep": shell(f"'{COMMAND}' grep -c the {names} | cat"),
         "turn": shell(f"'{COMMAND}' -dc -T1 {names}"),
     }
     benchmark.show(
