@@ -5,7 +5,7 @@ import pytest
 from support import noise
 
 from offcoder.errors import NetworkError
-from offcoder.networks import catalogue, tasks
+from offcoder.networks import catalogue, phases
 from offcoder.networks.catalogue import Wanted, find_network
 from offcoder.networks.runner import Runner
 
@@ -24,7 +24,7 @@ def rows_of(network, tokens, pages=8, batch=64, threads=1):
             part,
             range(start, start + count),
         )
-        for stages in [tasks.step] if batch == 1 else [tasks.body, tasks.output_layer]:
+        for stages in [phases.step] if batch == 1 else [phases.body, phases.output_layer]:
             runner.run(stages, range(count))
         found.append(runner.batch.masses[:count, : network.weights.shape.tokens].copy())
     return np.concatenate(found)

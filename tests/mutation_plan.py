@@ -151,6 +151,7 @@ FREE = {
         "* LINE_WORDS *",
         "* INNER_EDGES *",
         "networks/tasks.py *",
+        "networks/phases.py *",
         "* MOST_THREADS *",
         "* KEPT_PLANS *",
         "* STEPS_AT_ONCE *",

@@ -1,4 +1,4 @@
-"""The steps of the forward pass. `tasks.py` has their order."""
+"""The steps of the forward pass. `phases.py` has their order."""
 
 from math import sqrt
 

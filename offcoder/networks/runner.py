@@ -12,6 +12,7 @@ import numpy as np
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.memory import aligned_zeros
 from offcoder.networks import tasks
+from offcoder.networks.phases import TASK, body, output_layer, tasks_of
 from offcoder.networks.seen import new_seen
 from offcoder.networks.state import Architecture, Weights, new_batch, new_cache, new_scratch
 from offcoder.system import parallel
@@ -19,7 +20,7 @@ from offcoder.system import parallel
 MOST_THREADS = 32
 KEPT_PLANS = 4
 Phases = Callable[..., Iterator[Any]]
-"""Given the architecture, as in `tasks.py`."""
+"""Given the architecture, as in `phases.py`."""
 
 
 class Runner:
@@ -35,8 +36,8 @@ class Runner:
         """With the symbols' `pieces`, it has a head of seen tokens too."""
         shape, self._threads = weights.shape, min(threads, MOST_THREADS)
         self._shape, self.batch = shape, new_batch(shape)
-        longest = len([*tasks.body(shape), *tasks.output_layer(shape)])
-        self._tasks = aligned_zeros(KEPT_PLANS * longest * self._threads, tasks.TASK)
+        longest = len([*body(shape), *output_layer(shape)])
+        self._tasks = aligned_zeros(KEPT_PLANS * longest * self._threads, TASK)
         self._tasks = self._tasks.reshape(-1, self._threads)
         self._plans: dict[tuple[Phases, range, tuple[int, ...]], np.ndarray] = {}
         """Where the phases of each start in `_tasks`. There they stay in the threads' caches."""
@@ -87,4 +88,4 @@ class Runner:
 def _tasks_of(
     phases: Phases, shape: Architecture, rows: range, more: tuple[int, ...], threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    return tasks.tasks_of(shape, phases(shape, *more), rows, threads)
+    return tasks_of(shape, phases(shape, *more), rows, threads)

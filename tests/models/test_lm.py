@@ -17,7 +17,7 @@ import offcoder
 from offcoder.archive import format as container
 from offcoder.codecs.resolving import resolve
 from offcoder.errors import NetworkError
-from offcoder.networks import tasks
+from offcoder.networks import phases, tasks
 from offcoder.networks.catalogue import DEFAULT_NAME, LISTED
 from offcoder.networks.runner import Runner
 from offcoder.networks.vocabulary import Vocabulary
@@ -371,21 +371,21 @@ def test_threads_that_store_neighbouring_positions(tmp_path, rows):
                 TOKENS[start:][:rows],
                 range(rows),
             )
-            runner.run(tasks.body, range(rows))
+            runner.run(phases.body, range(rows))
         assert np.array_equal(alone.batch.states, together.batch.states)
 
 
 def test_a_runner_still_works_while_the_program_exits():
     code = """
 import atexit
-atexit.register(lambda: (runner.run(tasks.step, range(1)), print(runner.batch.masses[0].max())))
+atexit.register(lambda: (runner.run(phases.step, range(1)), print(runner.batch.masses[0].max())))
 from golden import networks
-from offcoder.networks import tasks
+from offcoder.networks import phases
 from offcoder.networks.runner import Runner
 from offcoder.networks.vocabulary import Vocabulary
 from offcoder.codecs.resolving import resolve
 runner = Runner(resolve(model=f"lm:path={networks.tiny()}")._network(1 << 30).weights, 1, 1, 2)
-runner.run(tasks.step, range(1))
+runner.run(phases.step, range(1))
 runner.batch.masses[:] = 0
 """
     assert float(python(code)) == pytest.approx(1)

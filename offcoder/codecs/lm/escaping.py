@@ -23,7 +23,7 @@ from offcoder.kernels.vectors import load
 from offcoder.models.ngram import steps
 from offcoder.models.ngram.steps import Counts
 from offcoder.models.ngram.trie import MOST_DIGITS
-from offcoder.networks import bands, tasks
+from offcoder.networks import bands, phases
 from offcoder.networks import seen as slots
 from offcoder.networks.products import GROUP, GROUP_LANES, TILE, place_of, put_group
 from offcoder.networks.runner import Runner
@@ -121,10 +121,10 @@ class EscapingSource(LmSource):
                 if not position % STEPS_AT_ONCE:
                     self._prepare(stream, position, 2 * rows * STEPS_AT_ONCE)
                     progress.report(progress.CODING, position, schedule.stream_length)
-                runner.run(tasks.step_over_slots, range(rows), tiles := -(-used // (BANDS * TILE)))
+                runner.run(phases.step_over_slots, range(rows), tiles := -(-used // (BANDS * TILE)))
                 counts = self._counting.counts
                 if escapes := _code_slots(stream.coder, counts, state, position, rows, tiles):
-                    runner.run(tasks.unseen_head, range(MOST_STREAMS, MOST_STREAMS + escapes))
+                    runner.run(phases.unseen_head, range(MOST_STREAMS, MOST_STREAMS + escapes))
                     used = _code_escapes(stream.coder, counts, state, escapes)
             self._prepare(stream, schedule.stream_length, 0)
         return costs

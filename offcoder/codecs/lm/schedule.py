@@ -11,7 +11,7 @@ import numpy as np
 
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.jit import kernel
-from offcoder.networks import tasks
+from offcoder.networks import phases
 from offcoder.networks.runner import Runner
 from offcoder.networks.state import MOST_ROWS, PAGE, Batch
 
@@ -71,7 +71,7 @@ class Feeder:
         tokens, stream_length = self._schedule.tokens, self._schedule.stream_length
         rows = min(PAGE, stream_length - start % stream_length, tokens - start)
         _load(*self._state, start, 1, rows, origin)  # type: ignore[call-arg]
-        self._runner.run(tasks.body, range(rows))
+        self._runner.run(phases.body, range(rows))
         return rows
 
     def _turn_page(self, position: int) -> int:
@@ -95,7 +95,7 @@ class Feeder:
     def step_by_step(self) -> Iterator[np.ndarray]:
         """Give the places that the batch's rows predict, once they do."""
         for position, rows in self.loaded_steps():
-            self._runner.run(tasks.step, range(rows))
+            self._runner.run(phases.step, range(rows))
             yield self._schedule.places(position, position + 1)
 
     def page_by_page(self) -> Iterator[np.ndarray]:
@@ -110,5 +110,5 @@ class Feeder:
             for first in range(0, len(places), MOST_ROWS):
                 rows = len(part := places[first : first + MOST_ROWS])
                 batch.states[:rows] = states[first : first + rows]
-                self._runner.run(tasks.output_layer, range(rows))
+                self._runner.run(phases.output_layer, range(rows))
                 yield part
