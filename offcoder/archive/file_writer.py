@@ -55,6 +55,12 @@ class FileWriter(ArchiveFile, io.BufferedIOBase):
         self._check_open()
         return self._seems_seekable
 
+    def read(self, size: int | None = -1, /) -> bytes:
+        raise io.UnsupportedOperation("the archive is not open for reading")
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        raise io.UnsupportedOperation("an archive that is being written cannot seek")
+
     def peek(self, size: int = 0, /) -> bytes:
         return self.read(size)
 

@@ -17,14 +17,15 @@ def with_crc(header):
     return header + binascii.crc_hqx(header, 0xFFFF).to_bytes(2)
 
 
+def test_mutations_give_an_error_or_the_right_bytes(forget_users_estimators):
+    assert fuzz.mutations(300, seed=2)["DamagedError"] > 100
+
+
+@pytest.mark.long
 def test_fuzzing_with_bounds_checked():
     code = "import fuzz; print([dict(fuzz.every_cut_and_flip()), dict(fuzz.mutations(2500))])"
     flips, mutations = ast.literal_eval(python(code, NUMBA_BOUNDSCHECK="1").decode())
     assert flips["DamagedError"] > 3000 and mutations["DamagedError"] > 1000
-
-
-@pytest.mark.long
-def test_more_fuzzing_with_bounds_checked():
     jobs = "fuzz.mutations(10_000, seed=1), fuzz.damaged_parts(300), fuzz.damaged_lines(10_000)"
     jobs += ", fuzz.long_mutations(400), fuzz.forged_models(1000)"
     printed = python(f"import fuzz; print(list(map(dict, [{jobs}])))", NUMBA_BOUNDSCHECK="1")
