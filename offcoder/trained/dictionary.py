@@ -103,10 +103,13 @@ class Dictionary(Scoring):
 
     def score(self, text: Text) -> Score:
         """Its symbols are bytes. `bits_per_byte` also pays for saying how many there are."""
-        symbols, stream = np.frombuffer(as_bytes(text), np.uint8), Stream(MEASURE)
-        if size := len(symbols):
-            source = self.model.start(None, 256, stream, symbols, DEFAULT_MEMORY_LIMIT)
-            with progress.quietly():
-                drive(source, stream, symbols)
-        bits = stream.ideal_bits
+        size = len(data := as_bytes(text))
+        bits = self._records.ideal_bits(data) if size <= LONGEST_RECORD else self._ideal_bits(data)
         return score_of(bits, bits, size, 0, bits + length_bits(size), size)
+
+    def _ideal_bits(self, data: bytes) -> float:
+        symbols, stream = np.frombuffer(data, np.uint8), Stream(MEASURE)
+        source = self.model.start(None, 256, stream, symbols, DEFAULT_MEMORY_LIMIT)
+        with progress.quietly():
+            drive(source, stream, symbols)
+        return stream.ideal_bits

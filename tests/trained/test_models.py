@@ -32,6 +32,11 @@ STORED_SCORES = {
 
 
 @cache
+def dictionary():
+    return offcoder.train(TRAINING.splitlines())
+
+
+@cache
 def trained(alphabet=SPACE, n=3, **options):
     return offcoder.train([TRAINING], model=f"ngram:n={n}", alphabet=alphabet, **options)
 
@@ -189,3 +194,9 @@ def test_dictionaries_classify():
         assert min(models, key=lambda name: models[name].score(sample).bits) == kind
     record = max(LINES, key=len)
     assert abs(models["prose"].score(record).bits / 8 + 4 - len(models["prose"].pack(record))) < 3
+
+
+@given(st.sampled_from([*LINES[:9], b"\n", b"a\nb\n\n", HELD_OUT]))
+def test_a_dictionary_scores_a_record_in_one_call_as_it_does_step_by_step(record):
+    model = dictionary()
+    assert model.score(record).bits == pytest.approx(model._ideal_bits(record), rel=1e-12)

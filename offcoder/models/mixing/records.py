@@ -5,12 +5,21 @@ it really does.
 """
 
 import weakref
+from math import log2
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from offcoder.coder import interval
-from offcoder.coder.interval import DECODE, ENCODE, LOOKAHEAD_BYTES, REGISTERS, WHOLE, Coder
+from offcoder.coder.interval import (
+    DECODE,
+    ENCODE,
+    LOOKAHEAD_BYTES,
+    MEASURE,
+    REGISTERS,
+    WHOLE,
+    Coder,
+)
 from offcoder.coder.stream import finish_shortest, first_bits
 from offcoder.kernels.arguments import Packed
 from offcoder.kernels.jit import int64, kernel
@@ -35,7 +44,10 @@ class RecordBuffers(NamedTuple):
 
 @kernel
 def _code(buffers: RecordBuffers, mode: int, size: int, first: int, keeps_learnt: bool) -> int:
-    """From `size` bytes of text to the size of their code, or the reverse. Or else FAILED."""
+    """From `size` bytes of text to the size of their code, or the reverse. Or else FAILED.
+
+    To MEASURE, it takes the text without its end, and leaves the ideal length in the registers.
+    """
     coder, parts = buffers.coder, buffers.state.engine
     end, last_position = parts.mixer.progress.record_end, size + LOOKAHEAD_BYTES
     result, false_ends = FAILED, 0
@@ -43,14 +55,14 @@ def _code(buffers: RecordBuffers, mode: int, size: int, first: int, keeps_learnt
     if mode == DECODE:
         for i in range(size, size + 2 * MOST_FOR_A_BYTE):
             coder.data[i] = 0
-    for t in range(LONGEST_RECORD + 1):
+    for t in range(size if mode == MEASURE else LONGEST_RECORD + 1):
         is_last = mode == ENCODE and t == size
         buffers.symbol[0] = end if is_last else buffers.text[t]
         engine.run(coder, window(buffers.symbol, 0, 1), 1, parts.tree, parts.mixer, parts.matches)
         buffers.text[t] = buffers.symbol[0]
         if coder.registers.position > last_position:
             break
-        if buffers.symbol[0] == end:
+        if buffers.symbol[0] == end and mode != MEASURE:
             chance = WHOLE // (false_ends + 1) if false_ends else WHOLE - (WHOLE >> 8)
             if interval.code_bit(coder, int64(is_last), chance):
                 result = finish_shortest(coder) if mode == ENCODE else t
@@ -73,6 +85,16 @@ class Records:
             buffers = RecordBuffers(source.rewindable.value, coder, text, np.zeros(1, np.int32))
             found = self._buffers[source] = Packed(buffers), text.data, code.data
         return found  # type: ignore[no-any-return]
+
+    def ideal_bits(self, given: bytes) -> float:
+        """Of at most LONGEST_RECORD bytes."""
+        buffers, text, _ = self._buffers_of(source := self._pool.take())
+        text[: len(given)] = given
+        _code(buffers, MEASURE, len(given), 0, False)
+        registers = buffers.value.coder.registers
+        bits = float(registers["bits"] - log2(registers["mass"]))
+        self._pool.idle.append(source)
+        return bits
 
     def convert(self, mode: int, given: Any, keeps_learnt: bool = False) -> bytes | None:
         """A record's code, or a code's record. Either has at most LONGEST_RECORD bytes.
